@@ -1,0 +1,128 @@
+package tables
+
+import (
+	"context"
+	"io"
+	"syscall"
+	"time"
+)
+
+// Op is a kind of filesystem operation. Its text is the audit log's op field.
+type Op string
+
+// The operations that a filesystem puts to a judge.
+const (
+	OpLookup   Op = "lookup"   // find a name, or read its attributes
+	OpList     Op = "list"     // list a folder
+	OpOpen     Op = "open"     // open a file that exists
+	OpReadlink Op = "readlink" // read or follow a symlink
+	OpGetxattr Op = "getxattr" // read or list extended attributes
+
+	OpCreate   Op = "create" // make and open a file where there is none
+	OpMkdir    Op = "mkdir"
+	OpMknod    Op = "mknod"
+	OpSymlink  Op = "symlink"
+	OpLink     Op = "link"
+	OpUnlink   Op = "unlink"
+	OpRmdir    Op = "rmdir"
+	OpRename   Op = "rename"
+	OpTruncate Op = "truncate" // set a file's size by its name
+	OpSetattr  Op = "setattr"  // set mode, owner or times
+	OpSetxattr Op = "setxattr" // set or remove an extended attribute
+	OpWrite    Op = "write"    // change a file through a handle whose ruling had Screen set
+)
+
+// Identity tells one file from another, whatever their names.
+// The zero Identity belongs to no file.
+type Identity struct{ Dev, Ino uint64 }
+
+// Stat is what a judge needs to know of a file.
+type Stat struct {
+	Identity
+	Mode         uint32 // type and permission bits, as in stat(2)
+	Nlink        uint32
+	UID, GID     uint32
+	Size         int64
+	Mtime, Ctime time.Time
+	Born         time.Time // zero where the filesystem does not record it
+}
+
+// IsDir reports whether s describes a folder. A nil Stat describes nothing.
+func (s *Stat) IsDir() bool { return s != nil && s.Mode&syscall.S_IFMT == syscall.S_IFDIR }
+
+// IsRegular reports whether s describes a regular file.
+func (s *Stat) IsRegular() bool { return s != nil && s.Mode&syscall.S_IFMT == syscall.S_IFREG }
+
+// IsSymlink reports whether s describes a symlink.
+func (s *Stat) IsSymlink() bool { return s != nil && s.Mode&syscall.S_IFMT == syscall.S_IFLNK }
+
+// File reaches the very file that a Subject's Stat describes.
+type File interface {
+	// Open reads it. It fails if the file is not regular, or has been replaced.
+	Open() (io.ReadCloser, error)
+	// Writing reports whether anything still has it open, or mapped, for writing.
+	Writing() bool
+}
+
+// Subject is one path of an operation, with what the filesystem found there.
+// A judge must not keep it after answering.
+type Subject struct {
+	// Path is absolute and clean, lies at or under the source, and crosses no symlink.
+	Path string
+	// Folders has the identity of each folder from the source down to Path's parent.
+	// It is empty for the source itself. A folder that is only a stand-in has the zero Identity.
+	Folders []Identity
+	// Stat is nil if nothing is at Path.
+	Stat *Stat
+	// File is set whenever Stat is.
+	File File
+	// Unread, if set, is the path at or above Path whose identity lookup failed or hung.
+	Unread string
+	// Created is set while the handle that created this file through the mount is still open.
+	Created bool
+}
+
+// Operation is one question to a judge.
+type Operation struct {
+	Op Op
+	Subject
+	// To is the new name of a link or a rename.
+	To Subject
+	// Flags holds open(2)'s flags for OpOpen and OpCreate, and renameat2(2)'s for OpRename.
+	Flags uint32
+	// Target is the symlink's text, for OpSymlink and OpReadlink.
+	Target string
+	// Size is the file's size after an OpTruncate or an OpWrite.
+	Size int64
+	// Content is the whole file as it would be after an OpWrite. It is nil if Size is over MaxScreened.
+	Content []byte
+	// PID is the caller's thread, or 0 if it is in a namespace that cannot be seen.
+	PID uint32
+	// Quiet marks a lookup that no program asked for by name. Its refusal is not reported.
+	Quiet bool
+}
+
+// MaxScreened is the most content that an OpWrite carries.
+const MaxScreened = 16 << 10
+
+// Ruling is a judge's answer. The zero Ruling refuses.
+type Ruling struct {
+	Allowed bool
+	// Hidden makes a refusal answer ENOENT instead of EACCES.
+	Hidden bool
+	// Stat, if set, replaces the attributes on the disk in the answer to an OpLookup.
+	Stat *Stat
+	// StandIn says that Stat is all there is to show: the name is not listed,
+	// and nothing at or below it may be taken from the disk.
+	StandIn bool
+	// Fleeting says that the ruling can change with no change to the rules
+	// or to this name, so it must not be cached.
+	Fleeting bool
+	// Screen asks for an OpWrite before each change through the handle being opened.
+	Screen bool
+	// Entry judges the entries of an allowed OpList, as quiet lookups under the same rules as the listing.
+	Entry func(*Subject) Ruling
+	// Await, on a refusal, waits for something that may lift it, such as a person's answer.
+	// The filesystem calls it with no lock held, and judges the operation afresh if it returns true.
+	Await func(context.Context) bool
+}
