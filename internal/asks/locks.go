@@ -1,0 +1,73 @@
+package asks
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// lockWait bounds the wait for the park, whose holder may have been stopped.
+const lockWait = 5 * time.Second
+
+// exclusively runs change while no other goroutine or process changes the park.
+func (p *Park) exclusively(change func() error) error {
+	deadline := time.Now().Add(lockWait)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := os.MkdirAll(p.root, 0o700); err != nil {
+		return err
+	}
+	root, err := os.Open(p.root)
+	if err != nil {
+		return err
+	}
+	defer release(root)
+	for {
+		switch err := unix.Flock(int(root.Fd()), unix.LOCK_EX|unix.LOCK_NB); {
+		case err == nil:
+			return change()
+		case !errors.Is(err, unix.EWOULDBLOCK) || time.Now().After(deadline):
+			return fmt.Errorf("cannot lock %s (is another denyfs stopped?): %w", p.root, err)
+		}
+		time.Sleep(time.Millisecond)
+	}
+}
+
+// release closes a folder, which has nothing to flush and so nothing to report.
+func release(folder *os.File) { _ = folder.Close() }
+
+// occupy marks a folder as in use until the file is closed or the process ends.
+// Any number may occupy it at once.
+func occupy(folder string) (*os.File, error) {
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return nil, err
+	}
+	f, err := os.Open(folder)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.FcntlFlock(f.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_RDLCK}); err != nil {
+		release(f)
+		return nil, fmt.Errorf("cannot lock %s: %w", folder, err)
+	}
+	return f, nil
+}
+
+// occupied takes no lock itself, so that one probe cannot fool another.
+func occupied(folder string) (bool, error) {
+	f, err := os.Open(folder)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	defer release(f)
+	probe := unix.Flock_t{Type: unix.F_WRLCK}
+	err = unix.FcntlFlock(f.Fd(), unix.F_OFD_GETLK, &probe)
+	return err == nil && probe.Type != unix.F_UNLCK, err
+}

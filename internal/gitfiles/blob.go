@@ -1,0 +1,30 @@
+package gitfiles
+
+import (
+	"crypto/sha1" //nolint:gosec // git's object format, not our choice
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+)
+
+// ObjectID is the raw SHA-1 or SHA-256 name of a git object.
+type ObjectID string
+
+// String spells the id as git does.
+func (id ObjectID) String() string { return hex.EncodeToString([]byte(id)) }
+
+// MatchesBlob reports whether content is exactly size bytes long, and is the
+// blob that id names. It reads at most one byte more than size.
+func (id ObjectID) MatchesBlob(content io.Reader, size int64) (bool, error) {
+	digest := sha256.New()
+	if len(id) == sha1.Size {
+		digest = sha1.New() //nolint:gosec // as above
+	}
+	digest.Write(fmt.Appendf(nil, "blob %d\x00", size))
+	read, err := io.Copy(digest, io.LimitReader(content, size+1))
+	if err != nil {
+		return false, err
+	}
+	return read == size && ObjectID(digest.Sum(nil)) == id, nil
+}
