@@ -1,0 +1,43 @@
+package main
+
+import (
+	"io"
+	"os"
+
+	"golang.org/x/term"
+
+	"github.com/denyfs/denyfs/internal/escape"
+)
+
+// palette colours text. The zero palette leaves it as it is.
+type palette struct{ on bool }
+
+// paletteFor colours only what goes to a terminal, and nothing under NO_COLOR.
+func paletteFor(w io.Writer) palette {
+	file, ok := w.(*os.File)
+	return palette{ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+}
+
+// The codes are all of one length, so columns of coloured cells still line up.
+func (p palette) bold(text string) string   { return p.paint("01", text) }
+func (p palette) dim(text string) string    { return p.paint("02", text) }
+func (p palette) red(text string) string    { return p.paint("31", text) }
+func (p palette) green(text string) string  { return p.paint("32", text) }
+func (p palette) yellow(text string) string { return p.paint("33", text) }
+
+func (p palette) paint(code, text string) string {
+	if !p.on {
+		return text
+	}
+	return "\x1b[" + code + "m" + text + "\x1b[0m"
+}
+
+// printJSON writes v as one line of JSON.
+func printJSON(w io.Writer, v any) error {
+	line, err := escape.JSON(v)
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(line)
+	return err
+}
