@@ -1,0 +1,110 @@
+package control
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/denyfs/denyfs/internal/audit"
+)
+
+const (
+	// replyLimit is how long a mount may take to give its status, or to stop.
+	replyLimit = 5 * time.Second
+	// checkLimit is longer than a judgment may wait for rules to compile.
+	checkLimit = 45 * time.Second
+)
+
+// Mount is a running mount that has answered.
+type Mount struct {
+	Status
+	socket string
+}
+
+// Mounts returns the mounts that answer in dir, oldest first, and removes the
+// sockets that dead ones left. If some did not answer, it also returns why.
+func Mounts(dir string) ([]Mount, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		mounts []Mount
+		silent error
+		mu     sync.Mutex
+		asking sync.WaitGroup
+	)
+	for _, entry := range entries {
+		if entry.Type() != os.ModeSocket || !strings.HasSuffix(entry.Name(), socketSuffix) {
+			continue
+		}
+		asking.Go(func() {
+			socket := filepath.Join(dir, entry.Name())
+			answer, err := call(socket, request{}, replyLimit)
+			mu.Lock()
+			defer mu.Unlock()
+			switch {
+			case err == nil:
+				mounts = append(mounts, Mount{answer.Status, socket})
+			case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, os.ErrNotExist):
+				_ = os.Remove(socket)
+			default:
+				silent = errors.Join(silent, err)
+			}
+		})
+	}
+	asking.Wait()
+	slices.SortFunc(mounts, func(a, b Mount) int { return a.Started.Compare(b.Started) })
+	return mounts, silent
+}
+
+// Check returns the mount's verdict.
+func (m Mount) Check(question Question) (audit.Record, error) {
+	answer, err := call(m.socket, request{Check: &question}, checkLimit)
+	return answer.Verdict, err
+}
+
+// Stop asks the mount to unmount, and waits until it has closed its files.
+func (m Mount) Stop() error {
+	_, err := call(m.socket, request{Stop: true}, replyLimit)
+	if errors.Is(err, io.EOF) {
+		return nil // The process ended before it could say so.
+	}
+	return err
+}
+
+func call(socket string, asked request, limit time.Duration) (answer reply, err error) {
+	conn, err := dial(socket)
+	if err == nil {
+		defer conn.Close()
+		err = errors.Join(checkPeer(conn, os.Geteuid()), conn.SetDeadline(time.Now().Add(limit)))
+	}
+	if err == nil {
+		err = gob.NewEncoder(conn).Encode(asked)
+	}
+	if err == nil {
+		err = gob.NewDecoder(io.LimitReader(conn, maxMessage)).Decode(&answer)
+	}
+	if err != nil {
+		return reply{}, fmt.Errorf("no answer on %s: %w", socket, err)
+	}
+	return answer, nil
+}
+
+func dial(socket string) (*net.UnixConn, error) {
+	folder, err := openFolder(filepath.Dir(socket))
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	return net.DialUnix("unix", nil, address(folder, filepath.Base(socket)))
+}
