@@ -1,0 +1,87 @@
+package tables
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// The built-in groups.
+const (
+	GroupEnv         = "env"
+	GroupCredentials = "credentials"
+	GroupShell       = "shell"
+	GroupGit         = "git"
+	GroupAgents      = "agents"
+	GroupData        = "data"
+)
+
+// GitPart is the part of a git folder that a row guards. A judge narrows each by operation and content.
+type GitPart uint8
+
+// The parts. Every row outside the git group has NotGit.
+const (
+	NotGit       GitPart = iota
+	GitHooks             // the name "hooks" itself, and nothing below it
+	GitHook              // anything in hooks but a sample
+	GitConfig            // config and config.worktree
+	GitCommondir         // a commondir file that is not a worktree's
+	GitWorktree          // the commondir file in worktrees/NAME
+	GitFile              // a .git that is not a folder
+)
+
+// group is a set of built-in rows that is turned off as one.
+type group struct {
+	name   string
+	effect Effect
+	face   Face
+	rows   []builtin
+}
+
+// builtin stands for one row for each of its patterns, which spaces separate.
+// They are not joined with braces, because a head ends at the first glob and only a head is followed through links.
+type builtin struct {
+	patterns string
+	reason   string
+	covers   cover
+	git      GitPart
+}
+
+// Groups returns the names of the built-in groups.
+func Groups() []string {
+	all := make([]string, len(groups))
+	for i, g := range groups {
+		all[i] = g.name
+	}
+	return all
+}
+
+// Builtin returns the rows of every built-in group that off does not name. "all" names them all.
+func Builtin(off []string) ([]Row, error) {
+	for _, name := range off {
+		if name != "all" && !slices.Contains(Groups(), name) {
+			return nil, fmt.Errorf("no built-in group is called %.80q: use %s or all", name, strings.Join(Groups(), ", "))
+		}
+	}
+	var rows []Row
+	for _, g := range groups {
+		if !slices.Contains(off, g.name) && !slices.Contains(off, "all") {
+			rows = g.appendRows(rows)
+		}
+	}
+	return rows, nil
+}
+
+func (g *group) appendRows(rows []Row) []Row {
+	for _, b := range g.rows {
+		for pattern := range strings.FieldsSeq(b.patterns) {
+			text, negated := strings.CutPrefix(pattern, "!")
+			rows = append(rows, Row{
+				Rule: spell(g.face, pattern), Source: "built-in " + g.name, Effect: g.effect, Face: g.face,
+				Group: g.name, Reason: b.reason, Git: b.git,
+				text: text, negated: negated, covers: b.covers,
+			})
+		}
+	}
+	return rows
+}

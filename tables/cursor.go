@@ -1,0 +1,172 @@
+package tables
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+)
+
+// Cursor is the state of matching at one absolute path.
+// It never changes, so it can be kept, shared and stepped from any number of times.
+type Cursor struct {
+	tables  *Tables
+	reached []*node // by this path exactly
+	looping []*node // by a ** at or above this path
+	hits    []hit   // in the order of their rows
+	// toProject counts the segments from here down to the project root. It is 0 off that way.
+	toProject int
+}
+
+// Root returns the cursor at "/".
+func (t *Tables) Root() Cursor {
+	c := Cursor{tables: t, toProject: len(t.project)}
+	c.arrive([]*node{t.root, t.anyDepth, t.anywhere})
+	return c
+}
+
+// At returns the cursor at a clean absolute path.
+func (t *Tables) At(absPath string) Cursor {
+	c := t.Root()
+	for name := range names(absPath) {
+		c = c.Step(name)
+	}
+	return c
+}
+
+// names yields the segments of a clean path.
+func names(clean string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for name := range strings.SplitSeq(clean, "/") {
+			if !isFiller(name) && !yield(name) {
+				return
+			}
+		}
+	}
+}
+
+// Step returns the cursor at the entry of this folder that is called name.
+func (c Cursor) Step(name string) Cursor {
+	t, key := c.tables, keys(name)
+	found := make([]*node, 0, 16)
+	for _, from := range c.looping {
+		found = t.follow(from, &key, found)
+	}
+	for _, from := range c.reached {
+		if !from.loops {
+			found = t.follow(from, &key, found)
+		}
+	}
+	next := Cursor{tables: t, looping: c.looping, hits: c.hitsBelow()}
+	if c.toProject > 0 && name == t.project[len(t.project)-c.toProject] {
+		if c.toProject == 1 {
+			// Depth is counted afresh, so the names of the folders above a project deny nothing in it.
+			next = next.Anchored()
+			found = append(slices.DeleteFunc(found, isFloating), t.anyDepth)
+		}
+		next.toProject = c.toProject - 1
+	}
+	if len(found) > 0 {
+		next.arrive(found)
+	}
+	return next
+}
+
+func (t *Tables) follow(from *node, key *[forms]string, found []*node) []*node {
+	for in := range forms {
+		if from.named[in] {
+			found = append(found, t.names[nameEdgeKey{from.id, in, key[in]}]...)
+		}
+		if set := from.globs[in]; set != nil {
+			found = set.match(key[in], found)
+		}
+	}
+	return found
+}
+
+// arrive adds the nodes that the cursor's path has reached. The slices that it has may be shared.
+func (c *Cursor) arrive(found []*node) {
+	c.reached = sortNodes(append([]*node(nil), found...))
+	looping, hits := slices.Clip(c.looping), slices.Clip(c.hits)
+	for _, n := range c.reached {
+		loop := n.deeper
+		if n.loops {
+			loop = n
+		}
+		if loop != nil && (!loop.isLeaf() || loop.floating) && !slices.Contains(c.looping, loop) {
+			looping = append(looping, loop)
+		}
+		for _, e := range n.ends {
+			hits = append(hits, hit{entry: e})
+		}
+	}
+	if len(looping) > len(c.looping) {
+		c.looping = sortNodes(looping)
+	}
+	if len(hits) > len(c.hits) {
+		// The sort is stable, so of two hits on one entry the one from above, which is the stronger, stays.
+		slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(a.order, b.order) })
+		c.hits = slices.CompactFunc(hits, func(a, b hit) bool { return a.entry == b.entry })
+	}
+}
+
+func sortNodes(nodes []*node) []*node {
+	slices.SortFunc(nodes, func(a, b *node) int { return cmp.Compare(a.id, b.id) })
+	return slices.Compact(nodes)
+}
+
+// hitsBelow returns the hits that the entries of this folder inherit.
+func (c *Cursor) hitsBelow() []hit {
+	if len(c.hits) == 0 {
+		return nil
+	}
+	below := make([]hit, 0, 8)
+	for _, h := range c.hits {
+		if h.carriesDown() && !c.negated(h, true) {
+			below = append(below, hit{h.entry, true, h.shut || h.role == guarding && !c.leadsToException(h)})
+		}
+	}
+	if slices.Equal(below, c.hits) {
+		return c.hits
+	}
+	return append([]hit(nil), below...)
+}
+
+func isFloating(n *node) bool { return n.floating }
+
+// Anchored returns the cursor without the rows that hold at any depth, here and below.
+func (c Cursor) Anchored() Cursor {
+	return Cursor{
+		tables:  c.tables,
+		reached: without(c.reached, isFloating),
+		looping: without(c.looping, isFloating),
+		hits:    without(c.hits, func(h hit) bool { return h.floating }),
+	}
+}
+
+// without returns list less some elements, and leaves list as it is.
+func without[T any](list []T, drop func(T) bool) []T {
+	var kept []T
+	for _, element := range list {
+		if !drop(element) {
+			kept = append(kept, element)
+		}
+	}
+	return kept
+}
+
+// SameBelow reports whether every path below two folders is sure to match alike.
+// A false answer only means that the paths must be compared one by one.
+func (c Cursor) SameBelow(other Cursor) bool {
+	return c.tables == other.tables && c.toProject == other.toProject &&
+		slices.Equal(c.looping, other.looping) &&
+		slices.Equal(without(c.reached, (*node).isLeaf), without(other.reached, (*node).isLeaf)) &&
+		slices.Equal(c.hitsBelow(), other.hitsBelow())
+}
+
+// AnchoredBelow reports whether an anchored deny or ask row can match this path, or one below it, on a face.
+func (c Cursor) AnchoredBelow(face Face) bool {
+	guards := func(n *node) bool { return !n.floating && n.guards[face] }
+	return slices.ContainsFunc(c.reached, guards) || slices.ContainsFunc(c.looping, guards) ||
+		slices.ContainsFunc(c.hits, func(h hit) bool { return !h.floating && h.role == guarding && h.face <= face })
+}

@@ -1,0 +1,99 @@
+package tables
+
+// role is what an entry does where it matches.
+type role uint8
+
+const (
+	guarding role = iota
+	negating
+	lifting
+)
+
+// scope is shared by a negation and the rows that it can take paths out of.
+type scope struct {
+	file, group string
+	syntax      syntax
+	effect      Effect
+	face        Face
+	via         string
+}
+
+// unfollowed is the scope of negations that followed no link. They apply wherever a row was placed.
+func (s scope) unfollowed() scope {
+	s.via = ""
+	return s
+}
+
+// entry is a placed pattern, as the tables keep it.
+type entry struct {
+	row *Row
+	scope
+	order    int
+	role     role
+	covers   cover
+	floating bool
+}
+
+func newEntry(p *Placed, order int) *entry {
+	row := p.Row
+	e := &entry{
+		row: row, order: order, covers: row.covers, floating: p.Reach == FromAnyDepth,
+		scope: scope{row.file, row.Group, row.syntax, row.Effect, row.Face, p.Via},
+	}
+	switch {
+	case p.Reach == LinkOnly:
+		e.face, e.covers, e.syntax = Write, coverPath, literalSyntax
+	case row.Effect == Allow:
+		e.role, e.covers = lifting, coverPath
+	case row.negated:
+		e.role = negating
+	}
+	return e
+}
+
+// hit is an entry that matched a path, or a folder above it.
+type hit struct {
+	*entry
+	// above says that it matched a folder above.
+	above bool
+	// shut says that it took in a folder above as a whole, so no negation can reach this far.
+	shut bool
+}
+
+// holds reports whether the hit takes in what is at the path.
+func (h hit) holds(isDir bool) bool {
+	switch h.covers {
+	case coverFile:
+		return !isDir
+	case coverFolder:
+		return isDir || h.above
+	default:
+		return true
+	}
+}
+
+// carriesDown reports whether a hit on a folder also holds for what is in it.
+// In gitignore syntax, bringing a folder back says nothing of its contents.
+func (h hit) carriesDown() bool {
+	return (h.covers == coverTree || h.covers == coverFolder) && (h.role != negating || h.syntax != ignoreSyntax)
+}
+
+// negates reports whether e is a later negation in other's scope.
+func (e *entry) negates(other *entry) bool {
+	return e.role == negating && e.order > other.order && (e.scope == other.scope || e.scope == other.unfollowed())
+}
+
+// outranks reports whether a refusal should name row rather than other, which may be nil.
+// The env group comes last, because a judge relaxes what that group alone denies.
+func outranks(row, other *Row) bool {
+	rank := func(r *Row) int {
+		switch r.Group {
+		case "":
+			return 0
+		case GroupEnv:
+			return 2
+		}
+		return 1
+	}
+	return other == nil || rank(row) < rank(other)
+}

@@ -1,0 +1,93 @@
+package tables
+
+import (
+	"iter"
+	"strings"
+)
+
+// globCharacters are those that do not stand for themselves in a glob.
+const globCharacters = `*?[{}\`
+
+// tokens yields each token of a glob with its offset: an escape, a whole class, or a single byte.
+func tokens(glob string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		for at := 0; at < len(glob); {
+			n := tokenLength(glob[at:])
+			if !yield(at, glob[at:at+n]) {
+				return
+			}
+			at += n
+		}
+	}
+}
+
+func tokenLength(glob string) int {
+	if glob[0] == '\\' {
+		return min(2, len(glob))
+	}
+	if glob[0] != '[' || !strings.Contains(glob, "]") {
+		return 1
+	}
+	at := 1
+	if glob[at] == '!' || glob[at] == '^' {
+		at++
+	}
+	if glob[at] == ']' {
+		at++
+	}
+	for ; at < len(glob); at++ {
+		switch glob[at] {
+		case '\\':
+			at++
+		case ']':
+			return at + 1
+		}
+	}
+	return 1
+}
+
+// splitGlob splits a glob at each slash that is not in a class.
+func splitGlob(glob string) []string {
+	var names []string
+	start := 0
+	for at, token := range tokens(glob) {
+		if token == "/" || token == `\/` {
+			names = append(names, glob[start:at])
+			start = at + len(token)
+		}
+	}
+	return append(names, glob[start:])
+}
+
+// unescape returns the one name that a glob matches, if it has no wildcard.
+func unescape(glob string) (name string, ok bool) {
+	if !strings.ContainsAny(glob, globCharacters) {
+		return glob, true
+	}
+	var plain strings.Builder
+	for _, token := range tokens(glob) {
+		if isWildcard(token) {
+			return "", false
+		}
+		plain.WriteByte(token[len(token)-1])
+	}
+	return plain.String(), true
+}
+
+func isWildcard(token string) bool { return strings.IndexByte("*?[{}", token[0]) >= 0 }
+
+// squeezeStars turns each run of stars within a name into one, which means the same.
+func squeezeStars(glob string) string {
+	if !strings.Contains(glob, "**") {
+		return glob
+	}
+	var squeezed strings.Builder
+	last := ""
+	for _, token := range tokens(glob) {
+		if token != "*" || last != "*" {
+			squeezed.WriteString(token)
+		}
+		last = token
+	}
+	return squeezed.String()
+}

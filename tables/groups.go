@@ -1,0 +1,164 @@
+package tables
+
+var groups = []group{
+	{GroupEnv, Deny, Read, envRows},
+	{GroupCredentials, Deny, Read, credentialRows},
+	{GroupShell, Deny, Write, shellRows},
+	{GroupGit, Ask, Write, gitRows},
+	{GroupAgents, Ask, Write, agentRows},
+	{GroupData, Ask, Write, dataRows},
+}
+
+var (
+	dependencyFolders = builtin{
+		patterns: "!{node_modules,vendor,site-packages,dist-packages}",
+		reason:   "what a dependency ships is public, and its installer must be able to replace it",
+		covers:   coverFolder,
+	}
+	packageCaches = builtin{
+		patterns: `!{.npm,.pnpm-store,.yarn} !**/go/pkg/mod !**/.cargo/{registry,git} !**/.m2/repository !**/.gradle/caches
+			!**/.bun/install !**/.local/share/pnpm !**/.cache/{pip,uv,pypoetry,yarn,pnpm,composer,deno,go-build,pre-commit}`,
+		reason: "a package cache holds only what was downloaded",
+		covers: coverFolder,
+	}
+)
+
+var envRows = []builtin{
+	{patterns: ".env .env.* .env~ .envrc", reason: "environment files hold a project's secrets", covers: coverFile},
+	{patterns: "!.env*.{example,sample,template,dist}", reason: "a template has names but no values", covers: coverFile},
+	dependencyFolders,
+	packageCaches,
+}
+
+var credentialRows = []builtin{
+	{patterns: "~/.ssh/*", reason: "ssh's private keys"},
+	{
+		patterns: "!~/.ssh/config !~/.ssh/known_hosts !~/.ssh/*.pub",
+		reason:   "ssh needs these to connect through an agent, and they hold no secret", covers: coverFile,
+	},
+	{patterns: "~/.gnupg ~/.config/sops/age ~/.config/age", reason: "signing and decryption keys"},
+	{
+		patterns: `~/.aws ~/.azure ~/.config/gcloud ~/.boto ~/.s3cfg ~/.oci ~/.aliyun ~/.config/doctl ~/.config/hcloud
+			~/.fly/config.yml ~/.config/rclone ~/.wrangler/config ~/.config/.wrangler/config ~/.config/netlify
+			~/.local/share/com.vercel.cli ~/.databrickscfg`,
+		reason: "cloud command lines keep their logins here",
+	},
+	{
+		patterns: `~/.kube ~/.docker/config.json ~/.config/containers/auth.json ~/.config/helm/registry ~/.vault-token
+			~/.terraform.d/credentials.tfrc.json ~/.terraformrc ~/.pulumi/credentials.json`,
+		reason: "tokens for clusters, image registries and infrastructure",
+	},
+	{
+		patterns: `~/.netrc ~/.authinfo ~/.git-credentials ~/.config/git/credentials ~/.config/gh/hosts.yml ~/.config/hub
+			~/.config/glab-cli`,
+		reason: "passwords and tokens for code hosts",
+	},
+	{
+		patterns: `~/.npmrc ~/.pypirc ~/.cargo/credentials ~/.cargo/credentials.toml ~/.gem/credentials
+			~/.local/share/gem/credentials ~/.config/composer/auth.json ~/.config/pypoetry/auth.toml
+			~/.m2/settings-security.xml ~/.cache/huggingface/token ~/.cache/huggingface/stored_tokens ~/.huggingface/token`,
+		reason: "tokens that publish packages",
+	},
+	{patterns: "~/.pgpass ~/.my.cnf ~/.mylogin.cnf", reason: "database passwords"},
+	{
+		patterns: `~/.local/share/keyrings ~/.local/share/kwalletd ~/.password-store ~/.pki ~/.config/op ~/.config/1Password
+			~/.config/Bitwarden*`,
+		reason: "keyrings and password managers",
+	},
+	{
+		patterns: `~/.mozilla ~/.config/mozilla ~/.thunderbird ~/.librewolf ~/.config/google-chrome ~/.config/chromium
+			~/.config/BraveSoftware ~/.config/microsoft-edge ~/.config/vivaldi ~/.config/opera
+			~/snap/firefox ~/snap/chromium ~/.var/app/org.mozilla.firefox ~/.var/app/com.google.Chrome`,
+		reason: "a browser's profile holds its cookies and saved passwords",
+	},
+	{
+		patterns: `~/.bash_history ~/.zsh_history ~/.zhistory ~/.histfile ~/.history ~/.sh_history ~/.ash_history
+			~/.local/share/fish/fish_history ~/.local/share/atuin ~/.python_history ~/.node_repl_history
+			~/.psql_history ~/.mysql_history ~/.sqlite_history ~/.rediscli_history`,
+		reason: "a history keeps every secret that was ever typed",
+	},
+}
+
+var shellRows = []builtin{
+	{
+		patterns: `~/.profile ~/.bashrc ~/.bashrc.d ~/.bash_profile ~/.bash_login ~/.bash_logout ~/.bash_aliases
+			~/.bash_completion ~/.zshenv ~/.zshrc ~/.zprofile ~/.zlogin ~/.zlogout ~/.config/zsh ~/.config/fish
+			~/.config/nushell ~/.kshrc ~/.cshrc ~/.tcshrc ~/.login`,
+		reason: "a shell runs this whenever it starts or ends",
+	},
+	{
+		patterns: `~/.config/autostart ~/.config/systemd ~/.local/share/systemd ~/.config/environment.d ~/.pam_environment
+			~/.xprofile ~/.xinitrc ~/.xsession ~/.xsessionrc`,
+		reason: "this takes effect at the next login",
+	},
+	{patterns: "~/.gitconfig ~/.config/git", reason: "git's configuration can name programs for every repository to run"},
+	{patterns: "~/.ssh", reason: "it says who may log in, and what ssh runs"},
+}
+
+// A submodule's name may hold slashes, so its git folder lies at any depth under modules.
+// The rows at the project root are there for their heads, as hooks is often a link to a tracked folder.
+var gitRows = []builtin{
+	{
+		patterns: "**/.git/hooks **/.git/modules/*/**/hooks **/.git/worktrees/*/hooks",
+		reason:   "git runs hooks from wherever this leads", covers: coverPath, git: GitHooks,
+	},
+	{
+		patterns: "/.git/hooks/* **/.git/hooks/* **/.git/modules/*/**/hooks/* **/.git/worktrees/*/hooks/*",
+		reason:   "git runs its hooks outside any sandbox", git: GitHook,
+	},
+	{
+		patterns: `/.git/config **/.git/config{,.worktree} **/.git/modules/*/**/config{,.worktree}
+			**/.git/worktrees/*/config{,.worktree}`,
+		reason: "git's configuration can name programs to run", covers: coverFile, git: GitConfig,
+	},
+	{
+		patterns: "**/.git/commondir **/.git/modules/*/**/commondir",
+		reason:   "it makes git take hooks and configuration from another folder", covers: coverFile, git: GitCommondir,
+	},
+	{patterns: "!**/.git/modules/*/**/worktrees/*/commondir", reason: "a worktree's has a row of its own", covers: coverFile},
+	{
+		patterns: "**/.git/worktrees/*/commondir **/.git/modules/*/**/worktrees/*/commondir",
+		reason:   "it says which git folder a worktree takes hooks and configuration from", covers: coverFile, git: GitWorktree,
+	},
+	{patterns: "!**/.git/**/hooks/*.sample", reason: "git never runs a sample", covers: coverFile},
+	{patterns: "!**/.git/modules/*/**/refs/{heads,remotes,tags}", reason: "a branch may be called hooks or config", covers: coverFolder},
+	{patterns: ".git", reason: "it says which git folder git takes hooks and configuration from", covers: coverFile, git: GitFile},
+}
+
+var agentRows = []builtin{
+	{
+		patterns: `/.mcp.json ~/.mcp.json /.cursor/mcp.json ~/.cursor/mcp.json /.vscode/mcp.json ~/.vscode/mcp.json
+			/.roo/mcp.json /.kiro/settings/mcp.json ~/.kiro/settings/mcp.json ~/.codeium/windsurf/mcp_config.json
+			~/.config/Code/User/mcp.json`,
+		reason: "an agent starts the servers listed here",
+	},
+	{
+		patterns: `/.claude/hooks ~/.claude/hooks /.codex/hooks.json ~/.codex/hooks.json /.cursor/hooks.json
+			~/.cursor/hooks.json /.opencode/plugin /.opencode/plugins ~/.config/opencode/plugin ~/.config/opencode/plugins`,
+		reason: "an agent runs its hooks and plug-ins unasked",
+	},
+	{
+		patterns: `/.claude/settings.json ~/.claude/settings.json /.claude/settings.local.json ~/.claude/settings.local.json
+			/.codex/config.toml ~/.codex/config.toml /.gemini/settings.json ~/.gemini/settings.json
+			/.aider.conf.yml ~/.aider.conf.yml /opencode.json /opencode.jsonc
+			~/.config/opencode/opencode.json ~/.config/opencode/opencode.jsonc`,
+		reason: "an agent's settings can name programs to run",
+	},
+	{
+		patterns: `/.vscode/tasks.json ~/.vscode/tasks.json /.vscode/settings.json /.vscode/launch.json
+			~/.config/Code/User/settings.json ~/.config/Code/User/tasks.json /.zed/tasks.json /.zed/settings.json
+			/.nvim.lua /.exrc`,
+		reason: "an editor can run what this names when it opens the folder",
+	},
+}
+
+var dataRows = []builtin{
+	{patterns: "*.db *.sqlite *.sqlite3 *.tfstate", reason: "data that git cannot bring back", covers: coverFile},
+	{patterns: "!test*", reason: "tests make and delete their own databases", covers: coverFile},
+	dependencyFolders,
+	packageCaches,
+	{
+		patterns: "!{.cache,.*_cache,.*-cache,__pycache__,.venv,.tox,.nox,.gradle,.terraform,.next,.nx,.turbo}",
+		reason:   "a tool can rebuild its cache", covers: coverFolder,
+	},
+}

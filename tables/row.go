@@ -1,0 +1,105 @@
+package tables
+
+import "path"
+
+// Face is the kind of access that a row speaks of.
+type Face uint8
+
+// The two faces.
+const (
+	Read Face = iota
+	Write
+)
+
+// String returns "read" or "write".
+func (f Face) String() string { return [...]string{"read", "write"}[f] }
+
+// Effect is what a row does to the paths that it covers.
+type Effect uint8
+
+// The effects, strongest first.
+const (
+	Deny Effect = iota
+	Ask
+	Allow
+)
+
+// String returns "deny", "ask" or "allow".
+func (e Effect) String() string { return [...]string{"deny", "ask", "allow"}[e] }
+
+// Origin says where a rule was written.
+type Origin struct {
+	// Source is what a refusal cites: "file:line", or a flag's name.
+	Source string
+	// Slash and Relative are the folders that anchor "/p" and "a/b". Empty means the project root.
+	Slash, Relative string
+	// File bounds a negation: it takes paths out of earlier rows with the same File only.
+	File string
+	// Flag lets a bare pattern stand for Read(pattern).
+	Flag bool
+	// CaseSensitive makes a deny or ask row mind letter case and Unicode normal form.
+	CaseSensitive bool
+}
+
+// Row is one parsed rule. Rows can be compared with ==.
+type Row struct {
+	Rule   string // as written
+	Source string // "file:line", "--deny" or "built-in env"
+	Effect Effect
+	Face   Face
+	Group  string  // the built-in group, or "" for any other row
+	Reason string  // why a row that no person wrote is there
+	Git    GitPart // what a row of the git group guards
+
+	text            string // the pattern, without its tool name and "!"
+	syntax          syntax
+	slash, relative string
+	file            string
+	negated         bool
+	caseSensitive   bool
+	covers          cover
+}
+
+// syntax is the language that a row's text is in.
+type syntax uint8
+
+const (
+	ruleSyntax syntax = iota
+	ignoreSyntax
+	literalSyntax
+)
+
+// cover narrows what a row takes in at a path that it matches.
+type cover uint8
+
+const (
+	coverTree   cover = iota // whatever is there, and all below it
+	coverFolder              // the same, but only if it is a folder
+	coverFile                // anything but a folder
+	coverPath                // whatever is there, and nothing below it
+)
+
+// Negated reports whether the row takes paths out of earlier rows, as Read(!p) does.
+func (r *Row) Negated() bool { return r.negated }
+
+// Guards reports whether the row denies or asks, rather than letting something through.
+func (r *Row) Guards() bool { return r.Effect != Allow && !r.negated }
+
+// generous reports whether the row is given the benefit of every doubt.
+// What a person writes to let something through never is.
+func (r *Row) generous() bool { return r.Guards() || r.Group != "" }
+
+// Literal returns a row for one absolute path, which is never read as a glob.
+// No allow row lifts it and no negation touches it.
+func Literal(effect Effect, face Face, absPath, source, reason string) Row {
+	absPath = path.Clean(absPath)
+	return Row{
+		Rule: spell(face, "/"+absPath), Source: source, Effect: effect, Face: face, Reason: reason,
+		text: absPath, syntax: literalSyntax,
+	}
+}
+
+// spell writes a pattern as a rule.
+func spell(face Face, pattern string) string {
+	return [...]string{"Read", "Edit"}[face] + "(" + pattern + ")"
+}
