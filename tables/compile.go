@@ -73,7 +73,7 @@ func Compile(project string, placed []Placed) (*Tables, error) {
 	for i := range placed {
 		b.add(&placed[i], i)
 		if b.nodes > MaxSegments {
-			return nil, errTooManySegments(placed[i].Row)
+			return nil, TooManySegments(placed[i].Row)
 		}
 	}
 	for _, set := range b.globSets {

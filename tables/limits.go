@@ -31,7 +31,8 @@ func checkLimits(text string) error {
 	return nil
 }
 
-func errTooManySegments(row *Row) error {
+// TooManySegments returns the error for a row that takes the total past MaxSegments.
+func TooManySegments(row *Row) error {
 	return fmt.Errorf("%s: the rows up to here are %w of 500,000 path segments in all: use fewer or shorter patterns",
 		row.Source, ErrLimit)
 }
@@ -55,7 +56,7 @@ func Expand(rows []Row) ([][]Pattern, error) {
 			segments += p.segments + len(row.text)/bytesPerSegment
 		}
 		if segments > MaxSegments {
-			return nil, errTooManySegments(row)
+			return nil, TooManySegments(row)
 		}
 	}
 	return patterns, nil

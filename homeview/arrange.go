@@ -1,0 +1,78 @@
+package homeview
+
+import (
+	"os"
+	"path"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// arrangement is a layout with the links in its heads followed.
+type arrangement struct {
+	placed []tables.Placed
+	// folders has the folders that heads of deny rows run through, by canonical path.
+	folders map[string]tables.Identity
+	heads   []Head
+}
+
+func (l *layout) arrange(found, auxiliary leads) (*arrangement, error) {
+	a := &arrangement{placed: make([]tables.Placed, 0, len(l.sites)), folders: map[string]tables.Identity{}}
+	for i := range l.sites {
+		s := &l.sites[i]
+		switch {
+		case s.auxiliary:
+			a.place(s, auxiliary)
+		case s.ifExists == "" || found.mayExist(s.ifExists):
+			a.place(s, found)
+		}
+		if len(a.placed) > tables.MaxSegments {
+			return nil, tables.TooManySegments(s.Row)
+		}
+	}
+	return a, nil
+}
+
+// mayExist reports whether a path of rootedDepth segments exists, or could not be looked up.
+func (found leads) mayExist(at string) bool {
+	_, there := found[at]
+	return there || found[path.Dir(at)].ending == stuck
+}
+
+// place puts a site where it is spelled, and then wherever a link in its head leads.
+func (a *arrangement) place(s *site, found leads) {
+	a.placed = append(a.placed, s.Placed)
+	denies := s.Row.Effect == tables.Deny && s.Row.Guards()
+	end := ""
+	for n := s.node; n != nil; n = n.parent {
+		l := found[n.path]
+		if denies && l.ending == atFolder {
+			a.folders[l.path] = l.folder
+		}
+		if len(l.links) == 0 {
+			continue
+		}
+		moved := path.Join(l.path, s.node.path[len(n.path):])
+		a.follow(s, n.path, moved, l.links)
+		if end == "" {
+			end = moved
+		}
+	}
+	if end == "" && s.Reach == tables.FromRoot {
+		end = s.Head
+	}
+	if denies && end != "" && end != os.DevNull {
+		a.heads = append(a.heads, Head{s.Row, end})
+	}
+}
+
+func (a *arrangement) follow(s *site, via, moved string, links []string) {
+	// A history is turned off by linking it to /dev/null, which holds nothing and which everything needs.
+	if moved != os.DevNull {
+		a.placed = append(a.placed, tables.Placed{Row: s.Row, Pattern: s.Pattern, Head: moved, Via: via})
+	}
+	if s.Row.Guards() && s.Row.Group != tables.GroupGit {
+		for _, link := range links {
+			a.placed = append(a.placed, tables.Placed{Row: s.Row, Pattern: s.Pattern, Reach: tables.LinkOnly, Head: link})
+		}
+	}
+}

@@ -1,0 +1,102 @@
+package homeview
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// layout is rows with their anchors filled in, before any link is followed.
+type layout struct {
+	sites []site
+	// The heads under the auxiliary home are apart, as they have a time limit of their own.
+	heads, auxiliaryHeads *headTree
+}
+
+// site is a pattern at one of its anchors.
+type site struct {
+	tables.Placed
+	// node is the end of the head, if that is to be followed.
+	node      *headNode
+	auxiliary bool
+	// ifExists, if set, is a path without which the site is not used.
+	ifExists string
+}
+
+// viaAnywhere keeps a negation that is held anywhere to the rows that are held anywhere.
+const viaAnywhere = "anywhere"
+
+func (c *Config) layOut(rows []tables.Row, patterns [][]tables.Pattern, h homes) (*layout, error) {
+	l := &layout{heads: newHeadTree(), auxiliaryHeads: newHeadTree(), sites: make([]site, 0, len(rows))}
+	for i := range rows {
+		for j := range patterns[i] {
+			c.anchor(l, tables.Placed{Row: &rows[i], Pattern: &patterns[i][j]}, h)
+		}
+		if len(l.heads.byPath)+len(l.auxiliaryHeads.byPath) > tables.MaxSegments {
+			return nil, tables.TooManySegments(&rows[i])
+		}
+	}
+	return l, nil
+}
+
+func (c *Config) anchor(l *layout, p tables.Placed, h homes) {
+	head := p.Pattern.Head
+	switch p.Pattern.Anchor {
+	case tables.AtRoot:
+		l.add(site{Placed: p}, "/", head)
+	case tables.AtFolder:
+		l.add(site{Placed: p}, cmp.Or(p.Pattern.Folder, c.Project), head)
+		if p.Pattern.MaybeRooted {
+			l.add(site{Placed: p, ifExists: "/" + path.Join(strings.SplitN(head, "/", rootedDepth+1)[:rootedDepth]...)}, "/", head)
+		}
+	case tables.AtHome:
+		c.anchorAtHomes(l, p, h)
+	case tables.AnyDepth:
+		p.Reach, p.Head = tables.FromAnyDepth, head
+		s := site{Placed: p}
+		// Of all the places where such a name may be, only the top of the project is watched for a link.
+		if head != "" && p.Row.Effect != tables.Allow {
+			s.node = l.heads.add(path.Join(c.Project, head))
+		}
+		l.sites = append(l.sites, s)
+	}
+}
+
+func (c *Config) anchorAtHomes(l *layout, p tables.Placed, h homes) {
+	head := p.Pattern.Head
+	for _, home := range h.declared.spellings() {
+		l.add(site{Placed: p}, home, head)
+	}
+	if p.Row.Effect == tables.Allow {
+		return
+	}
+	for _, home := range h.auxiliary.spellings() {
+		l.add(site{Placed: p, auxiliary: true}, home, head)
+	}
+	first, rest, _ := strings.Cut(head, "/")
+	for _, folder := range c.ConfigFolders[strings.ToLower(first)] {
+		l.add(site{Placed: p}, folder, rest)
+	}
+	if h.heldAnywhere() {
+		for holds("..", head) {
+			_, head, _ = strings.Cut(head, "/")
+		}
+		p.Reach, p.Head, p.Via = tables.FromAnywhere, head, viaAnywhere
+		l.sites = append(l.sites, site{Placed: p})
+	}
+}
+
+// add puts a site's head under a folder. An allow row stays as it is spelled.
+func (l *layout) add(s site, folder, head string) {
+	s.Head = path.Join("/", folder, head)
+	switch {
+	case s.Row.Effect == tables.Allow:
+	case s.auxiliary:
+		s.node = l.auxiliaryHeads.add(s.Head)
+	default:
+		s.node = l.heads.add(s.Head)
+	}
+	l.sites = append(l.sites, s)
+}

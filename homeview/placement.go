@@ -1,0 +1,138 @@
+package homeview
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// Placement is the compiled tables together with their home views. It never changes.
+type Placement struct {
+	*arrangement
+	placer *Placer
+	rows   []tables.Row
+	homes  homes
+	whole  bool
+	tables *tables.Tables
+	views  *views
+}
+
+// Whole reports whether every home and head could be followed to its end.
+func (p *Placement) Whole() bool { return p.whole }
+
+// Homes returns each spelling of each home, the declared one's first.
+func (p *Placement) Homes() []string {
+	return slices.Concat(p.homes.declared.spellings(), p.homes.auxiliary.spellings())
+}
+
+// Settled reports whether the declared home's chain is complete, or there is no such home.
+// Until then, call [Placement.Retry] for each judgment, and cache no verdict.
+func (p *Placement) Settled() bool {
+	return p.homes.declared.complete() || p.homes.declared.given == ""
+}
+
+// Retry reads the declared home's chain again, unless p is settled, and returns the placement to judge by.
+// That is p itself unless the chain has changed. A lookup that is already known to hang is not waited for.
+func (p *Placement) Retry(ctx context.Context) *Placement {
+	if p.Settled() {
+		return p
+	}
+	declared := p.placer.declaredChain(ctx)
+	if declared.equal(p.homes.declared) {
+		return p
+	}
+	next, err := p.placer.takeTurn(ctx, declared, func() []tables.Row { return p.placer.learned.rows })
+	if err != nil {
+		return p.unreadAt(declared.unread)
+	}
+	return next
+}
+
+// unreadAt returns p with every view unknown, if a level of the declared chain could not be read.
+func (p *Placement) unreadAt(level string) *Placement {
+	if level == "" {
+		return p
+	}
+	unread := *p
+	unread.homes.declared = &chain{given: p.homes.declared.given, unread: level}
+	return &unread
+}
+
+// Root returns the spot of "/".
+func (p *Placement) Root() Spot {
+	return Spot{views: p.views, spelled: spelling{p.views.top.cursor, p.views.top}, unread: p.homes.declared.unread}
+}
+
+// Find returns the spot of a clean absolute path, looking up the identity of each of its segments.
+// It follows no link: what lies below one is taken as absent.
+func (p *Placement) Find(ctx context.Context, absPath string) Spot {
+	spot, at, inFolder := p.Root(), "/", true
+	for name := range strings.FieldsFuncSeq(absPath, func(c rune) bool { return c == '/' }) {
+		at = path.Join(at, name)
+		var id tables.Identity
+		if inFolder && spot.unread == "" {
+			entry, err := p.placer.disk.look(ctx, at, identityPatience)
+			if err != nil && !isAbsent(err) {
+				spot.unread = at
+			}
+			id, inFolder = entry.Folder, entry.Folder != tables.Identity{}
+		}
+		spot = spot.Child(name, id)
+	}
+	return spot
+}
+
+// Head is where the head of a deny row leads. Nothing need be there.
+type Head struct {
+	Row  *tables.Row
+	Path string
+}
+
+// Heads returns the heads of the anchored deny rows, and of other deny rows that were followed through a link.
+// The list is shared, and may repeat a path.
+func (p *Placement) Heads() []Head { return p.heads }
+
+// Allowance is a place that an anchored allow row names without a glob, a final /** aside.
+type Allowance struct {
+	Row *tables.Row
+	// Path is as the row spells it. It may cross links, and anyone who can write there may have made them.
+	Path string
+}
+
+// Allowances returns the read directories, the writable ones, and the single files that allow rows name.
+func (p *Placement) Allowances() []Allowance {
+	var all []Allowance
+	for _, at := range p.placed {
+		if at.Row.Effect == tables.Allow && at.Reach == tables.FromRoot && at.Pattern.Tail() == "" {
+			all = append(all, Allowance{at.Row, at.Head})
+		}
+	}
+	return all
+}
+
+// PlacedRow is a row with the globs that it stands for. One that starts with ** holds
+// at any depth, and one that starts with /** is held anywhere.
+type PlacedRow struct {
+	Row    *tables.Row
+	Places []string
+}
+
+// Rows returns every row in order, with where it is placed.
+func (p *Placement) Rows() []PlacedRow {
+	places := make(map[*tables.Row][]string, len(p.rows))
+	starts := map[tables.Reach]string{tables.FromAnyDepth: "**", tables.FromAnywhere: "/**"}
+	for _, at := range p.placed {
+		place := strings.Replace(path.Join(starts[at.Reach], at.Head, at.Pattern.Tail()), "**/**/", "**/", 1)
+		if at.Reach != tables.LinkOnly && !slices.Contains(places[at.Row], place) {
+			places[at.Row] = append(places[at.Row], place)
+		}
+	}
+	rows := make([]PlacedRow, len(p.rows))
+	for i := range p.rows {
+		rows[i] = PlacedRow{&p.rows[i], places[&p.rows[i]]}
+	}
+	return rows
+}

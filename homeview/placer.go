@@ -1,0 +1,173 @@
+package homeview
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// surveyPatience bounds one pass over the heads, however many of them are slow.
+const surveyPatience = 5 * time.Second
+
+// Config says where rows are to be placed.
+type Config struct {
+	// Project is the project root: absolute and canonical.
+	Project string
+	// Home is the declared home. One that is empty or relative counts as none.
+	Home string
+	// ConfigFolders gives further places for the rows under a folder of a home, by that folder's name.
+	ConfigFolders map[string][]string
+	System        System
+}
+
+// ConfigFolders returns the configuration folders that --config-dir and the environment name.
+func ConfigFolders(configDirs []string, getenv func(string) string) (map[string][]string, error) {
+	named := map[string][]string{
+		".sema":   configDirs,
+		".claude": {getenv("CLAUDE_CONFIG_DIR")},
+		".codex":  {getenv("CODEX_HOME")},
+		".config": {getenv("XDG_CONFIG_HOME")},
+	}
+	folders := map[string][]string{}
+	for name, given := range named {
+		for _, folder := range given {
+			if folder == "" {
+				continue
+			}
+			absolute, err := filepath.Abs(folder)
+			if err != nil {
+				return nil, err
+			}
+			folders[name] = append(folders[name], absolute)
+		}
+	}
+	return folders, nil
+}
+
+// Placer makes placements, and remembers what it has learned between them. It is safe for concurrent use.
+type Placer struct {
+	config   Config
+	disk     disk
+	declared atomic.Pointer[chain] // only ever a complete one
+	// turn is held while placing. It is a channel so that a context can end the wait for it.
+	turn    chan struct{}
+	learned learned
+}
+
+// learned is the outcome of each stage of the last placing.
+type learned struct {
+	rows                  []tables.Row
+	patterns              [][]tables.Pattern
+	homes                 homes
+	layout                *layout
+	leads, auxiliaryLeads leads
+	placement             *Placement
+}
+
+// NewPlacer returns a Placer. It looks nothing up yet.
+func NewPlacer(config Config) *Placer {
+	config.Home = cleanHome(config.Home)
+	p := &Placer{config: config, disk: disk{System: config.System.withDefaults()}, turn: make(chan struct{}, 1)}
+	p.learned.homes = homes{declared: new(chain), auxiliary: new(chain)}
+	return p
+}
+
+// Place places rows as the disk now stands. If neither the rows nor anything that they
+// stand on has changed, it returns the Placement that it returned last, and compiles nothing.
+// It fails only if ctx ends or the rows are past a limit, and then nothing changes.
+func (p *Placer) Place(ctx context.Context, rows []tables.Row) (*Placement, error) {
+	return p.takeTurn(ctx, p.declaredChain(ctx), func() []tables.Row { return rows })
+}
+
+func (p *Placer) declaredChain(ctx context.Context) *chain {
+	if remembered := p.declared.Load(); remembered != nil {
+		return remembered
+	}
+	read := p.disk.readChain(ctx, p.config.Home, identityPatience)
+	if read.complete() {
+		p.declared.CompareAndSwap(nil, read)
+	}
+	return read
+}
+
+func (p *Placer) takeTurn(ctx context.Context, declared *chain, rows func() []tables.Row) (*Placement, error) {
+	select {
+	case p.turn <- struct{}{}:
+		defer func() { <-p.turn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	next := p.learned
+	next.homes.declared = cmp.Or(p.declared.Load(), declared)
+	if err := cmp.Or(p.advance(ctx, &next, rows()), ctx.Err()); err != nil {
+		return nil, err
+	}
+	p.learned = next
+	return next.placement, nil
+}
+
+// advance brings next up to date, redoing each stage only if something that it stands on has changed.
+func (p *Placer) advance(ctx context.Context, next *learned, rows []tables.Row) (err error) {
+	last := &p.learned
+	newRows := last.layout == nil || !slices.Equal(rows, last.rows)
+	if newRows {
+		next.rows = slices.Clone(rows)
+		if next.patterns, err = tables.Expand(next.rows); err != nil {
+			return err
+		}
+	}
+	left := p.learnAuxiliary(ctx, next)
+	if newRows || !next.homes.equal(last.homes) {
+		if next.layout, err = p.config.layOut(next.rows, next.patterns, next.homes); err != nil {
+			return err
+		}
+	}
+	auxiliary := p.survey(ctx, left, next.layout.auxiliaryHeads, last.auxiliaryLeads)
+	main := p.survey(ctx, surveyPatience, next.layout.heads, last.leads)
+	next.leads, next.auxiliaryLeads = main.now, auxiliary.now
+	whole := main.whole && auxiliary.whole && next.homes.whole()
+	if next.layout == last.layout && whole == last.placement.whole &&
+		maps.EqualFunc(next.leads, last.leads, lead.equal) && maps.EqualFunc(next.auxiliaryLeads, last.auxiliaryLeads, lead.equal) {
+		return nil
+	}
+	next.placement, err = p.compile(next, whole)
+	return err
+}
+
+// learnAuxiliary returns how much of its time the auxiliary home has left.
+func (p *Placer) learnAuxiliary(ctx context.Context, next *learned) time.Duration {
+	deadline := time.Now().Add(auxiliaryPatience)
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	next.homes = p.disk.learnAuxiliary(ctx, next.homes)
+	return time.Until(deadline)
+}
+
+func (p *Placer) survey(ctx context.Context, limit time.Duration, heads *headTree, before leads) *survey {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	s := &survey{disk: &p.disk, before: before, now: leads{}, whole: true}
+	s.descend(ctx, heads.top, "/")
+	return s
+}
+
+func (p *Placer) compile(next *learned, whole bool) (*Placement, error) {
+	arranged, err := next.layout.arrange(next.leads, next.auxiliaryLeads)
+	if err != nil {
+		return nil, err
+	}
+	placement := &Placement{placer: p, rows: next.rows, homes: next.homes, whole: whole, arrangement: arranged}
+	if last := p.learned.placement; last != nil && slices.Equal(arranged.placed, last.placed) {
+		placement.tables = last.tables
+	} else if placement.tables, err = tables.Compile(p.config.Project, arranged.placed); err != nil {
+		return nil, err
+	}
+	placement.views = newViews(placement.tables, p.config.Project, arranged.folders, next.homes.declared.levels, next.homes.auxiliary.levels)
+	return placement, nil
+}
