@@ -104,13 +104,6 @@ func approvalIn(desk string, a Ask) (once, approved bool) {
 	return approval.Once, err == nil && len(approval.Asks) > 0
 }
 
-// Parked reports whether any session's ask for this path and face is still
-// unanswered. An entry that cannot be read counts, so damage lifts no mandate.
-func (p *Park) Parked(a Ask) bool {
-	_, err := os.Lstat(p.entryFile(a))
-	return !errors.Is(err, fs.ErrNotExist)
-}
-
 // Parked is Park.Parked.
 func (d *Desk) Parked(a Ask) bool { return d.park.Parked(a) }
 
@@ -129,7 +122,7 @@ func (d *Desk) Attended() bool {
 func (d *Desk) Wait(ctx context.Context, a Ask) bool {
 	ctx, cancel := context.WithTimeout(ctx, MaxWait)
 	defer cancel()
-	for d.Attended() && d.unanswered(a) {
+	for d.Attended() && d.park.Unanswered(d.session, a) {
 		select {
 		case <-ctx.Done():
 			return false
@@ -142,9 +135,4 @@ func (d *Desk) Wait(ctx context.Context, a Ask) bool {
 		}
 	}
 	return d.Approved(a)
-}
-
-func (d *Desk) unanswered(a Ask) bool {
-	entry, err := load(d.park.entryFile(a), Ask.entryKey)
-	return err == nil && find(entry.Asks, d.session, a) >= 0
 }

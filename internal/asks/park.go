@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -76,6 +77,19 @@ func (p *Park) entries() (entries [][]Parked, problems []error) {
 		entries = append(entries, entry.Asks)
 	}
 	return entries, problems
+}
+
+// Parked reports whether any session's ask for this path and face is still
+// unanswered. An entry that cannot be read counts, so damage lifts no mandate.
+func (p *Park) Parked(a Ask) bool {
+	_, err := os.Lstat(p.entryFile(a))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// Unanswered reports whether this very ask of a session is still parked.
+func (p *Park) Unanswered(session string, a Ask) bool {
+	entry, err := load(p.entryFile(a), Ask.entryKey)
+	return err == nil && find(entry.Asks, session, a) >= 0
 }
 
 // superseded reports whether the same session has since asked for other changes.

@@ -1,7 +1,7 @@
 package gitfiles
 
 import (
-	"crypto/sha1" //nolint:gosec // git's object format, not our choice
+	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -19,7 +19,7 @@ func (id ObjectID) String() string { return hex.EncodeToString([]byte(id)) }
 func (id ObjectID) MatchesBlob(content io.Reader, size int64) (bool, error) {
 	digest := sha256.New()
 	if len(id) == sha1.Size {
-		digest = sha1.New() //nolint:gosec // as above
+		digest = sha1.New()
 	}
 	digest.Write(fmt.Appendf(nil, "blob %d\x00", size))
 	read, err := io.Copy(digest, io.LimitReader(content, size+1))

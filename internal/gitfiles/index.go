@@ -1,7 +1,7 @@
 package gitfiles
 
 import (
-	"crypto/sha1" //nolint:gosec // git's object format, not our choice
+	"crypto/sha1"
 	"crypto/sha256"
 	"errors"
 	"fmt"

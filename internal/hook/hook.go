@@ -7,12 +7,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 const (
@@ -21,7 +18,8 @@ const (
 	// MaxOutput bounds what is kept of each of a hook's two outputs.
 	MaxOutput = 64 << 10
 
-	// drainTime bounds the wait for a child that left the hook's process group with its outputs open.
+	// drainTime bounds the wait for children that still hold the hook's outputs
+	// when it ends. One of them, such as tee, may be carrying its answer.
 	drainTime = time.Second
 	// exitRefuse is the protocol's status for a refusal that standard error explains.
 	exitRefuse = 2
@@ -63,12 +61,13 @@ func Run(ctx context.Context, program, root, path string) Decision {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(request(root, path)), &stdout, &stderr
 	// A session of its own is also a process group, and has no terminal to read from.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.WaitDelay = drainTime
+	killGroup := func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.Cancel, cmd.WaitDelay = killGroup, drainTime
 	if err := cmd.Start(); err != nil {
 		return failure("it could not be started: %v", err)
 	}
-	killGroupAtExit(cmd.Process)
 	err := cmd.Wait()
+	_ = killGroup() // fails if nothing is left, as is usual
 
 	switch status := cmd.ProcessState.ExitCode(); {
 	case status == exitRefuse:
@@ -83,15 +82,6 @@ func Run(ctx context.Context, program, root, path string) Decision {
 		return failure("it printed more than %d KiB", MaxOutput>>10)
 	}
 	return decide(stdout.kept)
-}
-
-// killGroupAtExit waits for the hook to end, and kills what it left running.
-// The hook is not reaped first, so its id cannot have passed to another group.
-func killGroupAtExit(hook *os.Process) {
-	for errors.Is(unix.Waitid(unix.P_PID, hook.Pid, nil, unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
-		continue
-	}
-	_ = unix.Kill(-hook.Pid, unix.SIGKILL) // fails only if nothing is left that we may kill
 }
 
 // boundedBuffer drops what is past MaxOutput, so that the writer never blocks.
