@@ -56,7 +56,10 @@ files unchangeable, to a coding agent and to every program that the agent starts
 	root.SetVersionTemplate("denyfs {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
-	// One command a line.
+		// One command a line.
+		newAsksCommand(),
+		newApproveCommand(),
+		newRefuseCommand(),
 	)
 	return root
 }

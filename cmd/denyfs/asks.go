@@ -1,0 +1,118 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/denyfs/denyfs/internal/asks"
+	"github.com/denyfs/denyfs/internal/dirs"
+	"github.com/denyfs/denyfs/internal/escape"
+)
+
+func newAsksCommand() *cobra.Command {
+	var asJSON, watch bool
+	cmd := &cobra.Command{
+		Use:   "asks",
+		Short: "List the asks that wait for an answer, or answer them as they come",
+		Long: `List the parked asks of all your mounts, oldest first.
+
+With --watch, prompt for each one instead. While that runs, a program that opens
+a file under an ask row waits up to 60 s for your answer.`,
+		Args: operands(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if asJSON && watch {
+				return usageError(cmd, errors.New("--json and --watch exclude each other"))
+			}
+			park, err := userPark()
+			if err != nil {
+				return err
+			}
+			if watch {
+				return watchAsks(cmd.Context(), park)
+			}
+			parked, problems := park.List()
+			for _, problem := range problems {
+				fmt.Fprintln(cmd.ErrOrStderr(), describeUnreadableAsk(problem))
+			}
+			if asJSON {
+				return printAsksJSON(cmd.OutOrStdout(), parked)
+			}
+			printAsks(cmd.OutOrStdout(), parked)
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object for each ask")
+	cmd.Flags().BoolVar(&watch, "watch", false, "stay, and prompt for each ask")
+	return cmd
+}
+
+func userPark() (*asks.Park, error) {
+	state, err := dirs.State()
+	if err != nil {
+		return nil, err
+	}
+	return asks.NewPark(state), nil
+}
+
+func printAsksJSON(w io.Writer, parked []asks.Parked) error {
+	for _, ask := range parked {
+		// JSON would print different invalid names as the same one.
+		err := printJSON(w, ask.Respelled(func(text string) string {
+			if utf8.ValidString(text) {
+				return text
+			}
+			return escape.Text(text)
+		}))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func printAsks(w io.Writer, parked []asks.Parked) {
+	if len(parked) == 0 {
+		fmt.Fprintln(w, "No asks are waiting.")
+		return
+	}
+	for _, ask := range parked {
+		fmt.Fprintln(w, describeAsk(paletteFor(w), ask))
+	}
+	fmt.Fprintln(w, "Answer with `denyfs approve ID` or `denyfs refuse ID`.")
+}
+
+// describeAsk shows all that an approval would cover, in whole lines.
+func describeAsk(colours palette, ask asks.Parked) string {
+	ask = ask.Respelled(escape.Text)
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s  %s %s\n", colours.yellow(ask.ID), ask.Face, colours.bold(ask.Path))
+	field := func(name, value, aside string) {
+		if value == "" {
+			return
+		}
+		if aside != "" {
+			value += colours.dim(" (" + aside + ")")
+		}
+		fmt.Fprintf(&text, "  %s %s\n", colours.dim(fmt.Sprintf("%-8s", name)), value)
+	}
+	field("program", ask.Program, ask.Op)
+	field("rule", ask.Rule, ask.Source)
+	field("reason", ask.Reason, "")
+	field("class", ask.Class, "")
+	field("session", ask.Session, ask.Time.Local().Format(time.DateTime))
+	for _, change := range ask.Changes {
+		field("sets", colours.bold(change.String()), "")
+	}
+	return text.String()
+}
+
+func describeUnreadableAsk(problem error) string {
+	return fmt.Sprintf("denyfs: an entry of the park approves nothing: %s. Delete that file, or run `denyfs refuse --all`.",
+		escape.Text(problem.Error()))
+}
