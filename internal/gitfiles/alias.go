@@ -8,7 +8,7 @@ import (
 // plainCommands are the git commands that an alias may stand for unasked, each
 // with its short options that name a program. Any other word may be a shell
 // command, an add-on, another alias, or a command such as config, bisect or
-// submodule whose arguments can start a program.
+// worktree whose arguments can start a program or put one among the hooks.
 var plainCommands = map[string]string{
 	"rebase": "xs", // --exec, --strategy
 	"merge":  "s",
@@ -19,11 +19,11 @@ var plainCommands = map[string]string{
 	"checkout": "", "cherry": "", "cherry-pick": "", "clean": "", "commit": "",
 	"count-objects": "", "describe": "", "diff": "", "diff-files": "", "diff-index": "",
 	"diff-tree": "", "fetch": "", "for-each-ref": "", "fsck": "", "gc": "", "log": "",
-	"ls-files": "", "ls-tree": "", "merge-base": "", "mv": "", "name-rev": "", "notes": "",
+	"ls-files": "", "ls-tree": "", "merge-base": "", "name-rev": "", "notes": "",
 	"push": "", "range-diff": "", "reflog": "", "remote": "", "reset": "", "restore": "",
 	"rev-list": "", "rev-parse": "", "revert": "", "rm": "", "shortlog": "", "show": "",
 	"show-branch": "", "show-ref": "", "stash": "", "status": "", "switch": "",
-	"symbolic-ref": "", "tag": "", "update-index": "", "whatchanged": "", "worktree": "",
+	"symbolic-ref": "", "tag": "", "update-index": "",
 }
 
 // programOptions are those commands' long options that name a program.
@@ -58,7 +58,26 @@ func commandRunsProgram(command string, args []string) bool {
 	})
 }
 
-var unquote = strings.NewReplacer(`"`, "", `'`, "", `\`, "")
-
-// words splits a command line at least wherever git would, so no quoting can hide an option.
-func words(line string) []string { return strings.Fields(unquote.Replace(line)) }
+// words splits a command line as git does. The split must be exact: a command
+// word with a quoted blank and a slash in it is the path of a program.
+func words(line string) []string {
+	var all []string
+	var word []byte
+	var quote byte
+	for i := 0; i < len(line); i++ {
+		switch c := line[i]; {
+		case quote == 0 && (isBlank(c) || c == '\n'):
+			all, word = append(all, string(word)), word[:0]
+		case quote == 0 && (c == '"' || c == '\''):
+			quote = c
+		case c == quote:
+			quote = 0
+		case c == '\\' && quote != '\'' && i+1 < len(line):
+			i++
+			word = append(word, line[i])
+		default:
+			word = append(word, c)
+		}
+	}
+	return slices.DeleteFunc(append(all, string(word)), func(word string) bool { return word == "" })
+}

@@ -13,7 +13,7 @@ func configOf(setting string) []byte {
 	if dot := strings.LastIndexByte(rest, '.'); dot >= 0 {
 		section, rest = fmt.Sprintf("%s %q", section, rest[:dot]), rest[dot+1:]
 	}
-	return fmt.Appendf(nil, "[%s]\n\t%s = %q\n", section, rest, value)
+	return fmt.Appendf(nil, "[%s]\n\t%s = \"%s\"\n", section, rest, strings.ReplaceAll(value, `\`, `\\`))
 }
 
 func expectChanges(t *testing.T, want int, at Site, settings ...string) {
@@ -52,6 +52,7 @@ func TestSettingsThatRunAProgram(t *testing.T) {
 		"pull.twohead=mine", "branch.b.mergeOptions=-s mine", "rebase.instructionFormat=%s%nexec x", "addon.futureCommand=x",
 		"alias.a=!x", "alias.a= !x", "alias.sub.command=!x", "alias.a=-c core.pager=x log", "alias.a=-p '-c' a.b=c log", "alias.a=--exec-path=. x",
 		"alias.a=-C other status", "alias.a=rebase -ix true", `alias.a=rebase --e\xe=x`, "alias.a=grep -Ox y", "alias.a=fetch --upload-pack x .",
+		"alias.a='log /x'", `alias.a=log\ /x`, "alias.a=log\u00a0/x", "alias.a=worktree add .git/hooks b",
 		"alias.a=config core.pager x", "alias.a=bisect run x", "alias.a=submodule foreach x", "alias.a=other -x y", "alias.a=log --output=.git/hooks/x",
 	)
 }

@@ -155,7 +155,7 @@ func TestBadIndexesAreRefused(t *testing.T) {
 func TestTruncatedIndexNeverLosesEntries(t *testing.T) {
 	repo, data := makeRepo(t, "sha1", "git rm -qr src")
 	want := mustParse(t, repo, data).Len()
-	for size := range len(data) {
+	for size := range data {
 		if index, err := ParseIndex(data[:size], noShared); err == nil && index.Len() != want {
 			t.Errorf("%d of %d bytes gave %d of %d entries", size, len(data), index.Len(), want)
 		}

@@ -65,15 +65,16 @@ var programKeys = map[string]func(candidate) bool{
 	"protocol.allow":             allowsHelper, // ext:: runs its URL as a command
 
 	// Wherever a URL may stand, it can name a remote helper.
-	"remote.url":         helperURL,
-	"remote.pushurl":     helperURL,
-	"remote.pushdefault": helperURL,
-	"remotes.*":          helperURL,
-	"branch.remote":      helperURL,
-	"branch.pushremote":  helperURL,
-	"submodule.url":      helperURL,
-	"url.insteadof":      rewritesToHelper,
-	"url.pushinsteadof":  rewritesToHelper,
+	"remote.url":              helperURL,
+	"remote.pushurl":          helperURL,
+	"remote.pushdefault":      helperURL,
+	"remotes.*":               helperURL,
+	"branch.remote":           helperURL,
+	"branch.pushremote":       helperURL,
+	"extensions.partialclone": helperURL,
+	"submodule.url":           helperURL,
+	"url.insteadof":           rewritesToHelper,
+	"url.pushinsteadof":       rewritesToHelper,
 
 	// Tools and viewers: which one, its command line, and where it is.
 	"diff.tool":           always,

@@ -41,12 +41,13 @@ func FuzzPointers(f *testing.F) {
 		f.Add([]byte(content))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		for prefix, parse := range map[string]func([]byte) (string, error){"gitdir: ": ParseGitFile, "": ParseCommonDir} {
-			path, err := parse(data)
-			rest, found := strings.CutPrefix(string(data), prefix+path)
-			if err == nil && (path == "" || !found || strings.Trim(rest, "\r\n") != "") {
-				t.Fatalf("%q gave %q", data, path)
-			}
+		path, err := ParseGitFile(data)
+		rest, found := strings.CutPrefix(string(data), "gitdir: "+path)
+		if err == nil && (path == "" || !found || strings.Trim(rest, "\r\n") != "") {
+			t.Fatalf("%q gave %q", data, path)
+		}
+		if again, _ := ParseCommonDir([]byte(path)); again != path {
+			t.Fatalf("%q as a commondir gave %q", path, again)
 		}
 	})
 }
