@@ -1,0 +1,116 @@
+package fs
+
+import (
+	"strings"
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// How long the kernel may cache an answer.
+const (
+	lasting = 24 * time.Hour         // we will hear if it changes
+	brief   = 500 * time.Millisecond // we may not
+)
+
+// maxAbsent bounds the missing names that are cached for long, since the kernel never says that it has forgotten one.
+const maxAbsent = 100_000
+
+// sqliteSidecar reports whether SQLite may look for name as soon as it holds a lock.
+// An answer that is a millisecond old would then lose commits.
+func sqliteSidecar(name string) bool {
+	return strings.HasSuffix(name, "-journal") || strings.HasSuffix(name, "-wal") || strings.HasSuffix(name, "-shm")
+}
+
+// shelfLife is how long the answer about name in dir may be cached. The node table is locked.
+func (p *pass) shelfLife(dir *node, name string, ruling *tables.Ruling) time.Duration {
+	switch {
+	case ruling.Fleeting, ruling.StandIn, sqliteSidecar(name):
+		return 0
+	case p.epoch != p.fs.watcher.epoch.Load(): // the notice of a change may have passed this answer by
+		return brief
+	case dir != nil && (dir.watch == 0 || !dir.attached()):
+		return brief
+	}
+	return lasting
+}
+
+// wantsWatch reports whether n can change with no event in its folder, and has no watch of its own:
+// a folder changes with its entries, and a hard link through its other names.
+func (n *node) wantsWatch() bool {
+	return n.watch == 0 && (n.folder != nil || n.told.links > 1) && !n.standIn() && n.volume.local.Load()
+}
+
+// tell records the attributes that the kernel is about to get, and returns how long it may keep them.
+func (n *node) tell(i *info, limit time.Duration) time.Duration {
+	n.told = i.stamp()
+	if n.standIn() || !n.attached() {
+		return 0
+	}
+	if n.wantsWatch() || !n.volume.local.Load() {
+		return min(limit, brief)
+	}
+	return limit
+}
+
+// introduce gives the kernel the node for what was found at a name. The node table is locked.
+func (p *pass) introduce(at *place, ruling *tables.Ruling, out *fuse.EntryOut) *node {
+	t, k := p.fs.nodes, at.info.key()
+	if ruling.StandIn {
+		k = key{kind: ruling.Stat.Mode & unix.S_IFMT}
+	} else if old := at.node.folder.children[at.name]; old != nil && k.kind == unix.S_IFLNK && old.told != at.info.stamp() {
+		// A new symlink often gets the inode number of the one before, whose text the kernel has cached.
+		t.detach(at.node, at.name)
+	}
+	n := t.child(at.node, at.name, k, at.info.volume)
+	life := p.shelfLife(at.node, at.name, ruling)
+	if !ruling.StandIn && !n.volume.local.Load() {
+		life = min(life, brief)
+	}
+	out.NodeId, out.Attr = n.id, p.fs.present(&at.info, ruling)
+	out.SetEntryTimeout(life)
+	out.SetAttrTimeout(n.tell(&at.info, life))
+	return n
+}
+
+// absence tells the kernel that an allowed name is not there.
+func (p *pass) absence(out *fuse.EntryOut) fuse.Status {
+	t, dir := p.fs.nodes, p.at.node
+	t.Lock()
+	defer t.Unlock()
+	t.detach(dir, p.at.name)
+	t.dropAbsent(dir, p.at.name)
+	life := p.shelfLife(dir, p.at.name, &p.ruling)
+	if life == lasting && t.absent < maxAbsent {
+		if dir.folder.absent == nil {
+			dir.folder.absent = map[string]struct{}{}
+		}
+		dir.folder.absent[p.at.name] = struct{}{}
+		t.absent++
+	} else {
+		life = min(life, brief)
+	}
+	if life == 0 {
+		return fuse.ENOENT
+	}
+	out.SetEntryTimeout(life)
+	return fuse.OK
+}
+
+// expireTwins is called when the file id has changed through the mount: the kernel updates only the name that was used.
+func (f *filesystem) expireTwins(id tables.Identity, except *node) {
+	var twins []uint64
+	f.nodes.Lock()
+	for n := range f.nodes.twins(id) {
+		if n != except {
+			twins = append(twins, n.id)
+		}
+	}
+	f.nodes.Unlock()
+	for _, twin := range twins {
+		f.device.expireAttrs(twin)
+	}
+}

@@ -1,0 +1,147 @@
+package fs
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+	"unsafe"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+)
+
+// device is the connection to the kernel. Once it is closed, every call fails with ENODEV.
+type device struct {
+	file *os.File
+	conn syscall.RawConn
+	// hangUp wakes whoever sleeps in await.
+	hangUp *bell
+}
+
+func newDevice(fd int) (*device, error) {
+	// Wrapped while it still blocks, so that Go's poller leaves it alone: each request would wake that thread too.
+	file := os.NewFile(uintptr(fd), devicePath)
+	conn, err := file.SyscallConn()
+	if err == nil {
+		err = unix.SetNonblock(fd, true)
+	}
+	var hangUp *bell
+	if err == nil {
+		hangUp, err = newBell()
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, fmt.Errorf("cannot set up %s: %w", devicePath, err)
+	}
+	return &device{file: file, conn: conn, hangUp: hangUp}, nil
+}
+
+func (d *device) use(call func(fd int) error) (err error) {
+	if d.conn.Control(func(fd uintptr) { err = call(int(fd)) }) != nil {
+		return unix.ENODEV
+	}
+	return err
+}
+
+// take reads one request, or fails with EAGAIN.
+func (d *device) take(buf []byte) (n int, err error) {
+	err = d.use(func(fd int) error {
+		n, err = unix.Read(fd, buf)
+		return err
+	})
+	return n, err
+}
+
+// await reports whether there is something to take within the given milliseconds. A negative time is for ever.
+func (d *device) await(ms int) (ready bool) {
+	err := d.use(func(fd int) error {
+		n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}, d.hangUp.pollFD()}, ms)
+		ready = n > 0
+		return nil
+	})
+	return ready || err != nil
+}
+
+func (d *device) reply(message []byte) {
+	// This fails only if the caller or the connection is gone.
+	_ = d.use(func(fd int) error {
+		_, err := unix.Write(fd, message)
+		return err
+	})
+}
+
+func (d *device) notify(code int32, body, payload []byte) error {
+	header := fuse.OutHeader{Status: -code}
+	header.Length = uint32(int(unsafe.Sizeof(header)) + len(body) + len(payload))
+	return d.use(func(fd int) error {
+		_, err := unix.Writev(fd, [][]byte{bytesOf(&header), body, payload})
+		return err
+	})
+}
+
+// expireAttrs makes the kernel ask for a node's attributes again. It takes no lock in the kernel,
+// so a handler may call it. Like every notice, it fails only if the kernel has no such thing cached.
+func (d *device) expireAttrs(id uint64) {
+	_ = d.notify(fuse.NOTIFY_INVAL_INODE, bytesOf(&fuse.NotifyInvalInodeOut{Ino: id, Off: -1}), nil)
+}
+
+// dropPages also drops a node's data, listing or link text. It waits for reads and writes of that data.
+func (d *device) dropPages(id uint64) {
+	_ = d.notify(fuse.NOTIFY_INVAL_INODE, bytesOf(&fuse.NotifyInvalInodeOut{Ino: id}), nil)
+}
+
+// expireName makes the kernel look a name up again. It waits for the folder's lock, so no handler may call it.
+// Kernels before 6.2 ignore the flag, and drop the name at once.
+func (d *device) expireName(folder uint64, name string) {
+	body := fuse.NotifyInvalEntryOut{Parent: folder, NameLen: uint32(len(name)), Flags: fuse.EXPIRE_ONLY}
+	_ = d.notify(fuse.NOTIFY_INVAL_ENTRY, bytesOf(&body), append([]byte(name), 0))
+}
+
+// store puts data in a node's page cache, and raises the kernel's idea of its size to the end of that data.
+func (d *device) store(id, offset uint64, data []byte) {
+	body := fuse.NotifyStoreOut{Nodeid: id, Offset: offset, Size: uint32(len(data))}
+	_ = d.notify(fuse.NOTIFY_STORE_CACHE, bytesOf(&body), data)
+}
+
+// ioctl makes a request whose argument is a pointer.
+func (d *device) ioctl(request uintptr, arg unsafe.Pointer) (result uintptr, err error) {
+	err = d.use(func(fd int) error {
+		var errno unix.Errno
+		if result, _, errno = unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(arg)); errno != 0 {
+			return errno
+		}
+		return nil
+	})
+	return result, err
+}
+
+// close ends the connection as soon as no call is using it.
+func (d *device) close() {
+	_ = d.file.Close()
+	d.hangUp.ring()
+}
+
+func bytesOf[T any](message *T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(message)), unsafe.Sizeof(*message))
+}
+
+// bell wakes a thread that sleeps in poll(2). It stays rung.
+type bell struct {
+	file *os.File // closed by the garbage collector, when nobody can be polling it
+	fd   int
+}
+
+func newBell() (*bell, error) {
+	fd, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
+	if err != nil {
+		return nil, err
+	}
+	return &bell{os.NewFile(uintptr(fd), "bell"), fd}, nil
+}
+
+func (b *bell) pollFD() unix.PollFd { return unix.PollFd{Fd: int32(b.fd), Events: unix.POLLIN} }
+
+func (b *bell) ring() {
+	one := uint64(1)
+	_, _ = b.file.Write(bytesOf(&one))
+}

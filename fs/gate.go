@@ -1,0 +1,179 @@
+package fs
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"syscall"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// ref is how a request names a path: a node, or a name in a folder's node.
+type ref struct {
+	id   uint64
+	name string
+	// reading opens a node for reading at once, which saves a second open if the judge agrees.
+	reading bool
+	// held says when a handle that is open on the node may stand for it.
+	held fallback
+	// watch has the node watched before it is looked at, so that what is found can be cached for long.
+	watch bool
+}
+
+// pass is an operation that the judge has allowed, with the descriptors to carry it out on.
+type pass struct {
+	fs     *filesystem
+	op     tables.Operation
+	ruling tables.Ruling
+	at, to place
+	ctx    fuse.Context
+	// epoch is the watcher's, from before anything was looked at.
+	epoch uint64
+}
+
+var passes = sync.Pool{New: func() any { return new(pass) }}
+
+// admit is the gate. It resolves at, and to if the operation has two ends, and puts what it found to the judge.
+// The caller acts on the pass's descriptors, then closes it.
+func (f *filesystem) admit(cancel <-chan struct{}, who *fuse.InHeader, op tables.Operation, at, to ref) (*pass, fuse.Status) {
+	if f.opts.ReadOnly && changes(&op) {
+		return nil, fuse.EROFS
+	}
+	op.PID = who.Pid
+	for {
+		p, _ := passes.Get().(*pass)
+		p.fs, p.op, p.ctx, p.epoch = f, op, fuse.Context{Caller: who.Caller, Cancel: cancel}, f.watcher.epoch.Load()
+		status, await := p.enter(at, to)
+		if status.Ok() {
+			return p, status
+		}
+		ctx := &fuse.Context{Caller: who.Caller, Cancel: cancel}
+		if await != nil && await(ctx) {
+			continue
+		}
+		if await != nil && ctx.Err() != nil {
+			return nil, fuse.EINTR
+		}
+		return nil, status
+	}
+}
+
+// enter tries once. Unless it succeeds, it closes p, also if the judge panics.
+func (p *pass) enter(at, to ref) (status fuse.Status, await func(context.Context) bool) {
+	if p.op.Op == tables.OpRename {
+		p.fs.names.Lock()
+	} else {
+		p.fs.names.RLock()
+	}
+	status = fuse.EIO
+	defer func() {
+		if !status.Ok() {
+			p.close()
+		}
+	}()
+
+	err := p.at.resolve(p.fs, at, &p.op.Subject)
+	if err == nil && to.id != 0 {
+		err = p.to.resolve(p.fs, to, &p.op.To)
+	}
+	if err == nil {
+		err = p.complete()
+	}
+	if err != nil {
+		return statusOf(err), nil
+	}
+	p.ruling = p.fs.opts.Judge.Judge(&p.ctx, &p.op)
+	return p.verdict(), p.ruling.Await
+}
+
+// complete adds to the question what can only be known once its path is resolved.
+func (p *pass) complete() (err error) {
+	switch {
+	case p.op.Op == tables.OpCreate && p.at.exists:
+		p.op.Op = tables.OpOpen
+		p.op.Flags |= unix.O_CREAT
+	case p.op.Op == tables.OpReadlink && p.at.real() && p.at.name == "":
+		p.op.Target, err = readlink(p.at.fd)
+	}
+	return err
+}
+
+func (p *pass) verdict() fuse.Status {
+	switch {
+	case !p.ruling.Allowed && p.op.Op == tables.OpLookup && p.at.handle != nil:
+		// A handle keeps its verdict, so fstat works on a file that was just created under a denied name.
+		p.ruling = tables.Ruling{Allowed: true, Fleeting: true}
+		return fuse.OK
+	case !p.ruling.Allowed && p.ruling.Hidden:
+		return fuse.ENOENT
+	case !p.ruling.Allowed, p.at.unread, p.to.unread:
+		return fuse.EACCES
+	case p.ruling.StandIn && p.op.Op == tables.OpLookup && p.ruling.Stat != nil:
+		return fuse.OK
+	case p.at.standIn && p.op.Op == tables.OpList:
+		return fuse.OK
+	case p.ruling.StandIn:
+		return fuse.EACCES
+	case p.at.standIn, p.to.standIn:
+		// The rules have changed since the stand-in was shown. The kernel looks the path up again.
+		return fuse.Status(unix.ESTALE)
+	}
+	return fuse.OK
+}
+
+func (p *pass) close() {
+	p.at.close()
+	p.to.close()
+	if p.op.Op == tables.OpRename {
+		p.fs.names.Unlock()
+	} else {
+		p.fs.names.RUnlock()
+	}
+	*p = pass{}
+	passes.Put(p)
+}
+
+// entry judges one name in the folder that an allowed OpList holds.
+func (p *pass) entry(name string, at *place, subject *tables.Subject) tables.Ruling {
+	*at = place{fs: p.fs, node: p.at.node, fd: p.at.fd, name: name}
+	*subject = tables.Subject{Path: p.at.route.join(name), Folders: p.at.route.folders}
+	if p.ruling.Entry == nil || p.fs.isRefusalsFile(p.at.route, name) {
+		return tables.Ruling{}
+	}
+	if at.found(p.fs.source.statEntry(&at.info, p.at.info.volume, at.fd, name), subject) != nil {
+		at.unread, subject.Unread = true, subject.Path
+	}
+	if at.unread {
+		// The name alone is listed if its spelling is allowed. Any use of it is refused, with the reason.
+		subject.Unread = ""
+	}
+	return p.ruling.Entry(subject)
+}
+
+// changes reports whether op would alter the source.
+func changes(op *tables.Operation) bool {
+	switch op.Op {
+	case tables.OpLookup, tables.OpList, tables.OpReadlink, tables.OpGetxattr:
+		return false
+	case tables.OpOpen:
+		return writes(op.Flags)
+	default:
+		return true
+	}
+}
+
+func writes(openFlags uint32) bool { return openFlags&(unix.O_ACCMODE|unix.O_TRUNC) != unix.O_RDONLY }
+
+func statusOf(err error) fuse.Status {
+	if err == nil {
+		return fuse.OK
+	}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return fuse.Status(errno)
+	}
+	return fuse.EIO
+}

@@ -1,0 +1,101 @@
+package fs
+
+import (
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// handle is one open of a file, with a descriptor of its own on the source.
+type handle struct {
+	id      uint64
+	fd      int
+	node    *node
+	file    tables.Identity
+	flags   uint32
+	created bool
+	remote  bool
+	// sharedMemory is set on SQLite's -shm file.
+	sharedMemory bool
+	// screened is set if the judge rules on each change.
+	screened bool
+	// pages is what the kernel's cached data belongs to once this open has dropped the older data.
+	pages   stamp
+	flocked atomic.Bool
+	// borrowers counts the operations, not the handle's own, that are using fd. It falls to -1 when all are done.
+	borrowers atomic.Int32
+}
+
+func (h *handle) writable() bool { return h.flags&unix.O_ACCMODE != unix.O_RDONLY }
+
+// letGo ends one use of h. The last closes it.
+func (h *handle) letGo() {
+	if h.borrowers.Add(-1) < 0 {
+		closeFD(h.fd)
+	}
+}
+
+// register gives h its id. The table is locked.
+func (t *nodeTable) register(h *handle) uint64 {
+	t.lastID++
+	h.id, h.file = t.lastID, h.node.key.Identity
+	t.handles[h.id] = h
+	h.node.handles = append(h.node.handles, h)
+	return h.id
+}
+
+// handle finds an open handle. The kernel does not release one while a request on it is under way.
+func (t *nodeTable) handle(id uint64) *handle {
+	t.Lock()
+	defer t.Unlock()
+	return t.handles[id]
+}
+
+// anyHandle borrows a handle that is open on n, a writable one for choice. The caller lets it go.
+func (t *nodeTable) anyHandle(n *node) *handle {
+	t.Lock()
+	defer t.Unlock()
+	if len(n.handles) == 0 {
+		return nil
+	}
+	h := n.handles[max(0, slices.IndexFunc(n.handles, (*handle).writable))]
+	h.borrowers.Add(1)
+	return h
+}
+
+func (t *nodeTable) hasWriter(id tables.Identity) bool {
+	t.Lock()
+	defer t.Unlock()
+	for n := range t.twins(id) {
+		if slices.ContainsFunc(n.handles, (*handle).writable) {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *nodeTable) openHandles() []*handle {
+	t.Lock()
+	defer t.Unlock()
+	return slices.Collect(maps.Values(t.handles))
+}
+
+func (f *filesystem) release(h *handle) {
+	f.locks.release(h)
+	t, n := f.nodes, h.node
+	t.Lock()
+	delete(t.handles, h.id)
+	if n.handles = slices.DeleteFunc(n.handles, func(other *handle) bool { return other == h }); len(n.handles) == 0 {
+		n.handles = nil
+		f.endPassthrough(n)
+	}
+	if h.pages != (stamp{}) {
+		n.pages = h.pages
+	}
+	t.Unlock()
+	h.letGo()
+}

@@ -1,0 +1,195 @@
+package fs
+
+import (
+	"cmp"
+	"hash/maphash"
+	"math"
+	"slices"
+	"sync"
+	"unsafe"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// OpenDir is left unimplemented. The kernel then opens folders by itself and serves whole listings from
+// its cache, but a listing has no handle to keep its position in. So a position is the hash of a name,
+// which holds whatever is added or removed meanwhile, and says nothing of the names that are left out.
+const (
+	afterDot    = 1
+	afterDotDot = 2
+	endOfList   = math.MaxInt64
+)
+
+var positionSeed = maphash.MakeSeed()
+
+// dirent is a name as the folder gave it.
+type dirent struct {
+	position uint64
+	name     string
+	ino      uint64
+	mode     uint32
+}
+
+// listed is an entry that the judge has let through.
+type listed struct {
+	dirent
+	at     place
+	ruling tables.Ruling
+}
+
+var batches = sync.Pool{New: func() any { return new([]listed) }}
+
+// ReadDirPlus lists a folder, and answers the lookup of each name in advance.
+func (f *filesystem) ReadDirPlus(cancel <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
+	if in.Offset == endOfList {
+		return fuse.OK
+	}
+	p, status := f.admit(cancel, &in.InHeader, tables.Operation{Op: tables.OpList}, ref{id: in.NodeId, reading: true, watch: true}, ref{})
+	if !status.Ok() {
+		return status
+	}
+	defer p.close()
+	if p.at.standIn {
+		return fuse.OK
+	}
+	rest, err := p.listingAfter(in.Offset)
+	if err != nil {
+		return statusOf(err)
+	}
+	batch, _ := batches.Get().(*[]listed)
+	defer batches.Put(batch)
+	var whole, steady bool
+	*batch, whole, steady = p.sift(rest, int(in.Size), (*batch)[:0])
+	defer clear(*batch)
+	if whole && len(*batch) > 0 {
+		(*batch)[len(*batch)-1].position = endOfList
+	}
+
+	f.nodes.Lock()
+	defer f.nodes.Unlock()
+	for i := range *batch {
+		e := &(*batch)[i]
+		entry := out.AddDirLookupEntry(fuse.DirEntry{Name: e.name, Ino: e.ino, Mode: e.mode, Off: e.position})
+		if e.at.exists {
+			p.introduce(&e.at, &e.ruling, entry)
+		}
+	}
+	if whole {
+		p.at.node.folder.listing = nil
+	}
+	if !steady || p.shelfLife(p.at.node, "", &p.ruling) != lasting {
+		f.notifier.later(notice{id: in.NodeId, pages: true}) // a listing has no timeout
+	}
+	return fuse.OK
+}
+
+// sift judges entries until their answers fill room bytes. It also reports whether it reached the end,
+// and whether every ruling, for or against, may be cached.
+func (p *pass) sift(entries []dirent, room int, batch []listed) (_ []listed, whole, steady bool) {
+	const overhead = int(unsafe.Sizeof(fuse.EntryOut{})) + 24
+	subject, steady := new(tables.Subject), true
+	for _, d := range entries {
+		size := overhead + (len(d.name)+7)&^7
+		if size > room {
+			return batch, false, steady
+		}
+		batch = append(batch, listed{dirent: d})
+		if e := &batch[len(batch)-1]; d.position > afterDotDot {
+			e.ruling = p.entry(d.name, &e.at, subject)
+			steady = steady && !e.ruling.Fleeting && !e.at.unread
+			if !e.ruling.Allowed || e.ruling.StandIn || !e.at.exists && !e.at.unread {
+				batch = batch[:len(batch)-1]
+				continue
+			}
+			if e.at.exists {
+				e.ino, e.mode = p.fs.source.inodeNumber(e.at.info.Identity), e.at.info.Mode
+			}
+		}
+		room -= size
+	}
+	return batch, true, steady
+}
+
+// listingAfter returns the folder's entries past a position, in order.
+func (p *pass) listingAfter(position uint64) ([]dirent, error) {
+	t, dir := p.fs.nodes, p.at.node.folder
+	t.Lock()
+	entries := dir.listing
+	t.Unlock()
+	if position == 0 || entries == nil {
+		var err error
+		if entries, err = p.readFolder(); err != nil {
+			return nil, err
+		}
+		t.Lock()
+		if dir.listing = nil; p.epoch == p.fs.watcher.epoch.Load() || position != 0 {
+			dir.listing = entries
+		}
+		t.Unlock()
+	}
+	first, _ := slices.BinarySearchFunc(entries, position+1, func(d dirent, at uint64) int { return cmp.Compare(d.position, at) })
+	return entries[first:], nil
+}
+
+var direntBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
+func (p *pass) readFolder() ([]dirent, error) {
+	fd := p.at.fd
+	if !p.at.readable {
+		var err error
+		if fd, err = reopen(fd, unix.O_RDONLY|unix.O_DIRECTORY); err != nil {
+			return nil, err
+		}
+		defer closeFD(fd)
+	}
+	buf, _ := direntBuffers.Get().(*[32 << 10]byte)
+	defer direntBuffers.Put(buf)
+	var entries []dirent
+	for {
+		size, err := unix.Getdents(fd, buf[:])
+		if err != nil {
+			return nil, err
+		}
+		if size == 0 {
+			slices.SortFunc(entries, func(a, b dirent) int { return cmp.Compare(a.position, b.position) })
+			return entries, nil
+		}
+		for rest := buf[:size]; len(rest) > 0; {
+			var d fuse.DirEntry
+			rest = rest[d.Parse(rest):]
+			ino := p.fs.source.inodeNumber(tables.Identity{Dev: p.at.info.Dev, Ino: d.Ino})
+			entries = append(entries, dirent{positionOf(d.Name), d.Name, ino, d.Mode})
+		}
+	}
+}
+
+func positionOf(name string) uint64 {
+	switch name {
+	case ".":
+		return afterDot
+	case "..":
+		return afterDotDot
+	}
+	return maphash.String(positionSeed, name)>>2 + afterDotDot + 1
+}
+
+func (f *filesystem) FsyncDir(cancel <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
+	p, status := f.admit(cancel, &in.InHeader, quietLookup, ref{id: in.NodeId}, ref{})
+	if !status.Ok() {
+		return status
+	}
+	if p.ruling.StandIn {
+		p.close()
+		return fuse.OK
+	}
+	fd, err := reopen(p.at.fd, unix.O_RDONLY|unix.O_DIRECTORY)
+	p.close() // a slow disk must not hold up renames
+	if err != nil {
+		return statusOf(err)
+	}
+	defer closeFD(fd)
+	return statusOf(unix.Fsync(fd))
+}

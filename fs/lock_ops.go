@@ -1,0 +1,96 @@
+package fs
+
+import (
+	"errors"
+	"math"
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+)
+
+// longestPause is the most that a waiter lags behind the release of a lock.
+const longestPause = 16 * time.Millisecond
+
+func (f *filesystem) GetLk(_ <-chan struct{}, in *fuse.LkIn, out *fuse.LkOut) fuse.Status {
+	h := f.nodes.handle(in.Fh)
+	if h == nil {
+		return fuse.EBADF
+	}
+	lock := recordLock(&in.Lk)
+	if err := f.locks.test(h, in.Owner, &lock); err != nil {
+		return statusOf(err)
+	}
+	out.Lk = fuse.FileLock{Typ: uint32(lock.Type), Start: uint64(lock.Start), End: math.MaxInt64, Pid: uint32(max(lock.Pid, 0))}
+	if lock.Len > 0 {
+		out.Lk.End = uint64(lock.Start + lock.Len - 1)
+	}
+	return fuse.OK
+}
+
+func (f *filesystem) SetLk(_ <-chan struct{}, in *fuse.LkIn) fuse.Status {
+	return statusOf(f.tryLock(in))
+}
+
+// SetLkw waits by trying again, because a thread that waits in the source's kernel could not be interrupted.
+func (f *filesystem) SetLkw(cancel <-chan struct{}, in *fuse.LkIn) fuse.Status {
+	for pause := longestPause / 64; ; pause = min(2*pause, longestPause) {
+		if err := f.tryLock(in); !errors.Is(err, unix.EAGAIN) {
+			return statusOf(err)
+		}
+		select {
+		case <-cancel:
+			return fuse.EINTR
+		case <-f.ended:
+			return fuse.EINTR
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (f *filesystem) tryLock(in *fuse.LkIn) (err error) {
+	h := f.nodes.handle(in.Fh)
+	if h == nil {
+		return unix.EBADF
+	}
+	if in.LkFlags&fuse.LK_FLOCK != 0 {
+		how := map[uint32]int{unix.F_RDLCK: unix.LOCK_SH, unix.F_WRLCK: unix.LOCK_EX, unix.F_UNLCK: unix.LOCK_UN}[in.Lk.Typ]
+		h.flocked.Store(true)
+		err = unix.Flock(h.fd, how|unix.LOCK_NB)
+	} else {
+		err = f.locks.set(h, in.Owner, recordLock(&in.Lk), f.canPassThrough)
+	}
+	if err == nil && in.Lk.Typ != unix.F_UNLCK {
+		f.refresh(h)
+	}
+	return err
+}
+
+// refresh makes the kernel see what the lock's last holder wrote, without waiting for inotify.
+func (f *filesystem) refresh(h *handle) {
+	f.nodes.Lock()
+	n := h.node
+	now, cached, pages := info{volume: n.volume}, n.hasPages && n.backing == 0, n.pages
+	f.nodes.Unlock()
+	if n.id == refusalsID || now.stat(h.fd, "", 0) != nil {
+		return
+	}
+	// SQLite locks its -shm file at every step, and maps it. Only this side is using it: see sqlite.go.
+	if !cached || pages == now.stamp() || h.sharedMemory {
+		f.device.expireAttrs(n.id)
+		return
+	}
+	settled := now.settledStamp()
+	f.device.dropPages(n.id)
+	f.nodes.Lock()
+	n.pages = settled
+	f.nodes.Unlock()
+}
+
+func recordLock(lk *fuse.FileLock) unix.Flock_t {
+	lock := unix.Flock_t{Type: int16(lk.Typ), Start: int64(lk.Start)}
+	if lk.End != math.MaxInt64 {
+		lock.Len = int64(lk.End - lk.Start + 1)
+	}
+	return lock
+}

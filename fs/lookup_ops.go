@@ -1,0 +1,150 @@
+package fs
+
+import (
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// quietLookup asks about a node that the kernel has already looked up.
+var quietLookup = tables.Operation{Op: tables.OpLookup, Quiet: true}
+
+// Lookup answers a refusal with an error, which the kernel does not cache, so every try is judged and reported.
+func (f *filesystem) Lookup(cancel <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
+	if f.lookupRefusals(in.NodeId, name, out) {
+		return fuse.OK
+	}
+	p, status := f.admit(cancel, in, tables.Operation{Op: tables.OpLookup}, ref{id: in.NodeId, name: name}, ref{})
+	if !status.Ok() {
+		return status
+	}
+	defer p.close()
+	if !p.at.exists && !p.ruling.StandIn {
+		return p.absence(out)
+	}
+	f.nodes.Lock()
+	defer f.nodes.Unlock()
+	p.introduce(&p.at, &p.ruling, out)
+	return fuse.OK
+}
+
+func (f *filesystem) GetAttr(cancel <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
+	if in.NodeId == refusalsID {
+		out.Attr = f.refusalsAttr()
+		return fuse.OK
+	}
+	p, status := f.admit(cancel, &in.InHeader, quietLookup, ref{id: in.NodeId, held: always, watch: true}, ref{})
+	if !status.Ok() {
+		if in.NodeId != fuse.FUSE_ROOT_ID {
+			return status
+		}
+		// The root always answers, or nobody could read why all else is refused.
+		out.Attr = f.present(&f.source.rootInfo, &tables.Ruling{})
+		return fuse.OK
+	}
+	defer p.close()
+	return p.attributes(out)
+}
+
+// attributes answers with what is at a node's place.
+func (p *pass) attributes(out *fuse.AttrOut) fuse.Status {
+	t, n := p.fs.nodes, p.at.node
+	out.Attr = p.fs.present(&p.at.info, &p.ruling)
+	t.Lock()
+	defer t.Unlock()
+	if p.at.standIn {
+		// The kernel gives up on an inode whose type changes.
+		if shown := n.folder.children[p.at.name]; shown == nil || shown.key.kind != out.Mode&unix.S_IFMT {
+			return fuse.Status(unix.ESTALE)
+		}
+		return fuse.OK
+	}
+	if p.ruling.StandIn && p.at.handle == nil || !t.adopt(n, &p.at.info) {
+		return fuse.Status(unix.ESTALE)
+	}
+	if p.ruling.StandIn {
+		out.Attr = p.fs.present(&p.at.info, &tables.Ruling{})
+	}
+	out.SetTimeout(n.tell(&p.at.info, p.shelfLife(n.parent, n.name, &p.ruling)))
+	return fuse.OK
+}
+
+// adopt reports whether n stands, or can now stand, for the file i.
+func (t *nodeTable) adopt(n *node, i *info) bool {
+	if n.key != i.key() && n.canBecome(i.key()) {
+		t.rekey(n, i.key())
+	}
+	return n.key == i.key()
+}
+
+// Access gives the source's answer. The kernel does not ask when it checks permissions itself.
+func (f *filesystem) Access(cancel <-chan struct{}, in *fuse.AccessIn) fuse.Status {
+	if in.NodeId == refusalsID {
+		return onlyIf(in.Mask&^fuse.R_OK == 0)
+	}
+	p, status := f.admit(cancel, &in.InHeader, quietLookup, ref{id: in.NodeId, held: ifOrphan}, ref{})
+	if !status.Ok() {
+		if in.NodeId == fuse.FUSE_ROOT_ID {
+			return onlyIf(in.Mask == fuse.X_OK || in.Mask == fuse.F_OK)
+		}
+		return status
+	}
+	defer p.close()
+	if p.ruling.StandIn {
+		return onlyIf(in.Mask == fuse.F_OK || in.Mask == fuse.X_OK && p.ruling.Stat.IsDir())
+	}
+	return statusOf(unix.Faccessat2(p.at.fd, "", in.Mask, unix.AT_EMPTY_PATH|unix.AT_EACCESS))
+}
+
+func onlyIf(permitted bool) fuse.Status {
+	if permitted {
+		return fuse.OK
+	}
+	return fuse.EACCES
+}
+
+func (f *filesystem) Readlink(cancel <-chan struct{}, in *fuse.InHeader) ([]byte, fuse.Status) {
+	p, status := f.admit(cancel, in, tables.Operation{Op: tables.OpReadlink}, ref{id: in.NodeId}, ref{})
+	if !status.Ok() {
+		return nil, status
+	}
+	defer p.close()
+	f.nodes.Lock()
+	n := p.at.node
+	n.hasPages = true
+	life := p.shelfLife(n.parent, n.name, &p.ruling)
+	f.nodes.Unlock()
+	if life != lasting {
+		f.notifier.later(notice{id: in.NodeId, pages: true}) // a link's text has no timeout
+	}
+	return []byte(p.op.Target), fuse.OK
+}
+
+func readlink(fd int) (string, error) {
+	buf := make([]byte, unix.PathMax)
+	n, err := unix.Readlinkat(fd, "", buf)
+	return string(buf[:max(n, 0)]), err
+}
+
+func (f *filesystem) StatFs(cancel <-chan struct{}, in *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
+	fd := f.source.root
+	if p, status := f.admit(cancel, in, quietLookup, ref{id: in.NodeId, held: always}, ref{}); status.Ok() {
+		defer p.close()
+		if !p.ruling.StandIn {
+			fd = p.at.fd
+		}
+	} else if f.source.rootInfo.volume.overdue.Load() > 0 {
+		return status
+	}
+	var disk unix.Statfs_t
+	if err := unix.Fstatfs(fd, &disk); err != nil {
+		// Never the source's own ENOTCONN, by which this mount would pass for dead.
+		return fuse.EIO
+	}
+	*out = fuse.StatfsOut{
+		Blocks: disk.Blocks, Bfree: disk.Bfree, Bavail: disk.Bavail, Files: disk.Files, Ffree: disk.Ffree,
+		Bsize: uint32(disk.Bsize), Frsize: uint32(disk.Frsize), NameLen: uint32(disk.Namelen),
+	}
+	return fuse.OK
+}

@@ -1,0 +1,143 @@
+package fs
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	subtype    = "denyfs"
+	fsType     = "fuse." + subtype
+	devicePath = "/dev/fuse"
+	fusermount = "fusermount3"
+)
+
+// Mount mounts opts.Source at the folder point and returns once it is being served.
+// Root mounts by itself; any other user needs fusermount3.
+func Mount(point string, opts Options) (*Server, error) {
+	point, err := canonicalPoint(point)
+	if err != nil {
+		return nil, err
+	}
+	f, err := newFilesystem(opts)
+	if err != nil {
+		return nil, err
+	}
+	mount := mountWithHelper
+	if f.self.Uid == 0 {
+		mount = mountAsRoot
+	}
+	device, err := mount(point, f.opts)
+	if err != nil {
+		f.source.close()
+		return nil, err
+	}
+	return f.serve(device, func() error { return detachOurs(point) })
+}
+
+// MountData is mount(2)'s data argument for a /dev/fuse descriptor that [Serve] will serve to one user.
+func MountData(device, uid, gid int) string {
+	return fmt.Sprintf("fd=%d,rootmode=40000,user_id=%d,group_id=%d,max_read=%d", device, uid, gid, maxTransfer)
+}
+
+// sharing returns the mount options that open a mount to other users.
+// allow_other alone would give each of them this process's rights.
+func sharing(opts Options) string {
+	if opts.AllowOther {
+		return ",allow_other,default_permissions"
+	}
+	return ""
+}
+
+func openDevice() (int, error) {
+	device, err := unix.Open(devicePath, unix.O_RDWR|unix.O_CLOEXEC, 0)
+	switch {
+	case err == nil:
+		return device, nil
+	case errors.Is(err, unix.EACCES):
+		return -1, fmt.Errorf("cannot open %s: %w; install fuse3, or run `chmod 666 %[1]s` as root", devicePath, err)
+	}
+	return -1, fmt.Errorf("cannot open %s: %w; load the kernel's FUSE module with `modprobe fuse`, "+
+		"or start the container with `--device %[1]s --cap-add SYS_ADMIN`", devicePath, err)
+}
+
+func mountAsRoot(point string, opts Options) (int, error) {
+	device, err := openDevice()
+	if err != nil {
+		return -1, err
+	}
+	flags := uintptr(unix.MS_NOSUID | unix.MS_NODEV)
+	if opts.ReadOnly {
+		flags |= unix.MS_RDONLY
+	}
+	err = unix.Mount(opts.Source, point, fsType, flags, MountData(device, 0, os.Getegid())+sharing(opts))
+	if err == nil {
+		return device, nil
+	}
+	_ = unix.Close(device)
+	if errors.Is(err, os.ErrPermission) {
+		err = fmt.Errorf("%w; a container needs `--cap-add SYS_ADMIN`, and `--security-opt apparmor=unconfined` under AppArmor", err)
+	}
+	return -1, fmt.Errorf("cannot mount at %q: %w", point, err)
+}
+
+// mountWithHelper has the setuid fusermount3 mount, and pass the device back over a socket.
+func mountWithHelper(point string, opts Options) (int, error) {
+	probe, err := openDevice()
+	if err != nil {
+		return -1, err
+	}
+	_ = unix.Close(probe)
+
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return -1, fmt.Errorf("cannot make a socket for %s: %w", fusermount, err)
+	}
+	defer closeFD(pair[0])
+	name := strings.NewReplacer(`\`, `\\`, `,`, `\,`).Replace(opts.Source)
+	options := fmt.Sprintf("nosuid,nodev,subtype=%s,fsname=%s,max_read=%d%s", subtype, name, maxTransfer, sharing(opts))
+	if opts.ReadOnly {
+		options += ",ro"
+	}
+	theirs := os.NewFile(uintptr(pair[1]), "socket")
+	helper := exec.Command(fusermount, "-o", options, "--", point)
+	helper.Env = []string{"_FUSE_COMMFD=3"}
+	helper.ExtraFiles = []*os.File{theirs}
+	err = runHelper(helper)
+	_ = theirs.Close()
+	if err != nil {
+		return -1, fmt.Errorf("cannot mount at %q: %w", point, err)
+	}
+	return receiveDevice(pair[0])
+}
+
+func runHelper(helper *exec.Cmd) error {
+	said, err := helper.CombinedOutput()
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
+		return fmt.Errorf("%s is needed without root: install the fuse3 package", fusermount)
+	case err != nil:
+		return fmt.Errorf("%s failed (%w): %q", fusermount, err, bytes.TrimSpace(said))
+	}
+	return nil
+}
+
+func receiveDevice(socket int) (int, error) {
+	control := make([]byte, unix.CmsgSpace(4))
+	_, size, _, _, err := unix.Recvmsg(socket, make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC)
+	if err != nil {
+		return -1, fmt.Errorf("cannot hear from %s: %w", fusermount, err)
+	}
+	if messages, _ := unix.ParseSocketControlMessage(control[:size]); len(messages) == 1 {
+		if fds, _ := unix.ParseUnixRights(&messages[0]); len(fds) == 1 {
+			return fds[0], nil
+		}
+	}
+	return -1, fmt.Errorf("%s did not pass %s back", fusermount, devicePath)
+}

@@ -1,0 +1,224 @@
+package fs
+
+import (
+	"maps"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"sync"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// node is one path that the kernel knows. The names of a hard link are separate nodes, called twins,
+// because each is judged by its own path. A node holds no descriptor.
+// Its fields, but for id, belong to the table's lock.
+type node struct {
+	id      uint64
+	parent  *node
+	name    string
+	key     key // a stand-in has no identity
+	volume  *volume
+	lookups uint64
+	// twin and prior link the nodes of one file.
+	twin, prior *node
+	// told is the state of the file that the kernel was last given.
+	told stamp
+	// pages is the state of the file that the kernel's cached data belongs to, if hasPages.
+	pages    stamp
+	hasPages bool
+	watch    int32 // inotify's descriptor, or 0
+	backing  int32 // the passthrough id that all of handles share, or 0
+	handles  []*handle
+	folder   *folder
+}
+
+// folder is the part of a node that only folders have.
+type folder struct {
+	children map[string]*node
+	// absent has the names that the kernel was told, for long, are not there.
+	absent map[string]struct{}
+	// listing is kept while a program is part of the way through it.
+	listing []dirent
+	route   *route
+}
+
+// route is how the judge knows a folder.
+type route struct {
+	path    string
+	folders []tables.Identity // from the source down to this folder
+	moves   uint64
+}
+
+type nodeTable struct {
+	sync.Mutex
+	root    *node
+	byID    map[uint64]*node
+	byFile  map[tables.Identity]*node
+	handles map[uint64]*handle
+	lastID  uint64
+	moves   uint64 // folder renames so far; each one outdates every route
+	absent  int
+	peak    int
+}
+
+func newNodeTable(path string, root *info) *nodeTable {
+	n := &node{id: fuse.FUSE_ROOT_ID, key: root.key(), volume: root.volume, lookups: 1}
+	n.folder = &folder{route: &route{path: path, folders: []tables.Identity{root.Identity}}}
+	return &nodeTable{
+		root:    n,
+		byID:    map[uint64]*node{n.id: n},
+		byFile:  map[tables.Identity]*node{root.Identity: n},
+		handles: map[uint64]*handle{},
+		lastID:  refusalsID,
+	}
+}
+
+func (n *node) standIn() bool { return n.key.Identity == tables.Identity{} }
+
+// attached reports whether n is still what its folder has under its name.
+func (n *node) attached() bool { return n.parent == nil || n.parent.folder.children[n.name] == n }
+
+// canBecome reports whether n may stand for another file in place of its own. That spares an open from
+// failing while the host keeps saving a file by rename, and no program can tell unless it holds n open.
+func (n *node) canBecome(k key) bool {
+	return n.key.kind == unix.S_IFREG && k.kind == unix.S_IFREG && len(n.handles) == 0 &&
+		n.watch == 0 && !n.standIn() && k.Identity != tables.Identity{}
+}
+
+func (t *nodeTable) route(dir *node) *route {
+	if r := dir.folder.route; r != nil && (r.moves == t.moves || dir == t.root) {
+		return r
+	}
+	above := t.route(dir.parent)
+	dir.folder.route = &route{above.join(dir.name), append(slices.Clip(above.folders), dir.key.Identity), t.moves}
+	return dir.folder.route
+}
+
+func (r *route) join(name string) string {
+	if r.path == "/" {
+		return r.path + name
+	}
+	return r.path + string(filepath.Separator) + name
+}
+
+// child returns the node for the file k at name, and counts one more reference from the kernel.
+func (t *nodeTable) child(dir *node, name string, k key, v *volume) *node {
+	n := dir.folder.children[name]
+	switch {
+	case n != nil && n.key == k:
+	case n != nil && n.canBecome(k):
+		t.rekey(n, k)
+	default:
+		t.lastID++
+		n = &node{id: t.lastID}
+		if k.kind == unix.S_IFDIR {
+			n.folder = new(folder)
+		}
+		t.byID[n.id] = n
+		t.peak = max(t.peak, len(t.byID))
+		t.rekey(n, k)
+		t.attach(n, dir, name)
+	}
+	n.volume = v
+	n.lookups++
+	return n
+}
+
+func (t *nodeTable) attach(n, dir *node, name string) {
+	if dir.folder.children == nil {
+		dir.folder.children = map[string]*node{}
+	}
+	n.parent, n.name = dir, name
+	dir.folder.children[name] = n
+	t.dropAbsent(dir, name)
+}
+
+// detach takes the node at name, if any, out of its folder. It keeps its last path, to be judged by.
+func (t *nodeTable) detach(dir *node, name string) *node {
+	n := dir.folder.children[name]
+	delete(dir.folder.children, name)
+	return n
+}
+
+func (t *nodeTable) dropAbsent(dir *node, name string) bool {
+	_, had := dir.folder.absent[name]
+	if had {
+		delete(dir.folder.absent, name)
+		t.absent--
+	}
+	return had
+}
+
+// rekey makes n stand for the file k, or with the zero key for none.
+func (t *nodeTable) rekey(n *node, k key) {
+	if n.twin != nil {
+		n.twin.prior = n.prior
+	}
+	switch {
+	case n.prior != nil:
+		n.prior.twin = n.twin
+	case n.twin != nil:
+		t.byFile[n.key.Identity] = n.twin
+	default:
+		delete(t.byFile, n.key.Identity)
+	}
+	n.key, n.twin, n.prior, n.told, n.pages = k, nil, nil, stamp{}, stamp{}
+	if n.standIn() {
+		return
+	}
+	if n.twin = t.byFile[k.Identity]; n.twin != nil {
+		n.twin.prior = n
+	}
+	t.byFile[k.Identity] = n
+}
+
+// twins yields every node of one file.
+func (t *nodeTable) twins(id tables.Identity) func(func(*node) bool) {
+	return func(yield func(*node) bool) {
+		for n := t.byFile[id]; n != nil && yield(n); {
+			n = n.twin
+		}
+	}
+}
+
+// Forget drops references that the kernel had to a node.
+func (f *filesystem) Forget(id, lookups uint64) {
+	t := f.nodes
+	t.Lock()
+	defer t.Unlock()
+	n := t.byID[id]
+	if n == nil || n == t.root {
+		return
+	}
+	if n.lookups -= min(lookups, n.lookups); n.lookups > 0 {
+		return
+	}
+	if n.attached() {
+		t.detach(n.parent, n.name)
+	}
+	if n.folder != nil {
+		t.absent -= len(n.folder.absent)
+		n.folder.absent = nil
+	}
+	if len(n.parent.folder.children) == 0 {
+		n.parent.folder.children = nil
+	}
+	f.watcher.unwatch(n)
+	t.rekey(n, key{})
+	delete(t.byID, id)
+	t.shrink()
+}
+
+// shrink gives memory back once most nodes are forgotten. A Go map never gets smaller by itself.
+func (t *nodeTable) shrink() {
+	if t.peak < 10_000 || len(t.byID) > t.peak/4 {
+		return
+	}
+	t.peak = len(t.byID)
+	t.byID, t.byFile = maps.Collect(maps.All(t.byID)), maps.Collect(maps.All(t.byFile))
+	go debug.FreeOSMemory()
+}

@@ -1,0 +1,257 @@
+package fs
+
+import (
+	"errors"
+	"strings"
+	"sync"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+const (
+	// sourceFlags are the open flags that the source is given. O_APPEND is applied write by write,
+	// because a program can change it, and a mapped page must be written where it belongs.
+	sourceFlags = unix.O_ACCMODE | unix.O_TRUNC | unix.O_SYNC | unix.O_DSYNC
+	// openTries bounds the attempts at a file that the host keeps replacing.
+	openTries = 16
+	// fillLimit is the largest file that is put in the kernel's cache at its first open, to save the read's round trip.
+	fillLimit = 256 << 10
+)
+
+// errRaced means that the file changed hands between the ruling and the open.
+var errRaced = errors.New("the file was replaced while it was being opened")
+
+func (f *filesystem) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+	if in.NodeId == refusalsID {
+		return f.openRefusals(in.Flags, out)
+	}
+	at := ref{id: in.NodeId, reading: !writes(in.Flags)}
+	if f.reopens.isRetry(f.nodes, &in.InHeader) {
+		at.held = ifOrphan
+	}
+	for range openTries {
+		p, status := f.admit(cancel, &in.InHeader, tables.Operation{Op: tables.OpOpen, Flags: in.Flags}, at, ref{})
+		if status == fuse.ENOENT || status == fuse.Status(unix.ESTALE) {
+			break
+		}
+		if !status.Ok() {
+			return status
+		}
+		if err := p.open(in, out); !errors.Is(err, errRaced) {
+			return statusOf(err)
+		}
+	}
+	// The name that the kernel had cached is out of date. It looks the path up again, and tries once more.
+	f.reopens.expect(f.nodes, &in.InHeader)
+	return fuse.Status(unix.ESTALE)
+}
+
+// open opens the node that p has admitted, and closes p.
+func (p *pass) open(in *fuse.OpenIn, out *fuse.OpenOut) error {
+	f := p.fs
+	h, plan, err := func() (*handle, openPlan, error) {
+		defer p.close()
+		h, err := p.openExisting(in.Mode&fuse.OPEN_KILL_SUIDGID != 0)
+		if err != nil {
+			return nil, openPlan{}, err
+		}
+		f.nodes.Lock()
+		defer f.nodes.Unlock()
+		if h.node = p.at.node; !f.nodes.adopt(h.node, &p.at.info) {
+			h.letGo()
+			return nil, openPlan{}, errRaced
+		}
+		plan, err := p.grant(h, out)
+		return h, plan, err
+	}()
+	if err == nil {
+		f.prepare(h, plan)
+	}
+	return err
+}
+
+func (p *pass) openExisting(dropPrivileges bool) (*handle, error) {
+	at, h := &p.at, &handle{fd: p.at.fd, flags: p.op.Flags}
+	if at.readable {
+		at.owned = false
+		return h, nil
+	}
+	var err error
+	if h.fd, err = at.openFile(int(h.flags & sourceFlags)); err != nil {
+		return nil, err
+	}
+	if dropPrivileges {
+		err = p.fs.dropPrivileges(h.fd)
+	}
+	// Truncation changes the attributes, and so does overlayfs when it copies a file up.
+	if err = errors.Join(err, at.info.stat(h.fd, "", 0)); err != nil {
+		h.letGo()
+		return nil, err
+	}
+	return h, nil
+}
+
+func (f *filesystem) Create(cancel <-chan struct{}, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
+	for range openTries {
+		p, status := f.admit(cancel, &in.InHeader, tables.Operation{Op: tables.OpCreate, Flags: in.Flags}, ref{id: in.NodeId, name: name}, ref{})
+		if !status.Ok() {
+			return status
+		}
+		if err := p.create(in, out); !errors.Is(err, errRaced) {
+			return statusOf(err)
+		}
+	}
+	return fuse.Status(unix.ESTALE)
+}
+
+// create makes the file that p has admitted, and closes p.
+func (p *pass) create(in *fuse.CreateIn, out *fuse.CreateOut) error {
+	defer p.close()
+	f, at := p.fs, &p.at
+	if at.exists {
+		// The kernel had cached the name as missing, so it has not checked the caller's rights to this file,
+		// nor followed it if it is a link. ESTALE has it start again.
+		if in.Flags&unix.O_EXCL != 0 {
+			return unix.EEXIST
+		}
+		if f.opts.AllowOther || !at.info.IsRegular() {
+			return unix.ESTALE
+		}
+	}
+	h, err := p.openOrMake(in)
+	if err != nil {
+		return err
+	}
+	f.nodes.Lock()
+	defer f.nodes.Unlock()
+	if h.created {
+		f.nodes.detach(at.node, at.name)
+	}
+	h.node = p.introduce(at, &tables.Ruling{Fleeting: p.ruling.Fleeting || !h.created}, &out.EntryOut)
+	if _, err = p.grant(h, &out.OpenOut); err != nil {
+		h.node.lookups--
+	}
+	return err
+}
+
+func (p *pass) openOrMake(in *fuse.CreateIn) (*handle, error) {
+	if p.at.exists {
+		h, err := p.openExisting(in.OpenFlags&fuse.OPEN_KILL_SUIDGID != 0)
+		if errors.Is(err, unix.ESTALE) || errors.Is(err, unix.ENOENT) {
+			err = errRaced
+		}
+		return h, err
+	}
+	h := &handle{flags: in.Flags, created: true}
+	// O_EXCL, because the ruling was for a file that is not there.
+	err := p.fs.asCaller(in.Caller, in.Umask, func() (err error) {
+		h.fd, err = openBeneath(p.at.fd, p.at.name, int(in.Flags&sourceFlags)|unix.O_CREAT|unix.O_EXCL, p.fs.modeFor(in.Caller, in.Mode)&0o7777)
+		return err
+	})
+	if errors.Is(err, unix.EEXIST) {
+		return nil, errRaced
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := p.at.info.stat(h.fd, "", 0); err != nil {
+		h.letGo()
+		return nil, err
+	}
+	return h, nil
+}
+
+// openPlan is what the kernel must be told before an open returns.
+type openPlan struct {
+	outdated bool // its attributes are of an older state of the file
+	fill     bool
+	size     int64
+}
+
+// grant registers h, and decides how the kernel will read and write through it. The node table is locked.
+func (p *pass) grant(h *handle, out *fuse.OpenOut) (openPlan, error) {
+	n, now := h.node, &p.at.info
+	h.remote, h.sharedMemory = !now.volume.local.Load(), strings.HasSuffix(n.name, "-shm")
+	plan := openPlan{outdated: n.told != now.stamp(), size: now.Size}
+	if p.ruling.Screen && h.writable() {
+		if n.backing != 0 {
+			h.letGo()
+			return plan, unix.EBUSY // the kernel would pass this open through too, unseen
+		}
+		h.screened = true
+	}
+	switch {
+	case p.fs.beginPassthrough(h, now):
+		out.OpenFlags, out.BackingID = fuse.FOPEN_PASSTHROUGH, n.backing
+	case h.flags&unix.O_ACCMODE == unix.O_WRONLY, h.writable() && h.flags&unix.O_APPEND != 0, h.screened:
+		// Through its cache the kernel would split a write at page boundaries, and the host's appends could fall between.
+		out.OpenFlags = fuse.FOPEN_DIRECT_IO
+		n.hasPages = n.hasPages || h.flags&unix.O_ACCMODE != unix.O_WRONLY
+	case !n.hasPages:
+		out.OpenFlags = fuse.FOPEN_KEEP_CACHE
+		plan.fill = !plan.outdated && len(n.handles) == 0 && !h.writable() && 0 < now.Size && now.Size <= fillLimit
+		n.hasPages, n.pages = true, now.settledStamp()
+	case n.pages == now.stamp():
+		out.OpenFlags = fuse.FOPEN_KEEP_CACHE
+	default:
+		h.pages = now.settledStamp()
+	}
+	if !h.writable() {
+		out.OpenFlags |= fuse.FOPEN_NOFLUSH
+	}
+	out.Fh = p.fs.nodes.register(h)
+	return plan, nil
+}
+
+var fillBuffers = sync.Pool{New: func() any { return new([fillLimit]byte) }}
+
+// prepare carries out a plan. Filling locks pages, which is safe only because no other handle can be reading them.
+func (f *filesystem) prepare(h *handle, plan openPlan) {
+	if plan.outdated {
+		if h.flags&unix.O_ACCMODE != unix.O_WRONLY {
+			f.device.store(h.node.id, uint64(plan.size), nil) // sendfile and mmap go by the cached size without asking
+		}
+		f.device.expireAttrs(h.node.id)
+	}
+	if h.flags&unix.O_TRUNC != 0 {
+		f.expireTwins(h.file, h.node)
+	}
+	if plan.fill {
+		buf, _ := fillBuffers.Get().(*[fillLimit]byte)
+		if n, _ := unix.Pread(h.fd, buf[:plan.size], 0); int64(n) == plan.size {
+			f.device.store(h.node.id, 0, buf[:n])
+		}
+		fillBuffers.Put(buf)
+	}
+}
+
+// Flush is sent at each close(2), which ends the record locks that the process has on the file.
+func (f *filesystem) Flush(_ <-chan struct{}, in *fuse.FlushIn) fuse.Status {
+	h := f.nodes.handle(in.Fh)
+	if h == nil {
+		return fuse.EBADF
+	}
+	f.locks.unlockAll(h.file, in.LockOwner)
+	if !h.writable() {
+		return fuse.OK
+	}
+	f.expireTwins(h.file, h.node)
+	if h.remote {
+		// A network filesystem reports a failed write at close.
+		fd, err := unix.FcntlInt(uintptr(h.fd), unix.F_DUPFD_CLOEXEC, 0)
+		if err == nil {
+			err = unix.Close(fd)
+		}
+		return statusOf(err)
+	}
+	return fuse.OK
+}
+
+func (f *filesystem) Release(_ <-chan struct{}, in *fuse.ReleaseIn) {
+	if h := f.nodes.handle(in.Fh); h != nil {
+		f.release(h)
+	}
+}

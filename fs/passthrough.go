@@ -1,0 +1,70 @@
+package fs
+
+import (
+	"errors"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	ioctlBackingOpen  = 0x4010e501
+	ioctlBackingClose = 0x4004e502
+)
+
+// passthrough has the kernel read and write the source's file itself. It needs root and Linux 6.9.
+type passthrough struct{ off atomic.Bool }
+
+// beginPassthrough reports whether h is passed through. The kernel fails an open
+// that differs in this from those already open on the node. The node table is locked.
+func (f *filesystem) beginPassthrough(h *handle, now *info) bool {
+	n := h.node
+	if len(n.handles) > 0 {
+		return n.backing != 0
+	}
+	// A small file is read faster from the cache: a read that is passed through also expires its attributes.
+	worthIt := h.writable() || now.Size > fillLimit || h.sharedMemory
+	// A write that is passed through has root's right to leave the setuid bit on.
+	if worthIt && !h.screened && now.Mode&(unix.S_ISUID|unix.S_ISGID) == 0 {
+		n.backing = f.openBacking(h.fd)
+	}
+	return n.backing != 0
+}
+
+// endPassthrough is called when n's last handle has gone. The node table is locked.
+func (f *filesystem) endPassthrough(n *node) {
+	if n.backing != 0 {
+		f.closeBacking(n.backing)
+		n.backing = 0
+	}
+}
+
+// canPassThrough reports whether files on fd's filesystem are passed through.
+func (f *filesystem) canPassThrough(fd int) bool {
+	id := f.openBacking(fd)
+	if id != 0 {
+		f.closeBacking(id)
+	}
+	return id != 0
+}
+
+// openBacking returns the kernel's id for fd's file, or 0 if it will not pass that file through.
+func (f *filesystem) openBacking(fd int) int32 {
+	if f.passthrough.off.Load() {
+		return 0
+	}
+	id, err := f.device.ioctl(ioctlBackingOpen, unsafe.Pointer(&fuse.BackingMap{Fd: int32(fd)}))
+	if err == nil {
+		return int32(id)
+	}
+	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOTTY) || errors.Is(err, unix.EOPNOTSUPP) {
+		f.passthrough.off.Store(true)
+	}
+	return 0
+}
+
+func (f *filesystem) closeBacking(id int32) {
+	_, _ = f.device.ioctl(ioctlBackingClose, unsafe.Pointer(&id)) // fails only with the connection gone
+}

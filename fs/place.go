@@ -1,0 +1,285 @@
+package fs
+
+import (
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// maxDepth is how many folders deep a path may lie.
+const maxDepth = 2048
+
+// fallback says when a handle that is open on a node may stand for it.
+type fallback uint8
+
+const (
+	never fallback = iota
+	// ifOrphan: the node's path has lost the file, and the file has no other name to be judged by.
+	ifOrphan
+	// ifWritable: that, or the path has lost it and the handle was allowed to change it.
+	ifWritable
+	always
+)
+
+// place is a resolved path: the file fd itself if name is empty, and otherwise name in the folder fd.
+type place struct {
+	fs     *filesystem
+	node   *node // the node of fd
+	route  *route
+	fd     int
+	owned  bool    // fd is closed with the place
+	handle *handle // the handle that fd was borrowed from
+	name   string
+	// readable is set if fd was opened for reading rather than as a path.
+	readable bool
+	exists   bool
+	info     info
+	standIn  bool // the request came by way of a stand-in
+	unread   bool
+}
+
+// real reports whether the place is a file on the disk that the request may be about.
+func (at *place) real() bool { return at.exists && !at.standIn }
+
+// resolve finds what r names, and describes it in subject. It fails if the node is no longer at its path.
+func (at *place) resolve(f *filesystem, r ref, subject *tables.Subject) error {
+	t := f.nodes
+	t.Lock()
+	n := t.byID[r.id]
+	if n != nil && r.name == "" && n.standIn() {
+		at.standIn, n, r.name = true, n.parent, n.name
+	}
+	if n == nil || r.name != "" && n.folder == nil {
+		t.Unlock()
+		if r.id == refusalsID {
+			return unix.EACCES
+		}
+		return unix.ESTALE
+	}
+	at.fs, at.node, at.name = f, n, r.name
+	at.describe(subject)
+	want, volume, watch := n.key, n.volume, (r.watch || r.name != "") && n.wantsWatch()
+	at.standIn = at.standIn || n.standIn()
+	t.Unlock()
+
+	switch {
+	case len(subject.Folders) > maxDepth:
+		return unix.ENAMETOOLONG
+	case r.name != "" && f.isRefusalsFile(at.route, r.name):
+		return unix.EACCES
+	case want.Identity == tables.Identity{}:
+		return nil
+	case r.name != "":
+		if err := at.open(at.route.path, want, volume, unix.O_PATH, watch); err != nil {
+			return at.lost(err, at.route.path, subject)
+		}
+		return at.found(f.source.statEntry(&at.info, at.info.volume, at.fd, at.name), subject)
+	}
+	if err := at.openNode(r, subject.Path, want, volume, watch); err != nil {
+		return at.lost(err, subject.Path, subject)
+	}
+	return at.found(nil, subject)
+}
+
+// describe fills in what the node table knows of the place. The table is locked.
+func (at *place) describe(subject *tables.Subject) {
+	t, n := at.fs.nodes, at.node
+	if n.folder != nil {
+		at.route = t.route(n)
+	}
+	switch {
+	case at.name != "":
+		subject.Path, subject.Folders = at.route.join(at.name), at.route.folders
+		n = n.folder.children[at.name]
+	case n.folder != nil:
+		subject.Path, subject.Folders = at.route.path, at.route.folders[:len(at.route.folders)-1]
+	default:
+		above := t.route(n.parent)
+		subject.Path, subject.Folders = above.join(n.name), above.folders
+	}
+	subject.Created = n != nil && slices.ContainsFunc(n.handles, func(h *handle) bool { return h.created })
+}
+
+// open opens path, which must still be the file want.
+func (at *place) open(path string, want key, v *volume, flags int, watch bool) error {
+	fd, err := at.fs.source.open(&at.info, v, path, flags)
+	if err != nil {
+		return err
+	}
+	switch {
+	case at.info.key() != want:
+		err = unix.ESTALE
+	case at.info.Nlink == 0 && at.node == at.fs.nodes.root:
+		at.fs.warnOnce("the source folder has been removed: unmount, and mount it again when it is back")
+		err = unix.ENOENT
+	case watch && at.fs.watcher.watch(at.node, fd, want):
+		err = at.info.stat(fd, "", 0) // no event tells of a change before the watch
+	}
+	if err != nil {
+		closeFD(fd)
+		return err
+	}
+	at.fd, at.owned, at.readable = fd, true, flags&unix.O_PATH == 0
+	return nil
+}
+
+func (at *place) openNode(r ref, path string, want key, v *volume, watch bool) error {
+	if r.held == always && at.borrow(always, v) {
+		return nil
+	}
+	// O_NONBLOCK, in case the host has put a FIFO there.
+	if r.reading && at.open(path, want, v, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, watch) == nil {
+		return nil
+	}
+	err := at.open(path, want, v, unix.O_PATH, watch)
+	if errors.Is(err, unix.ESTALE) && want.kind == unix.S_IFREG {
+		err = at.openSuccessor()
+	}
+	if err != nil && at.borrow(r.held, v) {
+		return nil
+	}
+	return err
+}
+
+// openSuccessor opens the file that has replaced the node's own, if the node can become that.
+// The way leads through the node's folder, to be sure that this is still the folder being judged.
+func (at *place) openSuccessor() error {
+	t, n := at.fs.nodes, at.node
+	t.Lock()
+	path, want, v, name := t.route(n.parent).path, n.parent.key, n.parent.volume, n.name
+	t.Unlock()
+	dir := place{fs: at.fs}
+	if err := dir.open(path, want, v, unix.O_PATH, false); err != nil {
+		return err
+	}
+	defer dir.close()
+	fd, err := at.fs.source.reach(&at.info, v, dir.fd, name, unix.O_PATH)
+	if err != nil {
+		return err
+	}
+	t.Lock()
+	ok := n.key == at.info.key() || n.canBecome(at.info.key())
+	t.Unlock()
+	if !ok {
+		closeFD(fd)
+		return unix.ESTALE
+	}
+	at.fd, at.owned = fd, true
+	return nil
+}
+
+// borrow makes the place one of its node's open handles, if there is one and when allows it.
+func (at *place) borrow(when fallback, v *volume) bool {
+	if when == never || v.overdue.Load() > 0 {
+		return false
+	}
+	h := at.fs.nodes.anyHandle(at.node)
+	if h == nil {
+		return false
+	}
+	at.info.volume = v
+	if at.info.stat(h.fd, "", 0) != nil || !(when == always || at.info.Nlink == 0 || when == ifWritable && h.writable()) {
+		h.letGo()
+		return false
+	}
+	at.fd, at.handle = h.fd, h
+	return true
+}
+
+// lost sorts the failure to open a node into an answer for the caller and an unread path for the judge.
+func (at *place) lost(err error, path string, subject *tables.Subject) error {
+	switch {
+	case errors.Is(err, unix.ELOOP), errors.Is(err, unix.ENOTDIR), errors.Is(err, unix.ESTALE):
+		return unix.ESTALE // the kernel looks the whole path up again
+	case errors.Is(err, unix.EMFILE), errors.Is(err, unix.ENFILE):
+		at.fs.warnOnce("denyfs has run out of file descriptors: close files in the mount, or raise its limit (ulimit -Hn)")
+		return err
+	case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENAMETOOLONG):
+		return err
+	}
+	at.unread, subject.Unread = true, path
+	return nil
+}
+
+// found takes in the outcome of a stat of the place.
+func (at *place) found(err error, subject *tables.Subject) error {
+	switch {
+	case err == nil:
+		at.exists, subject.Stat, subject.File = true, &at.info.Stat, at
+		return nil
+	case errors.Is(err, unix.ENOENT):
+		return nil
+	}
+	return at.lost(err, subject.Path, subject)
+}
+
+func (at *place) close() {
+	if at.owned {
+		closeFD(at.fd)
+	}
+	if at.handle != nil {
+		at.handle.letGo()
+	}
+	at.owned, at.handle = false, nil
+}
+
+// openFile opens the regular file that was found at the place, and no other.
+func (at *place) openFile(flags int) (int, error) {
+	if !at.info.IsRegular() {
+		return -1, unix.ESTALE
+	}
+	if at.name == "" {
+		return reopen(at.fd, flags)
+	}
+	var now info
+	fd, err := at.fs.source.reach(&now, at.info.volume, at.fd, at.name, unix.O_PATH)
+	if err != nil {
+		return -1, err
+	}
+	defer closeFD(fd)
+	if now.key() != at.info.key() {
+		return -1, unix.ESTALE
+	}
+	return reopen(fd, flags)
+}
+
+// Open implements [tables.File].
+func (at *place) Open() (io.ReadCloser, error) {
+	fd, err := at.openFile(unix.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), at.name), nil
+}
+
+// Writing implements [tables.File]. The kernel reports a close only after close(2) has returned,
+// so a writer gets a moment to go.
+func (at *place) Writing() bool {
+	for pause := time.Millisecond; at.fs.nodes.hasWriter(at.info.Identity) || at.refusesLease(); pause *= 2 {
+		if pause > 200*time.Millisecond {
+			return true
+		}
+		time.Sleep(pause)
+	}
+	return false
+}
+
+// refusesLease finds the writers that have no handle here: the host's, and passthrough mappings that have outlived theirs.
+func (at *place) refusesLease() bool {
+	if !at.info.IsRegular() || !at.info.volume.local.Load() {
+		return false
+	}
+	fd, err := at.openFile(unix.O_RDONLY)
+	if err != nil {
+		return true
+	}
+	defer closeFD(fd)
+	_, err = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK)
+	return errors.Is(err, unix.EAGAIN)
+}

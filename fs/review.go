@@ -1,0 +1,174 @@
+package fs
+
+import (
+	"slices"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// change is what may have happened to one watched node.
+type change struct {
+	// names has the inotify events of each entry.
+	names map[string]uint32
+	// self has the events of the node itself.
+	self uint32
+	// whole covers everything below the node.
+	whole bool
+}
+
+func (c *change) add(name string, events uint32) {
+	if name != "" {
+		c.names[name] |= events
+		return
+	}
+	c.self |= events
+	c.whole = c.whole || events&unix.IN_IGNORED != 0
+}
+
+// review compares what the kernel was told of n and its entries with the disk and the judge, and corrects
+// only what differs. So the echo of the mount's own changes costs the kernel nothing, and a change of rules little.
+func (f *filesystem) review(n *node, c *change) {
+	if n.folder == nil {
+		f.nodes.Lock()
+		notices := []notice{n.rewritten()}
+		if c.whole {
+			notices = append(notices, notice{id: n.parent.id, name: n.name})
+		}
+		f.nodes.Unlock()
+		f.notifier.now(notices)
+		return
+	}
+	r := &folderReview{fs: f, dir: n, change: c}
+	r.run()
+	f.notifier.now(r.notices)
+	for _, below := range r.deeper {
+		f.review(below, &change{whole: true})
+	}
+}
+
+// rewritten is the notice for a node whose content may have changed. The node table is locked.
+func (n *node) rewritten() notice {
+	n.pages = stamp{}
+	// The next open drops a file's old pages, and so does a read that finds a new mtime. That leaves mappings, and
+	// rewrites that keep the mtime. Dropping pages here waits for any write to them, so it is done for readers alone.
+	read := len(n.handles) > 0 && !slices.ContainsFunc(n.handles, (*handle).writable)
+	return notice{id: n.id, pages: n.hasPages && (read || n.key.kind == unix.S_IFLNK)}
+}
+
+type folderReview struct {
+	fs      *filesystem
+	dir     *node
+	change  *change
+	notices []notice
+	deeper  []*node
+	// relist is set if the listing may have changed.
+	relist bool
+}
+
+func (r *folderReview) run() {
+	names := r.gather()
+	if len(names) > 0 {
+		r.compare(names)
+	}
+	r.fs.nodes.Lock()
+	defer r.fs.nodes.Unlock()
+	if r.relist {
+		r.dir.folder.listing = nil
+	}
+	if r.relist || r.change.self != 0 {
+		r.notices = append(r.notices, notice{id: r.dir.id, pages: r.relist})
+	}
+}
+
+// gather expires the missing names that may now be there, and returns the names to compare.
+func (r *folderReview) gather() (names []string) {
+	t, dir := r.fs.nodes, r.dir
+	t.Lock()
+	defer t.Unlock()
+	expireAbsent := func(name string) {
+		if t.dropAbsent(dir, name) {
+			r.notices = append(r.notices, notice{id: dir.id, name: name})
+		}
+	}
+	if r.change.whole {
+		r.relist = true
+		for name := range dir.folder.absent {
+			expireAbsent(name)
+		}
+		for name, child := range dir.folder.children {
+			// Nothing on a network filesystem is cached for long, and it may be slow to ask.
+			if !child.standIn() && child.volume.local.Load() {
+				names = append(names, name)
+			}
+		}
+		return names
+	}
+	for name, events := range r.change.names {
+		known := dir.folder.children[name] != nil
+		r.relist = r.relist || events&nameEvents != 0 || !known
+		if !known && events&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0 {
+			expireAbsent(name)
+		}
+		// An unknown name that is still there may be a new link to a known file.
+		if known || events != unix.IN_DELETE && events != unix.IN_MOVED_FROM {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (r *folderReview) compare(names []string) {
+	op := tables.Operation{Op: tables.OpList, Quiet: true}
+	p, status := r.fs.admit(r.fs.ended, new(fuse.InHeader), op, ref{id: r.dir.id}, ref{})
+	if status.Ok() {
+		defer p.close()
+	}
+	var (
+		at      place
+		subject tables.Subject
+		ruling  tables.Ruling
+	)
+	for _, name := range names {
+		if status.Ok() && !p.at.standIn {
+			ruling = p.entry(name, &at, &subject)
+		}
+		r.fs.nodes.Lock()
+		r.correct(name, &at, &ruling)
+		r.fs.nodes.Unlock()
+	}
+}
+
+// correct adds the notices for one name, given what is there now. The node table is locked.
+func (r *folderReview) correct(name string, at *place, ruling *tables.Ruling) {
+	n, events := r.dir.folder.children[name], r.change.names[name]
+	if at.exists && at.info.IsRegular() && at.info.Nlink > 1 {
+		for twin := range r.fs.nodes.twins(at.info.Identity) {
+			if twin != n && twin.told != at.info.stamp() {
+				r.notices = append(r.notices, twin.rewritten())
+			}
+		}
+	}
+	if n == nil || n.standIn() {
+		return
+	}
+	same := at.exists && n.key == at.info.key()
+	if !same || !ruling.Allowed || ruling.Fleeting || ruling.StandIn {
+		r.relist = true
+		r.notices = append(r.notices, notice{id: r.dir.id, name: name}, notice{id: n.id})
+	}
+	switch {
+	case n.folder != nil:
+		// A folder's new place, or its new mode, bears on all that is in it.
+		closed := same && (n.told.mode != at.info.Mode || events&unix.IN_ATTRIB != 0) && at.info.Mode&0o500 != 0o500
+		if r.change.whole || !same || closed || events&unix.IN_MOVED_TO != 0 {
+			r.deeper = append(r.deeper, n)
+		} else if n.told != at.info.stamp() {
+			r.notices = append(r.notices, notice{id: n.id})
+		}
+	case n.key.kind == unix.S_IFLNK && n.hasPages, n.told != at.info.stamp(), events&unix.IN_CLOSE_WRITE != 0:
+		r.notices = append(r.notices, n.rewritten())
+	}
+}

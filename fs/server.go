@@ -1,0 +1,211 @@
+package fs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"github.com/sirupsen/logrus"
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// Judge rules on one operation. It is called from many threads at once.
+type Judge interface {
+	Judge(ctx context.Context, op *tables.Operation) tables.Ruling
+}
+
+// Options describes one mount. Source and Judge are required.
+type Options struct {
+	// Source is the folder to show, by its canonical path.
+	Source string
+	// Project is the folder, at or under Source, that holds the refusals file. It defaults to Source.
+	Project string
+	Judge   Judge
+	// Refusals returns the text of the refusals file. If it is nil, there is no such file.
+	Refusals func() []byte
+	// ReadOnly refuses every change with EROFS.
+	ReadOnly bool
+	// AllowOther serves every user, with the kernel's permission checks on.
+	AllowOther bool
+	// SoleOwner reports every file as this process's user's. A user namespace that maps only that
+	// user needs it, because the kernel refuses to change a file whose owner it cannot map.
+	SoleOwner bool
+	Log       logrus.FieldLogger
+	// Debug logs every FUSE request and reply, with the first bytes of what is read and written.
+	Debug bool
+}
+
+// Server serves one FUSE connection.
+type Server struct {
+	fs      *filesystem
+	workers *workers
+	detach  func() error
+	close   func() error
+}
+
+// filesystem answers the kernel's requests. Its operations are in the *_ops.go files.
+type filesystem struct {
+	fuse.RawFileSystem // answers ENOSYS to the rest
+
+	opts        Options
+	self        fuse.Owner
+	device      *device
+	ended       <-chan struct{}
+	source      *source
+	nodes       *nodeTable
+	watcher     *watcher
+	notifier    *notifier
+	locks       lockTable
+	reopens     reopens
+	passthrough passthrough
+	// names is held alone by a rename and shared by every other operation, from resolving to acting,
+	// so that nothing in the mount moves or changes what is being judged.
+	names sync.RWMutex
+	// screening is held from the ruling on a screened write to the write, so that two cannot add up to what neither showed.
+	screening sync.Mutex
+	warned    sync.Map
+}
+
+// warnOnce logs trouble that every later operation would repeat.
+func (f *filesystem) warnOnce(message string) {
+	if _, again := f.warned.LoadOrStore(message, nil); !again {
+		f.opts.Log.Warn(message)
+	}
+}
+
+// Serve serves a /dev/fuse descriptor that was mounted elsewhere with [MountData], and takes it over.
+func Serve(device int, opts Options) (*Server, error) {
+	f, err := newFilesystem(opts)
+	if err != nil {
+		_ = unix.Close(device)
+		return nil, err
+	}
+	return f.serve(device, func() error { return nil })
+}
+
+func newFilesystem(opts Options) (*filesystem, error) {
+	if opts.Judge == nil || !filepath.IsAbs(opts.Source) {
+		return nil, errors.New("a mount needs a judge and the absolute path of its source")
+	}
+	if opts.Project == "" {
+		opts.Project = opts.Source
+	}
+	if opts.Log == nil {
+		opts.Log = logrus.StandardLogger()
+	}
+	src, err := openSource(opts.Source, opts.Project)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the source %q: %w", opts.Source, err)
+	}
+	return &filesystem{
+		RawFileSystem: fuse.NewDefaultRawFileSystem(),
+		opts:          opts,
+		self:          fuse.Owner{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())},
+		source:        src,
+		nodes:         newNodeTable(opts.Source, &src.rootInfo),
+	}, nil
+}
+
+func (f *filesystem) serve(fd int, detach func() error) (*Server, error) {
+	dev, err := newDevice(fd)
+	if err != nil {
+		f.source.close()
+		return nil, errors.Join(err, detach())
+	}
+	f.device = dev
+	f.notifier = newNotifier(dev)
+	s := &Server{fs: f, detach: detach}
+	s.workers = newWorkers(dev, fuse.NewProtocolServer(f, f.protocolOptions()))
+	f.ended = s.workers.ended
+	f.watcher = newWatcher(f)
+	s.close = sync.OnceValue(s.shutDown)
+	if err := s.workers.start(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (f *filesystem) protocolOptions() *fuse.MountOptions {
+	opts := &fuse.MountOptions{
+		Name:                 "denyfs",
+		MaxWrite:             maxTransfer,
+		MaxBackground:        64,
+		EnableLocks:          true,
+		EnableSymlinkCaching: true,
+		// With the kernel checking permissions, it must know of ACLs, or their mask would pass for group rights.
+		EnableAcl: f.opts.AllowOther,
+		ExtraCapabilities: fuse.CAP_ATOMIC_O_TRUNC | // the judge sees O_TRUNC at the open
+			fuse.CAP_DONT_MASK | // the source applies the umask, or a default ACL in its place
+			fuse.CAP_HANDLE_KILLPRIV_V2 | // spares a GETXATTR before every write
+			fuse.CAP_DIRECT_IO_ALLOW_MMAP,
+		Debug:  f.opts.Debug,
+		Logger: log.New(io.Discard, "", 0),
+		PanicHandler: func(cause any) fuse.Status {
+			f.opts.Log.Errorf("refused an operation that crashed: %q", fmt.Sprint(cause))
+			return fuse.EIO
+		},
+	}
+	if f.opts.Debug {
+		opts.Logger.SetOutput(debugWriter{f.opts.Log})
+	}
+	if f.self.Uid != 0 {
+		opts.DisabledCapabilities = fuse.CAP_PASSTHROUGH
+		f.passthrough.off.Store(true)
+	} else if f.source.stacked {
+		opts.MaxStackDepth = 2
+	}
+	return opts
+}
+
+type debugWriter struct{ log logrus.FieldLogger }
+
+func (w debugWriter) Write(line []byte) (int, error) {
+	w.log.Debug(string(line[:len(line)-1]))
+	return len(line), nil
+}
+
+// Done is closed when the connection has ended, by Close or by an unmount from outside.
+func (s *Server) Done() <-chan struct{} { return s.workers.ended }
+
+// DropCaches has everything that the kernel has cached judged again, and drops what no longer holds.
+// When it returns, such attributes are gone, and such names and listings are about to be.
+// Opens never depend on it: each one reaches the judge. It must not be called from inside [Judge.Judge].
+func (s *Server) DropCaches() {
+	select {
+	case <-s.fs.watcher.reviewAll():
+	case <-s.Done():
+	}
+}
+
+// Close unmounts, busy or not, and ends the connection. It does not wait for an operation that hangs.
+func (s *Server) Close() error { return s.close() }
+
+func (s *Server) shutDown() error {
+	var err error
+	select {
+	case <-s.Done():
+	default:
+		err = s.detach()
+	}
+	f := s.fs
+	// A notice can wait in the kernel for a request's answer, so the workers outlive the notifier.
+	f.notifier.stop()
+	s.workers.stop()
+	go func() {
+		s.workers.wait()
+		f.watcher.close()
+		for _, h := range f.nodes.openHandles() {
+			f.release(h)
+		}
+		f.source.close()
+	}()
+	return err
+}

@@ -1,0 +1,106 @@
+package fs
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
+)
+
+// Mounted is one denyfs mount, live or dead.
+type Mounted struct{ Source, Point string }
+
+// Mounts lists the denyfs mounts in this process's mount table.
+func Mounts() ([]Mounted, error) {
+	table, err := mountinfo.GetMounts(mountinfo.FSTypeFilter(fsType))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the mount table: %w", err)
+	}
+	mounts := make([]Mounted, len(table))
+	for i, m := range table {
+		mounts[i] = Mounted{Source: m.Source, Point: m.Mountpoint}
+	}
+	return mounts, nil
+}
+
+// Unmount detaches the denyfs mount at point, live or dead, busy or not.
+func Unmount(point string) error {
+	point, top, err := findOurs(point)
+	if err != nil {
+		return err
+	}
+	if top == nil {
+		return fmt.Errorf("there is no denyfs mount at %q; `denyfs status` lists the live ones", point)
+	}
+	return detach(top)
+}
+
+// ClearDead detaches the denyfs mount at point if its server has died, and otherwise does nothing.
+func ClearDead(point string) error {
+	point, top, err := findOurs(point)
+	if err != nil || top == nil {
+		return err
+	}
+	// stat may still be answered from the kernel's cache. statfs never is.
+	if err := unix.Statfs(point, new(unix.Statfs_t)); !errors.Is(err, unix.ENOTCONN) && !errors.Is(err, unix.ECONNABORTED) {
+		return nil
+	}
+	return detach(top)
+}
+
+// findOurs returns point's canonical spelling, and the topmost mount there if that is a denyfs mount.
+func findOurs(point string) (string, *mountinfo.Info, error) {
+	point, err := canonicalPoint(point)
+	if err != nil {
+		return "", nil, err
+	}
+	stack, err := mountinfo.GetMounts(func(m *mountinfo.Info) (skip, stop bool) { return m.Mountpoint != point, false })
+	if err != nil {
+		return "", nil, fmt.Errorf("cannot read the mount table: %w", err)
+	}
+	if len(stack) == 0 || stack[len(stack)-1].FSType != fsType {
+		return point, nil, nil
+	}
+	return point, stack[len(stack)-1], nil
+}
+
+// canonicalPoint resolves the links in point without a stat of point itself, which a dead or hung mount would not answer.
+func canonicalPoint(point string) (string, error) {
+	fd, err := unix.Open(point, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return filepath.Abs(point)
+	}
+	defer closeFD(fd)
+	return os.Readlink(procPath(fd))
+}
+
+// detachOurs detaches the denyfs mount at point, unless somebody else just has.
+func detachOurs(point string) error {
+	_, top, err := findOurs(point)
+	if err != nil || top == nil {
+		return err
+	}
+	return detach(top)
+}
+
+func detach(m *mountinfo.Info) error {
+	var err error
+	if os.Geteuid() == 0 {
+		// MNT_FORCE also ends the connection, which a busy mount or a copy in a container would keep alive.
+		// Root in a user namespace may not use it.
+		err = unix.Unmount(m.Mountpoint, unix.MNT_DETACH|unix.MNT_FORCE|unix.UMOUNT_NOFOLLOW)
+		if errors.Is(err, unix.EPERM) {
+			err = unix.Unmount(m.Mountpoint, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW)
+		}
+	} else {
+		err = runHelper(exec.Command(fusermount, "-u", "-z", "--", m.Mountpoint))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot unmount %q: %w", m.Mountpoint, err)
+	}
+	return nil
+}

@@ -1,0 +1,189 @@
+package fs
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// maxTransfer is the most data in one read or write request.
+	maxTransfer = 1 << 20
+	bufferSize  = maxTransfer + 4096
+	// maxWorkers bounds the requests in progress, of which waits for locks and for people can be many.
+	maxWorkers = 2048
+	// spinTime is how long a worker keeps polling before it sleeps. Waking a thread costs more
+	// than most requests do, and a busy program's next request comes sooner than this.
+	spinTime = 200 * time.Microsecond
+	// patience is how long a request waits behind slow ones before another worker is called.
+	patience = 2 * time.Millisecond
+	// restTime is how long a spare worker keeps its thread and buffers.
+	restTime = 2 * time.Second
+)
+
+// workers read requests and answer them. As few as possible listen, usually one,
+// because the kernel would wake a sleeping listener for every request.
+type workers struct {
+	device   *device
+	protocol *fuse.ProtocolServer
+
+	wanted    int32 // listeners worth having
+	listening atomic.Int32
+	asleep    atomic.Int32 // listeners that have stopped polling
+	alive     atomic.Int32
+	recall    chan struct{} // to a resting worker
+	stirred   chan struct{} // to the overseer
+	ended     chan struct{}
+	stop      func()
+	running   sync.WaitGroup
+}
+
+func newWorkers(dev *device, protocol *fuse.ProtocolServer) *workers {
+	w := &workers{
+		device:   dev,
+		protocol: protocol,
+		wanted:   int32(max(1, runtime.GOMAXPROCS(0)/4)),
+		recall:   make(chan struct{}),
+		stirred:  make(chan struct{}, 1),
+		ended:    make(chan struct{}),
+	}
+	w.stop = sync.OnceFunc(func() {
+		dev.close()
+		close(w.ended)
+	})
+	return w
+}
+
+func (w *workers) start() error {
+	if err := w.hire(); err != nil {
+		return fmt.Errorf("cannot start a thread to serve the mount: %w", err)
+	}
+	w.running.Go(w.oversee)
+	return nil
+}
+
+func (w *workers) wait() { w.running.Wait() }
+
+// oversee calls another worker whenever a request is waiting and nobody is listening.
+func (w *workers) oversee() {
+	for {
+		if w.asleep.Load() > 0 {
+			select {
+			case <-w.stirred:
+			case <-w.ended:
+			}
+		}
+		time.Sleep(patience)
+		select {
+		case <-w.ended:
+			return
+		default:
+		}
+		if w.listening.Load() == 0 && w.device.await(-1) && w.listening.Load() == 0 {
+			w.reinforce()
+		}
+	}
+}
+
+func (w *workers) reinforce() {
+	select {
+	case w.recall <- struct{}{}:
+	default:
+		if w.alive.Load() < maxWorkers {
+			_ = w.hire() // the next round tries again
+		}
+	}
+}
+
+func (w *workers) hire() error {
+	ready := make(chan error)
+	w.running.Go(func() {
+		w.alive.Add(1)
+		defer w.alive.Add(-1)
+		// The thread gets a umask of its own, and ends with this goroutine.
+		runtime.LockOSThread()
+		if err := unix.Unshare(unix.CLONE_FS); err != nil {
+			ready <- err
+			return
+		}
+		// Mapped, so that only the pages that requests touch cost memory.
+		buffers, err := unix.Mmap(-1, 0, 2*bufferSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+		if ready <- err; err != nil {
+			return
+		}
+		w.work(buffers[:bufferSize], buffers[bufferSize:])
+		_ = unix.Munmap(buffers)
+	})
+	return <-ready
+}
+
+func (w *workers) work(request, reply []byte) {
+	in, out := [][]byte{nil}, [][]byte{reply}
+	for {
+		size := w.listen(request)
+		if size == 0 {
+			if w.rest() {
+				continue
+			}
+			return
+		}
+		in[0] = request[:size]
+		if n, _ := w.protocol.HandleRequest(in, out); n > 0 {
+			w.device.reply(reply[:n])
+		}
+	}
+}
+
+// listen returns the size of the next request, or 0 if this worker is not needed.
+func (w *workers) listen(buf []byte) int {
+	w.listening.Add(1)
+	for since := time.Now(); ; {
+		size, err := w.device.take(buf)
+		switch {
+		case err == nil:
+			w.listening.Add(-1)
+			return size
+		case !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EINTR) && !errors.Is(err, unix.ENOENT):
+			w.stop()
+			return 0
+		}
+		idle := time.Since(since) > spinTime
+		if n := w.listening.Load(); (n > w.wanted || n > 1 && idle) && w.listening.CompareAndSwap(n, n-1) {
+			return 0
+		}
+		if idle {
+			w.sleep()
+			since = time.Now()
+		} else {
+			// A program that wants this processor gets it.
+			_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
+		}
+	}
+}
+
+func (w *workers) sleep() {
+	w.asleep.Add(1)
+	w.device.await(-1)
+	w.asleep.Add(-1)
+	select {
+	case w.stirred <- struct{}{}:
+	default:
+	}
+}
+
+// rest reports whether the worker is needed again.
+func (w *workers) rest() bool {
+	select {
+	case <-w.recall:
+		return true
+	case <-w.ended:
+	case <-time.After(restTime):
+	}
+	return false
+}
