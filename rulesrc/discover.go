@@ -1,0 +1,223 @@
+package rulesrc
+
+import (
+	"cmp"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// Partition is a group of sources with one owner and lifetime.
+type Partition string
+
+// The partitions that can change while a mount runs.
+const (
+	UserPartition    Partition = "user"
+	ProjectPartition Partition = "project"
+	SessionPartition Partition = "session"
+)
+
+// ProjectFile is the name of denyfs's own rule file in a project.
+const ProjectFile = ".denyfs.json"
+
+const claudeFolder = ".claude"
+
+// ProjectFiles returns the rule files that a folder may hold, relative to it.
+func ProjectFiles() []string {
+	return []string{ProjectFile, claudeFolder + "/settings.json", claudeFolder + "/settings.local.json"}
+}
+
+var (
+	narrowOnly = map[tables.Effect]string{tables.Allow: untrusted}
+	denyOnly   = map[tables.Effect]string{tables.Ask: agentsOwn, tables.Allow: agentsOwn}
+)
+
+// host is where this machine keeps the rule files that belong to no project. A field may be empty.
+type host struct {
+	etc, home, configHome, claudeHome string
+}
+
+func thisHost() host {
+	h := host{etc: "/etc", home: os.Getenv("HOME"), configHome: os.Getenv("XDG_CONFIG_HOME")}
+	if !filepath.IsAbs(h.home) {
+		// A mount from fstab has no $HOME, and its user's rules still hold.
+		h.home = ""
+		if account, err := user.Current(); err == nil && filepath.IsAbs(account.HomeDir) {
+			h.home = account.HomeDir
+		}
+	}
+	if !filepath.IsAbs(h.configHome) {
+		h.configHome = within(h.home, ".config")
+	}
+	if folder := os.Getenv("CLAUDE_CONFIG_DIR"); folder != "" {
+		h.claudeHome, _ = filepath.Abs(folder)
+	}
+	return h
+}
+
+func (h host) userFile() string { return within(h.configHome, "denyfs/rules.json") }
+
+func (h host) claudeFolders() []string { return distinct(within(h.home, claudeFolder), h.claudeHome) }
+
+// within joins a folder and a name, unless the folder is unknown.
+func within(folder, name string) string {
+	if folder == "" {
+		return ""
+	}
+	return filepath.Join(folder, name)
+}
+
+// distinct drops the empty and the repeated paths.
+func distinct(paths ...string) []string {
+	var kept []string
+	for _, path := range paths {
+		if path != "" && !slices.Contains(kept, path) {
+			kept = append(kept, path)
+		}
+	}
+	return kept
+}
+
+// finder lists the sources of one project, in order.
+type finder struct {
+	host    host
+	project project
+	sources []*source
+}
+
+func (f *finder) findAll(c *Config, session string) error {
+	if !c.NoDiscover {
+		f.discoverUser()
+	}
+	if err := f.addNamed(c); err != nil {
+		return err
+	}
+	if !c.NoDiscover {
+		f.discoverProject()
+	}
+	if c.StateDir != "" && (!c.NoDiscover || c.Session != "") {
+		format := ruleFile{project: f.project, versioned: true}
+		store := &fileStore{path: sessionPath(c.StateDir, session)}
+		f.sources = append(f.sources, &source{store: store, partition: SessionPartition, parse: format.parse, optional: true})
+	}
+	return nil
+}
+
+func (f *finder) discoverUser() {
+	for _, path := range distinct(filepath.Join(f.host.etc, "denyfs/rules.json"), f.host.userFile()) {
+		f.discover(path, UserPartition, ruleFile{project: f.project})
+	}
+	claude := ruleFile{project: f.project, claude: true, withheld: denyOnly}
+	f.discover(filepath.Join(f.host.etc, "claude-code/managed-settings.json"), UserPartition, claude)
+	f.discoverFolder(filepath.Join(f.host.etc, "claude-code/managed-settings.d"), claude)
+	for _, folder := range f.host.claudeFolders() {
+		claude.slash = folder
+		f.discover(filepath.Join(folder, "settings.json"), UserPartition, claude)
+	}
+}
+
+func (f *finder) discoverProject() {
+	for _, folder := range f.project.folders() {
+		for _, name := range ProjectFiles() {
+			format := ruleFile{project: f.project, slash: folder, relative: folder, withheld: narrowOnly}
+			if name != ProjectFile {
+				format.claude, format.withheld = true, denyOnly
+			}
+			f.discover(filepath.Join(folder, name), ProjectPartition, format)
+		}
+	}
+}
+
+// folders returns the root and each folder above it in either spelling, all canonical.
+func (p project) folders() []string {
+	all := []string{p.canonical}
+	for folder := p.canonical; folder != "/"; {
+		folder = filepath.Dir(folder)
+		all = append(all, folder)
+	}
+	for folder := p.given; folder != "/" && p.given != p.canonical; {
+		folder = filepath.Dir(folder)
+		canonical, _ := filepath.EvalSymlinks(folder)
+		all = append(all, cmp.Or(canonical, folder))
+	}
+	return distinct(all...)
+}
+
+// discover skips a file that is already a source: ~/.claude/settings.json is no project's file,
+// though the home is above most projects. A file that a flag names keeps its project's anchors too.
+func (f *finder) discover(path string, partition Partition, format ruleFile) {
+	taken := func(s *source) bool { return s.place == path && (s.optional || format.slash == f.project.canonical) }
+	if !slices.ContainsFunc(f.sources, taken) {
+		f.sources = append(f.sources, discovered(path, partition, format))
+	}
+}
+
+func discovered(path string, partition Partition, format ruleFile) *source {
+	return &source{store: &fileStore{path: path}, place: path, partition: partition, parse: format.parse, optional: true}
+}
+
+// discoverFolder makes a source of each file that is ever seen in a folder, so that each fails on its own.
+func (f *finder) discoverFolder(folder string, format ruleFile) {
+	seen := map[string]bool{}
+	newFiles := func(names []byte) []*source {
+		var found []*source
+		for name := range strings.SplitSeq(string(names), "\x00") {
+			if name != "" && !seen[name] {
+				seen[name] = true
+				found = append(found, discovered(filepath.Join(folder, name), UserPartition, format))
+			}
+		}
+		return found
+	}
+	noRows := func(string, []byte) (content, error) { return content{}, nil }
+	f.sources = append(f.sources, &source{
+		store: folderStore(folder), place: folder, partition: UserPartition, parse: noRows, optional: true, leadsTo: newFiles,
+	})
+}
+
+func (f *finder) addNamed(c *Config) error {
+	for _, given := range distinct(c.RuleFiles...) {
+		path, err := filepath.Abs(given)
+		if err != nil {
+			return err
+		}
+		// The named file gives every row that the discovered one would.
+		f.sources = slices.DeleteFunc(f.sources, func(s *source) bool { return s.place == path })
+		f.name(&fileStore{path: path}, path, f.namedFormat(path).parse)
+	}
+	for _, given := range distinct(c.IgnoreFiles...) {
+		path, err := filepath.Abs(given)
+		if err != nil {
+			return err
+		}
+		// Finding the anchor touches the disk, so it is a part of the read, which is bounded.
+		f.name(&fileStore{path: path}, path, func(name string, data []byte) (content, error) {
+			return ignoreFileAt(path, f.project).parse(name, data)
+		})
+	}
+	for _, store := range c.Stores {
+		f.name(store, "", ruleFile{project: f.project}.parse)
+	}
+	return nil
+}
+
+func (f *finder) name(store Store, place string, parse func(string, []byte) (content, error)) {
+	f.sources = append(f.sources, &source{store: store, place: place, partition: UserPartition, parse: parse})
+}
+
+// namedFormat knows Claude Code's files by their names.
+func (f *finder) namedFormat(path string) ruleFile {
+	folder, name := filepath.Split(path)
+	folder = filepath.Clean(folder)
+	format := ruleFile{project: f.project}
+	if name == "settings.json" && slices.Contains(f.host.claudeFolders(), folder) {
+		format.slash = folder
+	}
+	format.claude = format.slash != "" || name == "managed-settings.json" ||
+		filepath.Base(folder) == claudeFolder && slices.Contains(ProjectFiles(), filepath.Join(claudeFolder, name))
+	return format
+}

@@ -1,0 +1,159 @@
+package rulesrc
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// sample is the least that a rule file needs, for error messages.
+const sample = `{"permissions": {"deny": ["Read(PATTERN)"]}}`
+
+// effects are the keys that hold lists of rules.
+var effects = map[string]tables.Effect{"deny": tables.Deny, "ask": tables.Ask, "allow": tables.Allow}
+
+// agentKeys are what Claude Code has in "permissions" besides its lists. They say nothing of paths to guard.
+var agentKeys = []string{
+	"additionalDirectories", "blockReadsOutsideWorkingDirectories", "defaultMode",
+	"disableAutoMode", "disableBypassPermissionsMode", "skipDangerousModePermissionPrompt",
+}
+
+// ruleFile says how one source in the JSON format is read.
+type ruleFile struct {
+	project project
+	// slash and relative anchor "/p" and "a/b". Empty means the project root.
+	slash, relative string
+	// withheld gives, for each effect that the source may not have, the reason.
+	withheld map[tables.Effect]string
+	// claude marks a file of Claude Code's, whose next version may bring keys and tools that denyfs does not know.
+	claude bool
+	// versioned marks a file that denyfs keeps for itself.
+	versioned bool
+}
+
+// parser gathers the content of one text of a rule file.
+type parser struct {
+	ruleFile
+	*text
+	content
+	scope string
+	rows  int
+}
+
+// block is one object of lists: "permissions", or a member of "projects".
+type block struct {
+	slash, relative string
+	// leftOut, if set, is why none of its rules is in force.
+	leftOut string
+}
+
+func (f ruleFile) parse(name string, data []byte) (content, error) {
+	t, err := decode(name, data)
+	if err != nil {
+		return content{}, err
+	}
+	top, err := t.syntax()
+	if top == nil || err != nil {
+		return content{}, err
+	}
+	p := parser{ruleFile: f, text: t, scope: scopeOf(name, data)}
+	if err := p.readTop(top); err != nil {
+		return content{}, err
+	}
+	return p.content, nil
+}
+
+func (p *parser) readTop(top *hujson.Value) error {
+	if p.versioned {
+		if err := p.checkVersion(top); err != nil {
+			return err
+		}
+	}
+	hasRules := memberOf(top, "permissions") != nil || memberOf(top, "projects") != nil
+	return p.eachMember(top, "the file", func(key string, member *hujson.ObjectMember) error {
+		_, isList := effects[strings.ToLower(key)]
+		switch {
+		case key == "permissions":
+			return p.readBlock(&member.Value, `"permissions"`, block{slash: p.slash, relative: p.relative})
+		case key == "projects":
+			return p.eachMember(&member.Value, `"projects"`, p.readProject)
+		case key == "deny", isList && !p.claude:
+			return p.errorf(&member.Name, `%q stands at the top level, where it does nothing: write %s`, key, sample)
+		case p.claude, key == "$schema", key == "version" && p.versioned:
+			return nil
+		case !hasRules, holdsGuards(&member.Value):
+			return p.errorf(&member.Name, `%.80q is neither "permissions" nor "projects", so it guards nothing: write %s`, key, sample)
+		}
+		return nil
+	})
+}
+
+// holdsGuards reports whether a list of deny or ask rules lies anywhere in value.
+func holdsGuards(value *hujson.Value) bool {
+	for inner := range value.All() {
+		if memberOf(inner, "deny") != nil || memberOf(inner, "ask") != nil {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *parser) eachMember(value *hujson.Value, what string, read func(string, *hujson.ObjectMember) error) error {
+	object, ok := value.Value.(*hujson.Object)
+	if !ok {
+		return p.errorf(value, "%s is not an object: put its keys in { }, as in %s", what, sample)
+	}
+	for i := range object.Members {
+		if err := read(keyOf(&object.Members[i]), &object.Members[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *parser) readProject(key string, member *hujson.ObjectMember) error {
+	var in block
+	switch {
+	case undecoded(key):
+		return p.errorf(&member.Name, "key %.80q: %w", key, errNotUnicode)
+	case !filepath.IsAbs(key):
+		in.leftOut = relativeKey
+	case !p.project.isAt(key):
+		in.leftOut = otherProject
+	}
+	return p.readBlock(&member.Value, `a member of "projects"`, in)
+}
+
+// isAt reports whether an absolute path leads to the project root.
+func (p project) isAt(path string) bool {
+	if clean := filepath.Clean(path); clean == p.given || clean == p.canonical {
+		return true
+	}
+	there, err := os.Stat(path)
+	if err != nil {
+		return false
+	}
+	root, err := os.Stat(p.canonical)
+	return err == nil && os.SameFile(there, root)
+}
+
+func (p *parser) readBlock(value *hujson.Value, what string, in block) error {
+	return p.eachMember(value, what, func(key string, member *hujson.ObjectMember) error {
+		effect, isList := effects[key]
+		switch {
+		case isList:
+			return p.readList(&member.Value, effect, in)
+		case slices.Contains(agentKeys, key):
+		case !p.claude:
+			return p.errorf(&member.Name, `%s has the unknown key %.80q: use "deny", "ask" or "allow"`, what, key)
+		default:
+			p.leaveOut(tables.Deny, key, p.source(member.Name.StartOffset), "denyfs does not know this key")
+		}
+		return nil
+	})
+}

@@ -1,0 +1,145 @@
+package rulesrc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/denyfs/denyfs/homeview"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// readyWithin is how long operations wait for newer rows to compile.
+const readyWithin = 30 * time.Second
+
+// ErrNotReady is wrapped by the error of [Rules.Current] when the newest rows have no tables.
+var ErrNotReady = errors.New("the rules are not ready")
+
+// Snapshot is all that one operation is judged against. It never changes.
+type Snapshot struct {
+	Placement *homeview.Placement
+	// Failing says that a source cannot be read, so that it may hold rows which are not in force.
+	Failing bool
+	LeftOut []LeftOut
+}
+
+// Rules are the rules of one project. They hold no resource, and are safe for concurrent use.
+type Rules struct {
+	session string
+	watcher *watcher
+	current atomic.Pointer[published]
+	health  atomic.Pointer[[]SourceHealth]
+
+	mu       sync.Mutex
+	onChange []func()
+}
+
+// published is a snapshot, or the error of a compile, or a wait for one of the two.
+type published struct {
+	snapshot *Snapshot
+	err      error
+	replaced chan struct{} // of a wait: closed when it is over
+	deadline time.Time     // of a wait
+}
+
+// placer is a *homeview.Placer.
+type placer interface {
+	Place(context.Context, []tables.Row) (*homeview.Placement, error)
+}
+
+// Open reads every source once and compiles the rows. There is nothing to fall back on yet,
+// so a source that cannot be read is an error, which names its file and line.
+// The homes and the user's files are those of this process's environment.
+func Open(ctx context.Context, config Config) (*Rules, error) {
+	root, err := findProject(config.Root)
+	if err != nil {
+		return nil, err
+	}
+	folders, err := homeview.ConfigFolders(config.ConfigDirs, os.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	placer := homeview.NewPlacer(homeview.Config{Project: root.canonical, Home: os.Getenv("HOME"), ConfigFolders: folders})
+	return open(ctx, &config, finder{host: thisHost(), project: root}, placer)
+}
+
+func open(ctx context.Context, config *Config, found finder, placer placer) (*Rules, error) {
+	r := &Rules{session: cmp.Or(config.Session, found.project.defaultSession())}
+	if err := checkSession(r.session); err != nil {
+		return nil, err
+	}
+	fixed, err := config.fixed()
+	if err != nil {
+		return nil, err
+	}
+	if err := found.findAll(config, r.session); err != nil {
+		return nil, err
+	}
+	for _, s := range found.sources {
+		if s.place != "" {
+			fixed.addFixed(tables.Literal(tables.Deny, tables.Write, s.place, alwaysOn, "denyfs reads rules from there"))
+		}
+	}
+	r.watcher = newWatcher(r, config, fixed, found.sources, placer)
+	if err := r.watcher.start(ctx); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Watch follows the sources, and where the rows' heads lead, until ctx ends. Call it once.
+// It returns at once then, even if a read is hanging.
+func (r *Rules) Watch(ctx context.Context) { r.watcher.run(ctx) }
+
+// Current returns the newest snapshot. While newer rows compile it waits, until they have had 30 s.
+// It returns the same pointer for as long as nothing has changed.
+func (r *Rules) Current(ctx context.Context) (*Snapshot, error) {
+	for {
+		p := r.current.Load()
+		if p.replaced == nil {
+			return p.snapshot, p.err
+		}
+		select {
+		case <-p.replaced:
+		case <-time.After(time.Until(p.deadline)):
+			return nil, fmt.Errorf("%w: they have not compiled in 30 s", ErrNotReady)
+		case <-ctx.Done():
+			return nil, fmt.Errorf("%w: %w", ErrNotReady, ctx.Err())
+		}
+	}
+}
+
+// OnChange has f called whenever an earlier answer of Current may have gone out of date.
+// Calls are made one at a time, and changes that come during one are told in the next.
+func (r *Rules) OnChange(f func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.onChange = append(r.onChange, f)
+}
+
+func (r *Rules) callOnChange() {
+	r.mu.Lock()
+	calls := r.onChange
+	r.mu.Unlock()
+	for _, f := range calls {
+		f()
+	}
+}
+
+// Session returns the session's name, which is safe as a file name.
+func (r *Rules) Session() string { return r.session }
+
+// Health returns the state of every source in order, the absent ones too.
+func (r *Rules) Health() []SourceHealth { return slices.Clone(*r.health.Load()) }
+
+func (r *Rules) publish(next *published) {
+	if last := r.current.Swap(next); last != nil && last.replaced != nil {
+		close(last.replaced)
+	}
+}

@@ -1,0 +1,171 @@
+package rulesrc
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sirupsen/logrus"
+)
+
+// pollEvery leaves most of a second for compiling a change and dropping the kernel's caches.
+const pollEvery = 200 * time.Millisecond
+
+// watcher reads the sources and hands their rows to a compiler.
+// All of it belongs to the goroutine that runs Open, and then to the one that runs Watch.
+type watcher struct {
+	rules    *Rules
+	fixed    content
+	sources  []*source
+	compiler *compiler
+	answers  chan *read
+
+	notify   func(Notice)
+	notified map[string]bool
+	log      logrus.FieldLogger
+}
+
+func newWatcher(rules *Rules, config *Config, fixed content, sources []*source, placer placer) *watcher {
+	log := config.logger()
+	return &watcher{
+		rules: rules, fixed: fixed, sources: sources, compiler: newCompiler(rules, placer, log),
+		answers: make(chan *read, len(sources)), notify: config.Notify, notified: map[string]bool{}, log: log,
+	}
+}
+
+// start reads and compiles for the first time.
+func (w *watcher) start(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	for read := 0; read < len(w.sources); {
+		batch := w.sources[read:]
+		read = len(w.sources)
+		if err := w.readFirst(ctx, batch); err != nil {
+			return err
+		}
+	}
+	for _, s := range w.sources {
+		if s.last != nil {
+			s.settle()
+			w.tellOfDropped(s, s.last.content)
+		}
+	}
+	return w.compiler.start(ctx, w.gather())
+}
+
+// readFirst reads sources side by side, and returns the failure of the first in order that has one.
+func (w *watcher) readFirst(ctx context.Context, sources []*source) error {
+	for _, s := range sources {
+		s.begin(ctx, time.Now(), w.answers)
+	}
+	overdue := time.After(answerWithin)
+	for _, s := range sources {
+		for s.settled == 0 {
+			select {
+			case r := <-w.answers:
+				r.source.take(r, time.Now())
+			case now := <-overdue:
+				s.expire(now)
+			case <-ctx.Done():
+			}
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+		}
+		if s.failure != nil {
+			return s.refusal()
+		}
+		w.adopt(s)
+	}
+	return nil
+}
+
+func (s *source) refusal() error {
+	if s.optional && s.partition != SessionPartition {
+		return fmt.Errorf("%w\n--no-discover leaves out every rule file that no flag names", s.failure)
+	}
+	return s.failure
+}
+
+// adopt adds the sources that s has newly led to.
+func (w *watcher) adopt(s *source) {
+	if s.leadsTo != nil && s.last != nil {
+		w.sources = append(w.sources, s.leadsTo(s.last.Text)...)
+	}
+}
+
+func (w *watcher) run(ctx context.Context) {
+	go w.compiler.announce(ctx)
+	defer w.compiler.stop()
+	ticks := time.NewTicker(pollEvery)
+	defer ticks.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks.C:
+			w.poll(ctx, time.Now())
+		case r := <-w.answers:
+			if ctx.Err() == nil { // A read that shutdown cut short is no failure.
+				w.apply(ctx, r.source, r.source.take(r, time.Now()))
+			}
+		case result := <-w.compiler.results:
+			if ctx.Err() == nil {
+				w.compiler.finish(result)
+			}
+		}
+	}
+}
+
+func (w *watcher) poll(ctx context.Context, now time.Time) {
+	for _, s := range w.sources {
+		w.apply(ctx, s, s.expire(now))
+		s.begin(ctx, now, w.answers)
+	}
+	w.compiler.tick(ctx, now)
+}
+
+func (w *watcher) apply(ctx context.Context, s *source, o outcome) {
+	if !o.changed {
+		return
+	}
+	w.log.WithField("source", s.store.Name()).WithField("state", s.health().State).Debug("A rule source changed.")
+	if o.failure != nil {
+		w.tell(storeUnavailable(o.failure))
+	}
+	if o.content != nil {
+		w.tellOfDropped(s, o.content)
+		w.adopt(s)
+	}
+	w.compiler.want(ctx, w.gather())
+}
+
+// gather publishes the sources' health, and returns what they now hold.
+func (w *watcher) gather() wanted {
+	next := wanted{leftOut: slices.Clone(w.fixed.leftOut)}
+	next.add(w.fixed.entries)
+	health := make([]SourceHealth, len(w.sources))
+	for i, s := range w.sources {
+		next.add(s.held)
+		next.leftOut = append(next.leftOut, s.leftOut...)
+		next.failing = next.failing || s.failure != nil
+		health[i] = s.health()
+	}
+	w.rules.health.Store(&health)
+	return next
+}
+
+func (w *watcher) tellOfDropped(s *source, c *content) {
+	if notice, ok := rowsDropped(s.store.Name(), c); ok {
+		w.tell(notice)
+	}
+}
+
+func (w *watcher) tell(notice Notice) {
+	w.log.WithField("notice", notice.Name).Debug(notice.Sentence)
+	if w.notify != nil && !w.notified[notice.Name] {
+		w.notified[notice.Name] = true
+		w.notify(notice)
+	}
+}
