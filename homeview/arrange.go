@@ -41,7 +41,9 @@ func (found leads) mayExist(at string) bool {
 // place puts a site where it is spelled, and then wherever a link in its head leads.
 func (a *arrangement) place(s *site, found leads) {
 	a.placed = append(a.placed, s.Placed)
-	denies := s.Row.Effect == tables.Deny && s.Row.Guards()
+	// A folder is nothing to the env group, be it a virtual environment or the far end of a link to "/".
+	denies := s.Row.Effect == tables.Deny && s.Row.Guards() &&
+		(s.Row.Group != tables.GroupEnv || s.node != nil && found[s.node.path].ending != atFolder)
 	end := ""
 	for n := s.node; n != nil; n = n.parent {
 		l := found[n.path]

@@ -50,6 +50,12 @@ func (l lead) equal(other lead) bool {
 	return l.path == other.path && l.ending == other.ending && l.folder == other.folder && slices.Equal(l.links, other.links)
 }
 
+// stoppedOnWayTo reports whether a stuck lead is the beginning of an earlier one, and not a link that was changed since.
+func (l lead) stoppedOnWayTo(earlier lead) bool {
+	beyond := func(at string) bool { return holds(l.unread, at) }
+	return len(l.links) == 0 || beyond(earlier.path) || slices.ContainsFunc(earlier.links, beyond)
+}
+
 // follow resolves a relative path from a canonical folder. It tells seen, if set, of each folder on the way.
 func (d *disk) follow(ctx context.Context, from, relative string, patience time.Duration, seen map[string]tables.Identity) lead {
 	l := lead{path: from, ending: atFolder}

@@ -77,7 +77,7 @@ func (s *survey) visit(ctx context.Context, n *headNode, folder string) {
 	l := s.disk.follow(ctx, folder, n.name(), headPatience, nil)
 	if l.ending == stuck {
 		s.whole = false
-		if s.keep(n) {
+		if l.stoppedOnWayTo(s.before[n.path]) && s.keep(n) {
 			return
 		}
 	}

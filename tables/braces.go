@@ -48,40 +48,42 @@ func bracesSpanSegments(glob string) bool {
 
 // expandBraces returns the globs that a valid glob's braces stand for.
 func expandBraces(glob string) []string {
-	type group struct{ finished, current []string }
-	open := []group{{current: []string{""}}}
-	start := 0
+	// From each brace, and each comma within braces, reading goes on at these offsets.
+	jumps := make([][]int, len(glob))
+	var open [][]int // of each open group, the offsets of its brace and its commas
 	for at, token := range tokens(glob) {
-		if token != "{" && (len(open) == 1 || token != "," && token != "}") {
-			continue
-		}
-		top := &open[len(open)-1]
-		top.current = product(top.current, glob[start:at])
-		start = at + 1
-		switch token {
-		case "{":
-			open = append(open, group{current: []string{""}})
-		case ",":
-			top.finished, top.current = append(top.finished, top.current...), []string{""}
-		case "}":
-			open = open[:len(open)-1]
-			outer := &open[len(open)-1]
-			outer.current = product(outer.current, append(top.finished, top.current...)...)
-		}
-	}
-	return product(open[0].current, glob[start:])
-}
-
-// product returns each prefix joined to each suffix.
-func product(prefixes []string, suffixes ...string) []string {
-	if len(suffixes) == 1 && suffixes[0] == "" {
-		return prefixes
-	}
-	joined := make([]string, 0, len(prefixes)*len(suffixes))
-	for _, prefix := range prefixes {
-		for _, suffix := range suffixes {
-			joined = append(joined, prefix+suffix)
+		top := len(open) - 1
+		switch {
+		case token == "{":
+			open = append(open, []int{at})
+		case token == "," && top >= 0:
+			open[top] = append(open[top], at)
+		case token == "}" && top >= 0:
+			brace := open[top][0]
+			for _, mark := range open[top] {
+				jumps[mark] = []int{at + 1}
+			}
+			jumps[brace], jumps[at] = nil, []int{at + 1}
+			for _, mark := range open[top] {
+				jumps[brace] = append(jumps[brace], mark+1)
+			}
+			open = open[:top]
 		}
 	}
-	return joined
+	var globs []string
+	var read func(at int, sofar []byte)
+	read = func(at int, sofar []byte) {
+		for ; at < len(glob) && jumps[at] == nil; at++ {
+			sofar = append(sofar, glob[at])
+		}
+		if at == len(glob) {
+			globs = append(globs, string(sofar))
+			return
+		}
+		for _, next := range jumps[at] {
+			read(next, sofar)
+		}
+	}
+	read(0, make([]byte, 0, len(glob)))
+	return globs
 }

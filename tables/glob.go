@@ -11,8 +11,16 @@ const globCharacters = `*?[{}\`
 // tokens yields each token of a glob with its offset: an escape, a whole class, or a single byte.
 func tokens(glob string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
+		unclosed := false
 		for at := 0; at < len(glob); {
-			n := tokenLength(glob[at:])
+			n := 1
+			switch {
+			case glob[at] == '\\':
+				n = min(2, len(glob)-at)
+			case glob[at] == '[' && !unclosed:
+				n = classLength(glob[at:])
+				unclosed = n == 1
+			}
 			if !yield(at, glob[at:at+n]) {
 				return
 			}
@@ -21,18 +29,13 @@ func tokens(glob string) iter.Seq2[int, string] {
 	}
 }
 
-func tokenLength(glob string) int {
-	if glob[0] == '\\' {
-		return min(2, len(glob))
-	}
-	if glob[0] != '[' || !strings.Contains(glob, "]") {
-		return 1
-	}
+// classLength returns the length of the class that a glob starts with, or 1 if it is never closed.
+func classLength(glob string) int {
 	at := 1
-	if glob[at] == '!' || glob[at] == '^' {
+	if strings.HasPrefix(glob, "[!") || strings.HasPrefix(glob, "[^") {
 		at++
 	}
-	if glob[at] == ']' {
+	if strings.HasPrefix(glob[at:], "]") {
 		at++
 	}
 	for ; at < len(glob); at++ {

@@ -31,7 +31,8 @@ var envRows = []builtin{
 }
 
 var credentialRows = []builtin{
-	{patterns: "~/.ssh/*", reason: "ssh's private keys"},
+	// The usual keys are named as well, so that one which is a link into a dotfiles folder is followed.
+	{patterns: "~/.ssh/* ~/.ssh/id_rsa ~/.ssh/id_ecdsa ~/.ssh/id_ed25519", reason: "ssh's private keys"},
 	{
 		patterns: "!~/.ssh/config !~/.ssh/known_hosts !~/.ssh/*.pub",
 		reason:   "ssh needs these to connect through an agent, and they hold no secret", covers: coverFile,
@@ -145,7 +146,7 @@ var agentRows = []builtin{
 		reason: "an agent's settings can name programs to run",
 	},
 	{
-		patterns: `/.vscode/tasks.json ~/.vscode/tasks.json /.vscode/settings.json /.vscode/launch.json
+		patterns: `/.vscode/tasks.json ~/.vscode/tasks.json /.vscode/settings.json
 			~/.config/Code/User/settings.json ~/.config/Code/User/tasks.json /.zed/tasks.json /.zed/settings.json
 			/.nvim.lua /.exrc`,
 		reason: "an editor can run what this names when it opens the folder",

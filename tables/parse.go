@@ -3,6 +3,7 @@ package tables
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -42,6 +43,9 @@ var otherTools = strings.Fields(`* Agent Artifact AskUserQuestion Bash BashOutpu
 	TodoWrite ToolSearch WebFetch WebSearch Workflow`)
 
 const mcpPrefix = "mcp__"
+
+// secondRule finds the seam in "Read(a), Read(b)", which as one pattern would guard neither.
+var secondRule = regexp.MustCompile(`\)[\s,;]*(Read|Edit|Write)\(`)
 
 // Parse reads one rule, such as Read(secrets/**). Its error quotes the rule but not the source.
 func Parse(effect Effect, rule string, from Origin) (Row, error) {
@@ -106,8 +110,8 @@ func splitRule(rule string, flag, strict bool) (Face, string, error) {
 		return Read, "", fmt.Errorf("an allow row must be spelled exactly: write %s", spell(tool.face, "PATTERN"))
 	case !open:
 		return tool.face, "**", nil
-	case !closed:
-		return Read, "", errors.New(`it does not end in ")": close the parenthesis, and give each pattern a rule of its own`)
+	case !closed || secondRule.MatchString(pattern):
+		return Read, "", errors.New("it must be one tool name and one pattern in parentheses, as in Read(.env)")
 	}
 	return tool.face, pattern, nil
 }
