@@ -57,6 +57,8 @@ files unchangeable, to a coding agent and to every program that the agent starts
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
 		// One command a line.
+		newRulesCommand(),
+		newInitCommand(),
 		newAsksCommand(),
 		newApproveCommand(),
 		newRefuseCommand(),

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/rulesrc"
+)
+
+// maxListed is the most paths that init prints under one heading.
+const maxListed = 50
+
+func newInitCommand() *cobra.Command {
+	var (
+		flags     ruleFlags
+		workspace string
+	)
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Find what looks secret in this project, and write a rule file for it",
+		Long: `Lists what the rules already hide in this project and what else looks secret by
+its name, then writes a commented .denyfs.json that denies the latter. It never
+overwrites a file.`,
+		Args: operands(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			root, err := projectRoot(workspace)
+			if err != nil {
+				return err
+			}
+			_, snapshot, err := readRulesOnce(cmd.Context(), &flags, root)
+			if err != nil {
+				return err
+			}
+			found := surveyProject(root, snapshot.Placement.Find(cmd.Context(), root), cmd.ErrOrStderr())
+			out := cmd.OutOrStdout()
+			printSurvey(out, found)
+			return writeProjectFile(out, filepath.Join(root, rulesrc.ProjectFile), suggestRows(found.suspects))
+		},
+	}
+	flags.register(cmd)
+	cmd.Flags().StringVar(&workspace, "workspace", "", "take `DIR` as the project root")
+	return cmd
+}
+
+func printSurvey(w io.Writer, found *projectSurvey) {
+	printFindings(w, "Already hidden", found.hidden)
+	printFindings(w, "Looks secret", found.suspects)
+	printFindings(w, "Rule files below the root, which are not in force here", found.ruleFiles)
+	printFindings(w, "Ignore files, which are not in force unless named", found.ignoreFiles)
+	printFindings(w, "Could not be searched", found.unread)
+}
+
+func printFindings(w io.Writer, title string, findings []finding) {
+	if len(findings) == 0 {
+		return
+	}
+	fmt.Fprintln(w, paletteFor(w).bold(title))
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, f := range findings[:min(len(findings), maxListed)] {
+		fmt.Fprintf(table, "  %s\t%s\n", escape.Text(f.path), escape.Text(f.note))
+	}
+	table.Flush()
+	if len(findings) > maxListed {
+		fmt.Fprintf(w, "  and %d more\n", len(findings)-maxListed)
+	}
+	fmt.Fprintln(w)
+}
+
+func writeProjectFile(out io.Writer, path string, rows []suggestion) error {
+	list, err := formatSuggestions(rows)
+	if err != nil {
+		return err
+	}
+	err = createFile(path, fmt.Sprintf(projectFileTemplate, list))
+	switch {
+	case errors.Is(err, fs.ErrExist) && len(rows) == 0:
+		fmt.Fprintf(out, "%s is already there, and nothing else looks secret.\n", escape.Text(path))
+	case errors.Is(err, fs.ErrExist):
+		fmt.Fprintf(out, "Rows to add:\n%s\n", list)
+		return fmt.Errorf("%s is already there and was left as it is: add the rows above to its \"deny\" list", escape.Text(path))
+	case err != nil:
+		return err
+	case len(rows) == 0:
+		fmt.Fprintf(out, "Nothing else looks secret. Wrote %s for rows of your own.\n", escape.Text(path))
+	default:
+		fmt.Fprintf(out, "Wrote %s, which denies what looks secret. Read it over, then try: denyfs run -- bash\n", escape.Text(path))
+	}
+	return nil
+}
+
+// createFile leaves no half of a file behind, which would stop the next mount from starting.
+func createFile(path, text string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}
+
+const projectFileTemplate = `// denyfs's rules for this project. A running mount follows every edit.
+//   Read(PATTERN)  hides a path and all below it
+//   Edit(PATTERN)  leaves it readable, and refuses every change
+// /a/b starts at this folder. A single name, such as *.pem, holds at any depth.
+// To see the effect: denyfs rules, or denyfs check PATH
+{
+  "permissions": {
+    "deny": [
+%s    ],
+    // A person approves each use of these, as in "Edit(/go.mod)".
+    "ask": []
+  }
+}
+`
+
+func formatSuggestions(rows []suggestion) (string, error) {
+	var list strings.Builder
+	for i, row := range rows {
+		quoted, err := escape.JSON(row.rule)
+		if err != nil {
+			return "", err
+		}
+		comma := ","
+		if i == len(rows)-1 {
+			comma = ""
+		}
+		fmt.Fprintf(&list, "      %s%s // %s\n", strings.TrimSpace(string(quoted)), comma, row.reason)
+	}
+	return list.String(), nil
+}

@@ -1,0 +1,161 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/rulesrc"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// ruleListing is one line of `rules --json`: a row in force or, if LeftOut is set, one that is not.
+type ruleListing struct {
+	Effect  string   `json:"effect"`
+	Face    string   `json:"face,omitempty"`
+	Rule    string   `json:"rule"`
+	Source  string   `json:"source"`
+	Group   string   `json:"group,omitempty"`
+	Reason  string   `json:"reason,omitempty"`
+	Places  []string `json:"places,omitempty"`
+	LeftOut string   `json:"left_out,omitempty"`
+}
+
+func newRulesCommand() *cobra.Command {
+	var (
+		flags     ruleFlags
+		workspace string
+		asJSON    bool
+	)
+	cmd := &cobra.Command{
+		Use:   "rules",
+		Short: "List the rows in force, and those left out",
+		Long: `Lists each row that a mount of this project would enforce, with its source and
+where it is placed, and then each row that is left out, with the reason.`,
+		Example: `  denyfs rules --no-builtin all
+  denyfs rules --json`,
+		Args: operands(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			root, err := projectRoot(workspace)
+			if err != nil {
+				return err
+			}
+			rules, snapshot, err := readRulesOnce(cmd.Context(), &flags, root)
+			if err != nil {
+				return err
+			}
+			out := bufio.NewWriter(cmd.OutOrStdout())
+			if asJSON {
+				if err := printRulesJSON(out, snapshot); err != nil {
+					return err
+				}
+			} else {
+				fmt.Fprintf(out, "Project %s, session %s\n", escape.Text(root), rules.Session())
+				printRulesTables(out, paletteFor(cmd.OutOrStdout()), snapshot)
+			}
+			return out.Flush()
+		},
+	}
+	flags.register(cmd)
+	cmd.Flags().StringVar(&workspace, "workspace", "", "take `DIR` as the project root")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a row")
+	cmd.AddCommand(newRulesAddCommand(), newRulesRemoveCommand())
+	return cmd
+}
+
+func readRulesOnce(ctx context.Context, flags *ruleFlags, root string) (*rulesrc.Rules, *rulesrc.Snapshot, error) {
+	config, err := flags.config(root)
+	if err != nil {
+		return nil, nil, err
+	}
+	rules, err := rulesrc.Open(ctx, config)
+	if err != nil {
+		return nil, nil, err
+	}
+	snapshot, err := rules.Current(ctx)
+	return rules, snapshot, err
+}
+
+func printRulesJSON(w io.Writer, snapshot *rulesrc.Snapshot) error {
+	var all []ruleListing
+	for _, placed := range snapshot.Placement.Rows() {
+		row := placed.Row
+		all = append(all, ruleListing{
+			Effect: row.Effect.String(), Face: row.Face.String(), Rule: row.Rule, Source: row.Source,
+			Group: row.Group, Reason: row.Reason, Places: placed.Places,
+		})
+	}
+	for _, left := range snapshot.LeftOut {
+		all = append(all, ruleListing{Effect: left.Effect.String(), Rule: left.Rule, Source: left.Source, LeftOut: left.Reason})
+	}
+	for _, listing := range all {
+		if err := printJSON(w, listing); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rulesLine is one line of a table of rows. Its cells are escaped.
+type rulesLine struct {
+	effect             tables.Effect
+	rule, source, last string
+}
+
+func newRulesLine(effect tables.Effect, rule, source, last string) rulesLine {
+	return rulesLine{effect, escape.Text(rule), escape.Text(source), escape.Text(last)}
+}
+
+// printRulesTables ends with what a person wrote, which is what stays on the screen.
+func printRulesTables(w io.Writer, p palette, snapshot *rulesrc.Snapshot) {
+	var builtin, alwaysOn, written, leftOut []rulesLine
+	for _, placed := range snapshot.Placement.Rows() {
+		row, section := placed.Row, &written
+		if row.Group != "" {
+			section = &builtin
+		} else if row.Reason != "" {
+			section = &alwaysOn
+		}
+		*section = append(*section, newRulesLine(row.Effect, row.Rule, row.Source, strings.Join(placed.Places, ", ")))
+	}
+	for _, left := range snapshot.LeftOut {
+		leftOut = append(leftOut, newRulesLine(left.Effect, left.Rule, left.Source, left.Reason))
+	}
+	printRulesTable(w, p, "Built-in rows", "PLACED AT", builtin)
+	printRulesTable(w, p, "Rows that guard denyfs itself", "PLACED AT", alwaysOn)
+	printRulesTable(w, p, "Your rows", "PLACED AT", written)
+	printRulesTable(w, p, "Left out", "WHY", leftOut)
+	if len(written) == 0 {
+		fmt.Fprintln(w, "\nNo row of your own is in force. `denyfs init` suggests some.")
+	}
+	if !snapshot.Placement.Whole() {
+		fmt.Fprintln(w, "\nThe placement is not whole: a home or a link could not be followed to its end. A mount keeps trying.")
+	}
+}
+
+// printRulesTable lets a very long rule overrun its column, rather than widen every line.
+func printRulesTable(w io.Writer, p palette, title, lastColumn string, lines []rulesLine) {
+	const widestRule = 44
+	if len(lines) == 0 {
+		return
+	}
+	ruleWidth, sourceWidth := len("RULE"), len("SOURCE")
+	for _, line := range lines {
+		ruleWidth = max(ruleWidth, min(utf8.RuneCountInString(line.rule), widestRule))
+		sourceWidth = max(sourceWidth, utf8.RuneCountInString(line.source))
+	}
+	cells := func(line rulesLine) string {
+		return fmt.Sprintf("  %-*s  %-*s  %s", ruleWidth, line.rule, sourceWidth, line.source, line.last)
+	}
+	fmt.Fprintf(w, "\n%s\n%s\n", p.bold(title), p.dim("EFFECT"+cells(rulesLine{rule: "RULE", source: "SOURCE", last: lastColumn})))
+	paint := [...]func(string) string{tables.Deny: p.red, tables.Ask: p.yellow, tables.Allow: p.green}
+	for _, line := range lines {
+		fmt.Fprintln(w, paint[line.effect](fmt.Sprintf("%-6s", line.effect))+cells(line))
+	}
+}

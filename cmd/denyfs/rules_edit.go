@@ -1,0 +1,99 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/denyfs/denyfs/internal/dirs"
+	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/rulesrc"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// editFlags are the flags of `rules add` and `rules remove`.
+type editFlags struct {
+	session string
+	rules   [tables.Allow + 1][]string // by effect
+}
+
+func newRulesAddCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "add [--session NAME] --deny|--ask|--allow RULE",
+		Short: "Add a row to your rule file, or to a session",
+		Long: `Adds a row to your own rule file, which every project reads, or with --session to
+that session alone. Comments are kept, and running mounts follow the change.`,
+		Example: `  denyfs rules add --deny '*.pem'
+  denyfs rules add --session review --deny 'Edit(/src/**)'`,
+	}
+	return withEditing(cmd, (*rulesrc.Editor).Add, "Added %s %s to %s\n")
+}
+
+func newRulesRemoveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "remove [--session NAME] --deny|--ask|--allow RULE",
+		Short:   "Remove a row from your rule file, or from a session",
+		Example: `  denyfs rules remove --deny '*.pem'`,
+	}
+	return withEditing(cmd, (*rulesrc.Editor).Remove, "Removed %s %s from %s\n")
+}
+
+// withEditing has cmd apply edit to the rules that its flags give, and report each by the format done.
+func withEditing(cmd *cobra.Command, edit func(*rulesrc.Editor, ...rulesrc.Change) ([]rulesrc.Change, error), done string) *cobra.Command {
+	var flags editFlags
+	flags.register(cmd)
+	cmd.Args, cmd.DisableFlagsInUseLine = operands(), true
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		changes := flags.changes()
+		if len(changes) == 0 {
+			return usageError(cmd, errors.New("no rule was given"))
+		}
+		editor, err := flags.editor(cmd.Flags().Changed("session"))
+		if err != nil {
+			return err
+		}
+		if changes, err = edit(editor, changes...); err != nil {
+			return err
+		}
+		path := escape.Text(editor.Path())
+		for _, c := range changes {
+			fmt.Fprintf(cmd.OutOrStdout(), done, c.Effect, escape.Text(c.Rule), path)
+		}
+		if len(changes) == 0 {
+			fmt.Fprintf(cmd.OutOrStdout(), "Already in %s\n", path)
+		}
+		return nil
+	}
+	return cmd
+}
+
+func (f *editFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.session, "session", "", "change session `NAME` instead of your rule file")
+	for i := range f.rules {
+		effect := tables.Effect(i).String()
+		cmd.Flags().StringArrayVar(&f.rules[i], effect, nil, "a `RULE` of the "+effect+" list")
+	}
+}
+
+func (f *editFlags) changes() []rulesrc.Change {
+	var changes []rulesrc.Change
+	for effect, rules := range f.rules {
+		for _, rule := range rules {
+			changes = append(changes, rulesrc.Change{Effect: tables.Effect(effect), Rule: rule})
+		}
+	}
+	return changes
+}
+
+// editor refuses an empty session name, which must not put a session's row in every project.
+func (f *editFlags) editor(ofSession bool) (*rulesrc.Editor, error) {
+	if !ofSession {
+		return rulesrc.UserEditor()
+	}
+	state, err := dirs.State()
+	if err != nil {
+		return nil, err
+	}
+	return rulesrc.SessionEditor(state, f.session)
+}

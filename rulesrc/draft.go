@@ -1,0 +1,156 @@
+package rulesrc
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+const indentUnit = "  "
+
+// draft is the syntax tree of a rule file that is being edited.
+// To hujson, a last value whose AfterExtra is not nil has a trailing comma.
+type draft struct {
+	top     *hujson.Value
+	newline string
+}
+
+// start makes an empty object after the comments that are all the file holds.
+func (d *draft) start(comments []byte) {
+	if comments = bytes.TrimSpace(comments); len(comments) > 0 {
+		comments = slices.Concat(comments, []byte(d.newline))
+	}
+	d.top = &hujson.Value{BeforeExtra: comments, Value: &hujson.Object{}, AfterExtra: []byte(d.newline)}
+}
+
+// add reports whether it changed anything. It leaves a file of the wrong shape for the parser to explain.
+func (d *draft) add(effect tables.Effect, rule string) bool {
+	permissions := d.addMember(d.top, 0, "permissions", &hujson.Object{})
+	list, ok := d.addMember(permissions, 1, effect.String(), &hujson.Array{}).Value.(*hujson.Array)
+	if !ok || endsWith(list, effect, rule) {
+		return false
+	}
+	added := hujson.Value{Value: hujson.String(rule)}
+	var lead hujson.Extra
+	if n := len(list.Elements); n > 0 {
+		last := &list.Elements[n-1]
+		lead, added.AfterExtra = append(hujson.Extra{}, last.BeforeExtra...), commaAfter(last)
+	}
+	added.BeforeExtra, list.AfterExtra = d.makeRoom(lead, list.AfterExtra, 2)
+	list.Elements = append(list.Elements, added)
+	return true
+}
+
+// endsWith reports whether adding rule would change nothing: it is there, and no later row undoes any of it.
+func endsWith(list *hujson.Array, effect tables.Effect, rule string) bool {
+	negated := func(rule string) bool {
+		row, err := tables.Parse(effect, rule, tables.Origin{})
+		return err == nil && row.Negated()
+	}
+	adding := negated(rule)
+	for i := range slices.Backward(list.Elements) {
+		w, _ := rowOf(&list.Elements[i])
+		if w == (written{rule: rule}) {
+			return true
+		}
+		if negated(w.rule) != adding {
+			break
+		}
+	}
+	return false
+}
+
+// addMember returns the value of key in parent, which it first sets to fresh if there is none.
+func (d *draft) addMember(parent *hujson.Value, depth int, key string, fresh hujson.ValueTrimmed) *hujson.Value {
+	if value := memberOf(parent, key); value != nil {
+		return value
+	}
+	object, ok := parent.Value.(*hujson.Object)
+	if !ok {
+		return parent
+	}
+	added := hujson.ObjectMember{
+		Name:  hujson.Value{Value: hujson.String(key)},
+		Value: hujson.Value{BeforeExtra: []byte(" "), Value: fresh},
+	}
+	var lead hujson.Extra
+	if n := len(object.Members); n > 0 {
+		last := &object.Members[n-1]
+		lead, added.Value.AfterExtra = append(hujson.Extra{}, last.Name.BeforeExtra...), commaAfter(&last.Value)
+	}
+	added.Name.BeforeExtra, object.AfterExtra = d.makeRoom(lead, object.AfterExtra, depth)
+	object.Members = append(object.Members, added)
+	return &object.Members[len(object.Members)-1].Value
+}
+
+// commaAfter gives a new last value a trailing comma if the old one had one.
+func commaAfter(last *hujson.Value) hujson.Extra {
+	if last.AfterExtra == nil {
+		return nil
+	}
+	return hujson.Extra{}
+}
+
+// makeRoom lays out a new last entry like the one before it, which lead precedes. Lead is nil if there is none.
+// What stood before the closing bracket is divided, so that a comment stays on its line.
+func (d *draft) makeRoom(lead, closing hujson.Extra, depth int) (before, after hujson.Extra) {
+	comments := bytes.TrimRight(closing, " \t\r\n")
+	after = closing[len(comments):]
+	indent := strings.Repeat(indentUnit, depth+1)
+	switch at := bytes.LastIndexByte(lead, '\n'); {
+	case at >= 0:
+		line := lead[at+1:]
+		indent = string(line[:len(line)-len(bytes.TrimLeft(line, " \t"))])
+	case lead == nil && !bytes.ContainsRune(after, '\n'):
+		after = []byte(d.newline + strings.Repeat(indentUnit, depth))
+	case !bytes.ContainsRune(after, '\n'):
+		return slices.Concat(comments, []byte(" ")), after
+	}
+	return slices.Concat(comments, []byte(d.newline+indent)), after
+}
+
+// remove takes out every row that is spelled as rule, and reports whether there was one.
+func (d *draft) remove(effect tables.Effect, rule string) bool {
+	value := memberOf(d.top, "permissions")
+	if value != nil {
+		value = memberOf(value, effect.String())
+	}
+	if value == nil {
+		return false
+	}
+	list, ok := value.Value.(*hujson.Array)
+	if !ok {
+		return false
+	}
+	before := len(list.Elements)
+	for i := before - 1; i >= 0; i-- {
+		if w, err := rowOf(&list.Elements[i]); err == nil && w.rule == rule {
+			removeElement(list, i)
+		}
+	}
+	return len(list.Elements) < before
+}
+
+// removeElement hands the comments around an element to what follows it.
+func removeElement(list *hujson.Array, i int) {
+	gone := list.Elements[i]
+	list.Elements = slices.Delete(list.Elements, i, i+1)
+	next := &list.AfterExtra
+	if i < len(list.Elements) {
+		next = &list.Elements[i].BeforeExtra
+	} else if i > 0 && gone.AfterExtra != nil && list.Elements[i-1].AfterExtra == nil {
+		list.Elements[i-1].AfterExtra = hujson.Extra{}
+	}
+	around := slices.Concat(gone.BeforeExtra, gone.AfterExtra)
+	comments := bytes.TrimRight(around, " \t\r\n")
+	switch rest := bytes.TrimLeft(*next, " \t"); {
+	case bytes.HasPrefix(rest, []byte("\n")), bytes.HasPrefix(rest, []byte("\r\n")), len(comments) == 0 && len(*next) == 0:
+		*next = slices.Concat(comments, *next)
+	default:
+		*next = slices.Concat(around, rest)
+	}
+}
