@@ -2,6 +2,7 @@ package rulesrc
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -19,12 +20,28 @@ type draft struct {
 	newline string
 }
 
-// start makes an empty object after the comments that are all the file holds.
-func (d *draft) start(comments []byte) {
-	if comments = bytes.TrimSpace(comments); len(comments) > 0 {
+// newDraft starts an empty object if the file holds nothing but comments.
+func newDraft(name string, data []byte) (*draft, error) {
+	t, err := decode(name, data)
+	if err != nil {
+		return nil, err
+	}
+	if undecoded(string(t.bytes)) {
+		return nil, fmt.Errorf("%s: %w", name, errNotUnicode) // Saving it would lose those bytes.
+	}
+	d := &draft{newline: "\n"}
+	if bytes.Contains(t.bytes, []byte("\r\n")) {
+		d.newline = "\r\n"
+	}
+	if d.top, err = t.syntax(); d.top != nil || err != nil {
+		return d, err
+	}
+	comments := bytes.TrimSpace(t.bytes)
+	if len(comments) > 0 {
 		comments = slices.Concat(comments, []byte(d.newline))
 	}
 	d.top = &hujson.Value{BeforeExtra: comments, Value: &hujson.Object{}, AfterExtra: []byte(d.newline)}
+	return d, nil
 }
 
 // add reports whether it changed anything. It leaves a file of the wrong shape for the parser to explain.

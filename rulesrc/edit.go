@@ -156,25 +156,11 @@ func (e *Editor) load(path string) (*draft, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", e.path, err)
 	}
-	t, err := decode(e.path, data)
-	if err != nil {
-		return nil, err
-	}
-	if undecoded(string(t.bytes)) {
-		return nil, fmt.Errorf("%s: %w", e.path, errNotUnicode) // Saving it would lose those bytes.
-	}
-	d := &draft{newline: "\n"}
-	if bytes.Contains(t.bytes, []byte("\r\n")) {
-		d.newline = "\r\n"
-	}
-	if d.top, err = t.syntax(); d.top != nil || err != nil {
-		return d, err
-	}
-	d.start(t.bytes)
-	if e.format.versioned {
+	d, err := newDraft(e.path, data)
+	if err == nil && e.format.versioned {
 		d.addMember(d.top, 0, "version", hujson.Literal(sessionVersion))
 	}
-	return d, nil
+	return d, err
 }
 
 func readIfThere(path string) ([]byte, error) {

@@ -17,10 +17,10 @@ const (
 	stableFor = time.Second
 )
 
-// overlapAfter says how old the last read must be, for each number of reads that have not come back,
-// before another starts. A new read may find a working disk where an old one hangs, but each one
-// that hangs holds a thread, so there are never more than this list is long.
-var overlapAfter = [...]time.Duration{0, 500 * time.Millisecond, answerWithin, time.Minute}
+// overlapAfter says how long the newest read may hang before another starts, when one, two or more are hanging.
+// A new read may find a working disk where an old one never will. But each one that hangs holds a thread,
+// so at the end of the list none starts until one comes back.
+var overlapAfter = [...]time.Duration{500 * time.Millisecond, answerWithin, answerWithin, time.Minute}
 
 var errNoAnswer = errors.New("it did not answer in 5 s: check the filesystem or service that holds it")
 
@@ -36,10 +36,9 @@ type source struct {
 	// leadsTo, if set, returns the new sources that a text names.
 	leadsTo func(text []byte) []*source
 
-	started    int       // reads so far, which numbers them
-	lastStart  time.Time // of the newest read
-	unanswered []*read   // those that have not come back, oldest first
-	settled    int       // no read up to this number counts any more
+	started    int     // reads so far, which numbers them
+	unanswered []*read // those that have not come back, oldest first
+	settled    int     // no read up to this number counts any more
 
 	last    *reading  // the newest text, whether it parsed or not
 	since   time.Time // when last was first seen, or zero if there has been a failure since
@@ -67,10 +66,13 @@ type read struct {
 
 // begin starts a read, unless too many are hanging, and sends it to answers when it is back.
 func (s *source) begin(ctx context.Context, now time.Time, answers chan<- *read) {
-	if hanging := len(s.unanswered); hanging >= len(overlapAfter) || now.Sub(s.lastStart) < overlapAfter[hanging] {
-		return
+	if n := len(s.unanswered); n > 0 {
+		newest := s.unanswered[n-1]
+		if n > len(overlapAfter) || newest.number == s.started && now.Sub(newest.start) < overlapAfter[n-1] {
+			return
+		}
 	}
-	s.started, s.lastStart = s.started+1, now
+	s.started++
 	r := &read{source: s, number: s.started, start: now}
 	s.unanswered = append(s.unanswered, r)
 	go func(last *reading) {

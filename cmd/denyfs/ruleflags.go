@@ -79,11 +79,9 @@ func projectRoot(workspace string) (string, error) {
 	return root, nil
 }
 
-// isWorkTree looks for itself, since running git would run what the repository's config names.
+// isWorkTree asks only whether .git is there. Running git would run what the repository's config names,
+// and if a broken repository did not count, a confined program could widen its next root by breaking one.
 func isWorkTree(folder string) bool {
-	info, err := os.Stat(filepath.Join(folder, ".git"))
-	if err == nil && info.IsDir() {
-		_, err = os.Lstat(filepath.Join(folder, ".git/HEAD"))
-	}
+	_, err := os.Lstat(filepath.Join(folder, ".git"))
 	return err == nil
 }
