@@ -1,0 +1,185 @@
+package sandbox
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/denyfs/denyfs/homeview"
+)
+
+// layOut lists the mounts of the new root.
+//
+// A place inside another gets no mount of its own. So a rename between the two
+// stays on one filesystem, and the judge alone says what is shown or writable.
+func (p *Plan) layOut(ctx context.Context, placement *homeview.Placement, table mountTable, sockets []place) error {
+	hazards, err := findHazards(placement, p.all.places, p.unguarded)
+	if err != nil {
+		return err
+	}
+	var views []string
+	for _, folder := range outermost(p.all.paths(system)) {
+		if !p.tryNative(ctx, folder, table, hazards) {
+			views = append(views, folder)
+		}
+	}
+	for _, at := range p.all.places {
+		if point := mountPoint(at); point != "" && !p.isMounted(point) {
+			views = append(views, point)
+		}
+	}
+	views = outermost(views)
+	for _, view := range views {
+		p.mounts = append(p.mounts, mount{Kind: mountFiltered, Path: view})
+	}
+	for _, part := range systemParts {
+		if p.isFolder(part) && anyHolds(views, part) {
+			p.tryNative(ctx, part, table, hazards)
+		}
+	}
+	if p.isFolder(sshFolder) && !anyHolds(views, sshFolder) {
+		p.mounts = append(p.mounts, mount{Kind: mountFiltered, Path: sshFolder})
+	}
+	p.mountSockets(ctx, placement, sockets)
+	p.fillIn()
+	// A folder must be there before what is mounted in it.
+	slices.SortStableFunc(p.mounts, func(a, b mount) int { return strings.Compare(a.Path, b.Path) })
+	p.chooseDir()
+	return nil
+}
+
+func (p *Plan) isFolder(path string) bool {
+	l, ok := p.all.follow(path)
+	return ok && l.isDir() && len(l.links) == 0
+}
+
+func (p *Plan) tryNative(ctx context.Context, path string, table mountTable, h *hazards) bool {
+	folder := nativeFolder{path, table.twinsBelow(path)}
+	if why := h.in(ctx, folder); why != "" {
+		p.filtered[path] = why
+		return false
+	}
+	p.native = append(p.native, folder)
+	p.mounts = append(p.mounts, mount{Kind: mountNative, Path: path})
+	return true
+}
+
+// outermost drops each path that another holds.
+func outermost(paths []string) (outer []string) {
+	slices.Sort(paths)
+	for _, path := range paths {
+		if !anyHolds(outer, path) {
+			outer = append(outer, path)
+		}
+	}
+	return outer
+}
+
+// mountPoint returns where the connection must be mounted for a place to show, or "" if nowhere.
+// A file is shown through its folder where it can be, so that it can be replaced or made.
+func mountPoint(p place) string {
+	needsView := p.access.shown && p.access != socket || p.access == closed
+	if !needsView || !p.exists() && !p.access.writable {
+		return ""
+	}
+	if p.isDir() {
+		return p.path
+	}
+	folder := p.found
+	if p.exists() {
+		folder = filepath.Dir(p.path)
+	}
+	switch {
+	case !isMachinery(folder) && !slices.Contains(privateFolders, folder):
+		return folder
+	case p.exists():
+		return p.path
+	default:
+		return ""
+	}
+}
+
+// isMounted reports whether a path of the new root comes from the host, natively or filtered.
+func (p *Plan) isMounted(path string) bool {
+	return slices.ContainsFunc(p.mounts, func(m mount) bool {
+		return (m.Kind == mountNative || m.Kind == mountFiltered) && holds(m.Path, path)
+	})
+}
+
+// fillIn adds what the root needs besides the places.
+func (p *Plan) fillIn() {
+	own := slices.Clone(machinery)
+	for _, folder := range privateFolders {
+		own = append(own, mount{Kind: mountPrivate, Path: folder})
+	}
+	for _, at := range p.all.places {
+		for _, l := range at.links {
+			if !isMachinery(l.path) {
+				own = append(own, mount{mountLink, l.path, l.target})
+			}
+		}
+	}
+	if tty := terminalPath(); tty != "" {
+		own = append(own, mount{mountDevice, "/dev/console", tty})
+	}
+	if os.Geteuid() == 0 {
+		for _, control := range kernelControls {
+			own = append(own, mount{Kind: mountSealed, Path: control})
+		}
+	}
+	for _, m := range own {
+		p.addIfFree(m)
+	}
+	p.addScratch("TMPDIR", mountPrivate)
+	p.addScratch("XDG_RUNTIME_DIR", mountNothing)
+}
+
+func (p *Plan) addIfFree(m mount) {
+	if !p.isMounted(m.Path) && !slices.ContainsFunc(p.mounts, func(other mount) bool { return other.Path == m.Path }) {
+		p.mounts = append(p.mounts, m)
+	}
+}
+
+// addScratch makes the folder that a variable names, empty. Outside the private folders, that takes a mount of a kind.
+func (p *Plan) addScratch(variable string, outside mountKind) {
+	path := filepath.Clean(p.all.getenv(variable))
+	inTheWay := func(m mount) bool { return holds(path, m.Path) || m.Kind == mountLink && holds(m.Path, path) }
+	if !filepath.IsAbs(path) || isMachinery(path) || slices.ContainsFunc(p.mounts, inTheWay) {
+		return
+	}
+	if anyHolds(privateFolders, path) {
+		p.addIfFree(mount{Kind: mountFolder, Path: path})
+	} else {
+		p.addIfFree(mount{Kind: outside, Path: path})
+	}
+}
+
+// terminalPath returns the device of the caller's terminal, or "". The sandbox's
+// /dev/pts has no such device, and ttyname(3) finds it at /dev/console instead.
+func terminalPath() string {
+	for fd := range streamNames {
+		path, err := os.Readlink(procPath(fd))
+		if err != nil || !term.IsTerminal(fd) {
+			continue
+		}
+		named, _ := os.Lstat(path)
+		if held, err := os.Stat(procPath(fd)); err == nil && os.SameFile(named, held) {
+			return path
+		}
+	}
+	return ""
+}
+
+// chooseDir falls back on the project root where the working directory is not in the view.
+func (p *Plan) chooseDir() {
+	if scope := p.Scope(p.dir); scope.Shown || scope.Passage {
+		return
+	}
+	p.Notices = append(p.Notices, "The working directory is not in the view, so the command starts in the project root.")
+	p.dir = p.request.Project
+	p.env = append(slices.DeleteFunc(p.env, func(variable string) bool { return strings.HasPrefix(variable, "PWD=") }), "PWD="+p.dir)
+}

@@ -1,0 +1,111 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// mountKind says what is put at a path of the new root.
+type mountKind int
+
+const (
+	mountNothing  mountKind = iota
+	mountFiltered           // the same path of the FUSE connection
+	mountNative             // the same path of the host, read-only
+	mountDevice             // the host's device From
+	mountSocket             // the host's socket From
+	mountPrivate            // an empty tmpfs
+	mountProc               // the sandbox's own processes
+	mountPts                // the sandbox's own terminals
+	mountSealed             // what is there already, if anything, made read-only
+	mountLink               // no mount, but a symlink to From
+	mountFolder             // no mount, but an empty folder
+)
+
+// mount is one step in building the new root.
+type mount struct {
+	Kind mountKind
+	Path string
+	From string
+}
+
+// Attributes of mounts. A device or a socket works on a read-only mount, but its mode cannot be changed.
+const (
+	plainAttrs    = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
+	readOnlyAttrs = plainAttrs | unix.MOUNT_ATTR_RDONLY
+	deviceAttrs   = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NOEXEC
+)
+
+// tree is a descriptor of mounts that are attached nowhere yet.
+type tree int
+
+// cloneTree copies the mounts at and below path, and sets attrs on every one.
+// Plans hold canonical paths, so a symlink in path was put there since, and is refused.
+func cloneTree(path string, attrs uint64) (tree, error) {
+	at, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(at)
+	const whole = unix.AT_EMPTY_PATH | unix.AT_RECURSIVE
+	fd, err := unix.OpenTree(at, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|whole)
+	if err != nil {
+		return 0, err
+	}
+	if err := unix.MountSetattr(fd, "", whole, &unix.MountAttr{Attr_set: attrs}); err != nil {
+		unix.Close(fd)
+		return 0, err
+	}
+	return tree(fd), nil
+}
+
+// newTree makes a fresh filesystem.
+func newTree(fsType string, attrs int, options map[string]string) (tree, error) {
+	config, err := unix.Fsopen(fsType, unix.FSOPEN_CLOEXEC)
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(config)
+	for key, value := range options {
+		if err := unix.FsconfigSetString(config, key, value); err != nil {
+			return 0, err
+		}
+	}
+	if err := unix.FsconfigCreate(config); err != nil {
+		return 0, err
+	}
+	fd, err := unix.Fsmount(config, unix.FSMOUNT_CLOEXEC, attrs)
+	return tree(fd), err
+}
+
+// attach mounts t at path, making the mount point if it is missing, and closes t.
+func (t tree) attach(path string) error {
+	defer unix.Close(int(t))
+	var stat unix.Stat_t
+	if err := unix.Fstat(int(t), &stat); err != nil {
+		return err
+	}
+	if err := makeMountPoint(path, stat.Mode&unix.S_IFMT == unix.S_IFDIR); err != nil {
+		return err
+	}
+	return unix.MoveMount(int(t), "", unix.AT_FDCWD, path, unix.MOVE_MOUNT_F_EMPTY_PATH)
+}
+
+func makeMountPoint(path string, isDir bool) error {
+	if isDir {
+		return os.MkdirAll(path, 0o755)
+	}
+	if _, err := os.Lstat(path); err == nil {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return unix.Mknod(path, unix.S_IFREG|0o644, 0)
+}
+
+// procPath names the file that a descriptor of this process refers to.
+func procPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }

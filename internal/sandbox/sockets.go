@@ -1,0 +1,57 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/denyfs/denyfs/homeview"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// socketFolder holds a second name for each socket whose own lies in the filtered view.
+const socketFolder = "/dev/sockets/"
+
+// findSockets adds the ways to the sockets that were asked for.
+func (p *Plan) findSockets(placement *homeview.Placement) ([]place, error) {
+	trust := p.listed.clone()
+	trust.addAllowances(placement.Allowances(), p.request.StateDir)
+	var sockets []place
+	for _, path := range p.request.Sockets {
+		at, trusted := trust.find(path, socket, "--socket")
+		switch {
+		case at.mode != fs.ModeSocket || !at.exists():
+			return nil, fmt.Errorf("--socket %s is not a socket: start its server, or drop the flag", path)
+		case !trusted:
+			return nil, fmt.Errorf("--socket %s runs through a link that a confined command could have made: name the socket itself", path)
+		}
+		sockets = append(sockets, at)
+		p.listed.add(at)
+	}
+	return sockets, nil
+}
+
+// mountSockets puts each socket at its own path. In the filtered view a row may
+// hide that path, as for an agent's socket in ~/.ssh. So there it gets a second
+// name, which replaces the first in every variable that holds it.
+func (p *Plan) mountSockets(ctx context.Context, placement *homeview.Placement, sockets []place) {
+	for i, at := range sockets {
+		inView := p.isMounted(at.path)
+		if !inView || placement.Find(ctx, at.path).Match(tables.Read, false).Deny == nil {
+			p.mounts = append(p.mounts, mount{mountSocket, at.path, at.path})
+		}
+		if !inView && !slices.ContainsFunc(at.links, func(l link) bool { return p.isMounted(l.path) }) {
+			continue
+		}
+		second := socketFolder + strconv.Itoa(i+1)
+		p.mounts = append(p.mounts, mount{mountSocket, second, at.path})
+		for j, variable := range p.env {
+			if name, value, _ := strings.Cut(variable, "="); value == at.spelled {
+				p.env[j] = name + "=" + second
+			}
+		}
+	}
+}

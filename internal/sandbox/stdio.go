@@ -1,0 +1,100 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+var streamNames = [...]string{"standard input", "standard output", "standard error"}
+
+// checkStdio refuses a folder on a standard stream: through it, the command could walk the host's tree.
+func checkStdio() error {
+	for fd, name := range streamNames {
+		var stat unix.Stat_t
+		if err := unix.Fstat(fd, &stat); err != nil {
+			return fmt.Errorf("cannot tell what %s is: %w", name, err)
+		}
+		if stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+			return fmt.Errorf("%s is a folder, which would lead round the view: redirect it to a file, a pipe or a terminal", name)
+		}
+	}
+	return nil
+}
+
+// stdio has the descriptor that the command gets for each standard stream.
+type stdio []int
+
+// guardStdio replaces each file that was given for reading by the same file on a
+// read-only mount. Otherwise /proc/self/fd would open it for writing, round the view.
+func guardStdio() (stdio, error) {
+	streams := stdio{0, 1, 2}
+	for fd, name := range streamNames {
+		var stat unix.Stat_t
+		if err := unix.Fstat(fd, &stat); err != nil {
+			return nil, err
+		}
+		if !needsGuard(fd, &stat) {
+			continue
+		}
+		guarded, err := reopenReadOnly(fd, &stat)
+		if err != nil {
+			return nil, &Failure{Status: StatusFailed, Message: fmt.Sprintf("cannot keep the file on %s from being written: %v\npipe it in instead", name, err)}
+		}
+		streams[fd] = guarded
+	}
+	return streams, nil
+}
+
+func needsGuard(fd int, stat *unix.Stat_t) bool {
+	if stat.Mode&unix.S_IFMT != unix.S_IFREG || stat.Nlink == 0 {
+		return false
+	}
+	if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0); err == nil && flags&unix.O_ACCMODE != unix.O_RDONLY {
+		return false
+	}
+	return int(stat.Uid) == os.Geteuid() || unix.Access(procPath(fd), unix.W_OK) == nil
+}
+
+func reopenReadOnly(fd int, want *unix.Stat_t) (int, error) {
+	path, err := os.Readlink(procPath(fd))
+	if err != nil {
+		return 0, err
+	}
+	file, err := cloneTree(path, readOnlyAttrs)
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(int(file))
+	var got unix.Stat_t
+	if err := unix.Fstat(int(file), &got); err != nil || got.Dev != want.Dev || got.Ino != want.Ino {
+		return 0, errors.New("it has been replaced")
+	}
+	guarded, err := unix.Open(procPath(int(file)), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return 0, err
+	}
+	return guarded, copyOffset(fd, guarded)
+}
+
+func (s stdio) files() []uintptr { return []uintptr{uintptr(s[0]), uintptr(s[1]), uintptr(s[2])} }
+
+// restoreOffsets lets the caller read on from where the command stopped.
+func (s stdio) restoreOffsets() {
+	for fd, guarded := range s {
+		if guarded != fd {
+			_ = copyOffset(guarded, fd) // It worked in the other direction.
+		}
+	}
+}
+
+func copyOffset(from, to int) error {
+	offset, err := unix.Seek(from, 0, io.SeekCurrent)
+	if err == nil {
+		_, err = unix.Seek(to, offset, io.SeekStart)
+	}
+	return err
+}

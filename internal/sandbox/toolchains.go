@@ -1,0 +1,76 @@
+package sandbox
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// Tools keep logins beside their bin folders, and a project's bin may be on PATH
+// too. So the folder that holds one is shown whole only if it is plainly a toolchain.
+var (
+	// toolchainMarks are found at the top of a Python environment, a conda one, Go and a JDK.
+	toolchainMarks = []string{"pyvenv.cfg", "conda-meta", "pkg/tool", "lib/jvm.cfg"}
+	// toolchainParts are what any other program needs from beside its bin folder.
+	toolchainParts = []string{"lib", "lib64", "libexec", "include", "share"}
+)
+
+const onPath = "PATH leads here"
+
+// addToolchains adds the folders of PATH that lie in a home, and what their programs are links to.
+func (s *survey) addToolchains() {
+	for _, dir := range filepath.SplitList(s.getenv("PATH")) {
+		if !anyHolds(s.homes, filepath.Clean(dir)) {
+			continue
+		}
+		bin, ok := s.addToolchain(dir)
+		if !ok {
+			continue
+		}
+		entries, _ := os.ReadDir(bin.path) // One that cannot be listed has no links to follow.
+		for _, entry := range entries {
+			if entry.Type() == fs.ModeSymlink {
+				s.addLinkedProgram(filepath.Join(bin.path, entry.Name()))
+			}
+		}
+	}
+}
+
+func (s *survey) addLinkedProgram(path string) {
+	program, ok := s.findUnasked(path, toolchain, onPath)
+	if !ok || !program.exists() || !program.mode.IsRegular() {
+		return
+	}
+	s.add(program)
+	if dir := filepath.Dir(program.path); filepath.Base(dir) == "bin" && anyHolds(s.homes, dir) {
+		s.addToolchain(dir)
+	}
+}
+
+// addToolchain reports false if there is no such folder, or it adds nothing.
+func (s *survey) addToolchain(dir string) (place, bool) {
+	bin, ok := s.findUnasked(dir, toolchain, onPath)
+	if !ok || !bin.isDir() {
+		return bin, false
+	}
+	s.add(bin)
+	if bin.access == wayOnly {
+		return bin, false
+	}
+	top := filepath.Dir(bin.path)
+	has := func(name string) bool { return s.look(filepath.Join(top, name)).exists }
+	parts := toolchainParts
+	switch {
+	case filepath.Base(bin.path) != "bin", holdsAny(top, s.homes), filepath.Base(top) == ".local", has(".git"):
+		parts = nil
+	case slices.ContainsFunc(toolchainMarks, has):
+		parts = []string{"."}
+	}
+	for _, part := range parts {
+		if p, ok := s.findUnasked(filepath.Join(top, part), toolchain, onPath); ok && p.exists() {
+			s.add(p)
+		}
+	}
+	return bin, true
+}

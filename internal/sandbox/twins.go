@@ -1,0 +1,50 @@
+package sandbox
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/moby/sys/mountinfo"
+)
+
+// mountTable is the host's. Through bind mounts, a folder can have twins: other paths to the same files.
+type mountTable []*mountinfo.Info
+
+// twins returns the other paths to a canonical folder, and those to parts of it.
+func (t mountTable) twins(folder string) (whole, parts []string) {
+	var holder *mountinfo.Info
+	for _, m := range t {
+		if holds(m.Mountpoint, folder) && (holder == nil || len(m.Mountpoint) >= len(holder.Mountpoint)) {
+			holder = m
+		}
+	}
+	if holder == nil {
+		return nil, nil
+	}
+	inner := filepath.Join(holder.Root, strings.TrimPrefix(folder, holder.Mountpoint))
+	for _, m := range t {
+		switch {
+		case m == holder || m.Major != holder.Major || m.Minor != holder.Minor:
+		case holds(m.Root, inner):
+			whole = append(whole, filepath.Join(m.Mountpoint, strings.TrimPrefix(inner, m.Root)))
+		case holds(inner, m.Root):
+			parts = append(parts, m.Mountpoint)
+		}
+	}
+	inside := func(path string) bool { return holds(folder, path) }
+	return slices.DeleteFunc(whole, inside), slices.DeleteFunc(parts, inside)
+}
+
+// twinsBelow returns every other path to something in a folder, or in a mount below it.
+func (t mountTable) twinsBelow(folder string) []string {
+	whole, parts := t.twins(folder)
+	all := slices.Concat(whole, parts)
+	for _, m := range t {
+		if m.Mountpoint != folder && holds(folder, m.Mountpoint) {
+			whole, parts := t.twins(m.Mountpoint)
+			all = slices.Concat(all, whole, parts)
+		}
+	}
+	return slices.DeleteFunc(all, func(path string) bool { return holds(folder, path) })
+}
