@@ -40,6 +40,9 @@ func (e exitError) Unwrap() error { return e.err }
 
 func main() {
 	root := newRootCommand()
+	if isFstabCall(root, os.Args) {
+		root = newFstabCommand()
+	}
 	os.Exit(exitStatus(os.Stderr, root.Execute()))
 }
 
@@ -56,7 +59,11 @@ files unchangeable, to a coding agent and to every program that the agent starts
 	root.SetVersionTemplate("denyfs {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
-		// One command a line.
+		newMountCommand(),
+		newUnmountCommand(),
+		newCheckCommand(),
+		newStatusCommand(),
+		newManpagesCommand(),
 		newRulesCommand(),
 		newInitCommand(),
 		newAsksCommand(),

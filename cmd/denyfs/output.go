@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"os"
 
@@ -30,6 +31,11 @@ func (p palette) paint(code, text string) string {
 		return text
 	}
 	return "\x1b[" + code + "m" + text + "\x1b[0m"
+}
+
+// warn tells of something that does not stop the command.
+func warn(stderr io.Writer, message string) {
+	fmt.Fprintln(stderr, paletteFor(stderr).yellow("denyfs:"), escape.Text(message))
 }
 
 // printJSON writes v as one line of JSON.

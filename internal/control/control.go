@@ -36,8 +36,9 @@ type Status struct {
 
 // RuleSource is a place that a mount reads rules from.
 type RuleSource struct {
-	Name string `json:"name"`
-	Rows int    `json:"rows"`
+	Name  string `json:"name"`
+	State string `json:"state"`
+	Rows  int    `json:"rows"`
 	// Error is why the source is failing, if it is.
 	Error string `json:"error,omitempty"`
 }

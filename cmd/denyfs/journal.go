@@ -1,0 +1,124 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/escape"
+)
+
+// The files in the state folder that all of a user's mounts write to.
+const (
+	defaultAuditName = "audit.jsonl"
+	logName          = "denyfs.log"
+	rotateAt         = 16 << 20
+)
+
+// journal is a mount's audit file and its log.
+type journal struct {
+	*audit.Log
+	logger *logrus.Logger
+
+	stateDir, auditPath  string
+	auditFile            *audit.File
+	auditSpool, logSpool *audit.Spool
+	// auditError is why the audit file is losing lines, or nil.
+	auditError atomic.Pointer[error]
+}
+
+// openJournal logs to terminal or, if that is nil, to the state folder.
+// An empty auditPath means the default file.
+func openJournal(stateDir, auditPath string, terminal io.Writer, debug bool) (j *journal, err error) {
+	j = &journal{logger: logrus.New(), stateDir: stateDir, auditPath: cmp.Or(auditPath, filepath.Join(stateDir, defaultAuditName))}
+	if debug {
+		j.logger.SetLevel(logrus.DebugLevel)
+	}
+	var limit int64
+	if auditPath == "" {
+		limit = rotateAt
+	}
+	if j.auditFile, err = audit.OpenFile(j.auditPath, limit); err != nil {
+		return nil, fmt.Errorf("the audit file cannot be written: %w; name another with --audit", err)
+	}
+	if terminal != nil {
+		j.logTo(terminal)
+	} else if err := j.logToFile(); err != nil {
+		j.auditFile.Discard()
+		return nil, err
+	}
+	j.auditSpool = audit.NewSpool(j.auditFile, j.auditOutage)
+	j.Log = audit.New(j.auditSpool, j.logger, time.Now)
+	return j, nil
+}
+
+// logToFile sends the log to the state folder from now on.
+func (j *journal) logToFile() error {
+	file, err := audit.OpenFile(filepath.Join(j.stateDir, logName), rotateAt)
+	if err != nil {
+		return fmt.Errorf("the log cannot be written: %w", err)
+	}
+	j.logTo(file)
+	return nil
+}
+
+func (j *journal) logTo(out io.Writer) {
+	previous := j.logSpool
+	j.logSpool = audit.NewSpool(out, func(outage audit.Outage) {
+		if outage.Lost > 0 {
+			j.logger.Errorf("%d lines of this log were lost.", outage.Lost)
+		}
+	})
+	j.logger.SetFormatter(logFormat{paletteFor(out)})
+	j.logger.SetOutput(j.logSpool)
+	if previous != nil {
+		previous.Close()
+	}
+}
+
+func (j *journal) auditOutage(outage audit.Outage) {
+	if outage.Cause != nil {
+		j.auditError.Store(&outage.Cause)
+		j.logger.Errorf("The audit file %s is losing lines: %v. The rules still hold.", j.auditPath, outage.Cause)
+		return
+	}
+	j.auditError.Store(nil)
+	j.Record(audit.Record{Notice: "audit.lines_lost", Sentence: fmt.Sprintf("%d lines could not be written to the audit file.", outage.Lost)})
+}
+
+// close writes what is waiting. Unless keep is set, it removes an audit file that it made and never used.
+func (j *journal) close(keep bool) {
+	j.Flush()
+	j.auditSpool.Close()
+	j.logSpool.Close()
+	if !keep {
+		j.auditFile.Discard()
+	}
+}
+
+// logFormat prints an entry as one line, whatever names it holds.
+type logFormat struct{ colours palette }
+
+func (f logFormat) Format(entry *logrus.Entry) ([]byte, error) {
+	paint := f.colours.dim
+	switch {
+	case entry.Level <= logrus.ErrorLevel:
+		paint = f.colours.red
+	case entry.Level == logrus.WarnLevel:
+		paint = f.colours.yellow
+	}
+	message := entry.Message
+	for _, key := range slices.Sorted(maps.Keys(entry.Data)) {
+		message += fmt.Sprintf(" %s=%v", key, entry.Data[key])
+	}
+	when, level := entry.Time.Format(time.DateTime), fmt.Sprintf("%-7s", entry.Level)
+	return fmt.Appendf(nil, "%s %s %s\n", f.colours.dim(when), paint(level), escape.Text(message)), nil
+}

@@ -1,0 +1,162 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	systemd "github.com/coreos/go-systemd/v22/daemon"
+	"github.com/spf13/cobra"
+
+	"github.com/denyfs/denyfs/fs"
+	"github.com/denyfs/denyfs/internal/control"
+	"github.com/denyfs/denyfs/judge"
+)
+
+type mountFlags struct {
+	serveFlags
+	allowOther, background bool
+}
+
+func newMountCommand() *cobra.Command {
+	var flags mountFlags
+	cmd := &cobra.Command{
+		Use:   "mount [flags] SRC MNT",
+		Short: "Show the folder SRC at MNT, minus what the rules deny",
+		Long: `Show the folder SRC at MNT, minus what the rules deny, and log each refusal.
+SIGINT or SIGTERM unmounts. MNT is created if it is missing.
+
+A mount is a filter: a program that can reach SRC can go round it. To confine
+a program, use denyfs run, or give a container only MNT.`,
+		Example: `  denyfs mount ~/shop ~/view --deny 'Read(secrets/**)' --deny 'Edit(migrations/**)'`,
+		Args:    operands("SRC", "MNT"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx, stop := untilSignalled(cmd.Context())
+			defer stop()
+			isDaemon := takeDaemonRole()
+			if flags.background && !isDaemon {
+				return startDaemon(ctx, os.Args[1:], cmd.ErrOrStderr())
+			}
+			err := flags.mount(ctx, args[0], args[1], cmd.ErrOrStderr(), isDaemon)
+			if errors.Is(err, context.Canceled) {
+				return nil
+			}
+			return err
+		},
+	}
+	flags.register(cmd)
+	cmd.Flags().BoolVar(&flags.allowOther, "allow-other", false, "serve other users too, each with their own rights")
+	cmd.Flags().BoolVar(&flags.background, "background", false, "return once mounted, and log to denyfs.log in the state folder")
+	return cmd
+}
+
+// untilSignalled returns a context that ends when the process is asked to.
+func untilSignalled(ctx context.Context) (context.Context, context.CancelFunc) {
+	// Otherwise a log that nobody reads any more would kill the process, and leave a dead mount.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	return signal.NotifyContext(ctx, signals...)
+}
+
+// mount serves src at mnt until ctx ends or it is unmounted.
+func (f *mountFlags) mount(ctx context.Context, src, mnt string, terminal io.Writer, isDaemon bool) error {
+	at, err := findPlaces(src, mnt)
+	if err != nil {
+		return err
+	}
+	s, err := f.open(ctx, at, terminal)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	options, err := s.fsOptions(judge.Options{Source: at.source, Mountpoint: at.mountpoint})
+	if err != nil {
+		return err
+	}
+	options.AllowOther = f.allowOther
+	server, err := at.mount(options)
+	if err != nil {
+		return err
+	}
+
+	ctx, unmount := context.WithCancel(ctx)
+	defer unmount()
+	if err := announce(s, server, at, unmount, isDaemon); err != nil {
+		defer at.removeMountpoint()
+		return errors.Join(err, server.Close())
+	}
+	select {
+	case <-ctx.Done():
+	case <-server.Done():
+	}
+	if err := server.Close(); err != nil {
+		s.logger.Error(err)
+		return exitError{code: exitFailed}
+	}
+	s.logger.Infof("Unmounted %s.", at.mountpoint)
+	return nil
+}
+
+// open reads the rules, and sees that nothing which the daemon needs lies under the mount.
+func (f *mountFlags) open(ctx context.Context, at places, terminal io.Writer) (*serving, error) {
+	config, err := f.config(at.given)
+	if err != nil {
+		return nil, err
+	}
+	// These are taken as spelled: one that hangs must not keep the mount from starting.
+	for _, folder := range append([]string{os.Getenv("HOME")}, f.configDirs...) {
+		if path, _ := filepath.Abs(folder); folder != "" && at.covers(path) {
+			return nil, at.coverError(folder)
+		}
+	}
+	if err := at.keepOutside(config.StateDir, config.RuntimeDir, f.audit, f.hook); err != nil {
+		return nil, err
+	}
+	s, err := openServing(ctx, &f.serveFlags, at.given, terminal)
+	if err != nil {
+		return nil, err
+	}
+	// A working directory under the mount would lead into it, and any other would keep its disk busy.
+	if err := errors.Join(at.keepOutside(slices.Concat(f.ruleFiles, f.ignoreFiles)...), os.Chdir("/")); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// announce tells the other commands, the terminal and systemd that the mount is there.
+func announce(s *serving, server *fs.Server, at places, unmount func(), isDaemon bool) error {
+	views, err := mountedViews()
+	if err != nil {
+		return err
+	}
+	view := views[at.mountpoint]
+	if view == nil {
+		return fmt.Errorf("%s was unmounted while denyfs started", at.mountpoint)
+	}
+	if err := s.serve(server, control.Status{Source: at.source, Mountpoint: at.mountpoint, Device: deviceOf(view)}, unmount); err != nil {
+		return err
+	}
+	if isDaemon {
+		if err := s.logToFile(); err != nil {
+			return err
+		}
+		if err := leaveTerminal(); err != nil {
+			return err
+		}
+	}
+	s.logger.Infof("Showing %s at %s. Refusals also go to %s.", at.source, at.mountpoint, s.auditPath)
+	if _, err := systemd.SdNotify(true, systemd.SdNotifyReady); err != nil {
+		s.logger.Warnf("systemd was not told that the mount is ready: %v.", err)
+	}
+	return nil
+}

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"os/exec"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// daemonVar marks the process that --background started. Until it has mounted, its
+// standard error is copied to the terminal. It then writes one byte to standard output.
+const daemonVar = "_DENYFS_DAEMON"
+
+// takeDaemonRole reports whether this is that process, and keeps its children from thinking so.
+func takeDaemonRole() bool { return os.Getenv(daemonVar) != "" && os.Unsetenv(daemonVar) == nil }
+
+// startDaemon runs denyfs with args in a session of its own, and returns once that has mounted or failed.
+func startDaemon(ctx context.Context, args []string, stderr io.Writer) error {
+	// Descriptors of the caller's, such as a lock or a pipe, must not stay open for the life of the mount.
+	if err := unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
+		return fmt.Errorf("closing inherited descriptors: %w", err)
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	daemon := exec.CommandContext(ctx, self, args...)
+	daemon.Env = append(os.Environ(), daemonVar+"=1")
+	daemon.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	daemon.Cancel = func() error { return daemon.Process.Signal(syscall.SIGTERM) }
+	ready, readyErr := daemon.StdoutPipe()
+	messages, messagesErr := daemon.StderrPipe()
+	if err := errors.Join(readyErr, messagesErr, daemon.Start()); err != nil {
+		return fmt.Errorf("starting the daemon: %w", err)
+	}
+	_, _ = io.Copy(stderr, messages)
+	if n, _ := ready.Read(make([]byte, 1)); n == 1 {
+		return nil
+	}
+	err = daemon.Wait()
+	if daemon.ProcessState.ExitCode() == exitFailed {
+		return exitError{code: exitFailed} // It has said why.
+	}
+	return errors.Join(errors.New("the daemon ended before it had mounted"), err)
+}
+
+// leaveTerminal is the daemon's side of startDaemon.
+func leaveTerminal() error {
+	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer null.Close()
+	if _, err := os.Stdout.Write([]byte{'\n'}); err != nil {
+		return err
+	}
+	return errors.Join(unix.Dup3(int(null.Fd()), unix.Stdout, 0), unix.Dup3(int(null.Fd()), unix.Stderr, 0))
+}

@@ -1,0 +1,139 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/denyfs/denyfs/internal/asks"
+	"github.com/denyfs/denyfs/internal/control"
+	"github.com/denyfs/denyfs/internal/dirs"
+	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/rulesrc"
+)
+
+// mountReport is what status says of one live mount.
+type mountReport struct {
+	control.Status
+	WaitingAsks int `json:"waiting_asks"`
+}
+
+func newStatusCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "status [flags] [MNT]",
+		Short: "List your live mounts, with their rule sources, refusals and waiting asks",
+		Long: `List your live mounts, with their rule sources, refusals and waiting asks.
+
+Given MNT, report on that mount alone, and exit 1 unless it is live.`,
+		ValidArgsFunction: completeMountpoints,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			return operands("MNT")(cmd, args)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			mounts, silent := liveMounts()
+			if silent != nil {
+				warn(cmd.ErrOrStderr(), silent.Error())
+			}
+			if len(args) == 0 {
+				warnOfUnserved(cmd.ErrOrStderr(), mounts)
+				return printStatus(cmd.OutOrStdout(), mounts, asJSON)
+			}
+			mount, err := liveMountAt(args[0], mounts)
+			if err != nil {
+				return exitError{exitRefused, err}
+			}
+			return printStatus(cmd.OutOrStdout(), []control.Mount{mount}, asJSON)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object for each mount")
+	return cmd
+}
+
+func liveMountAt(mnt string, mounts []control.Mount) (control.Mount, error) {
+	at, err := locateInViews(mnt)
+	if err != nil {
+		return control.Mount{}, err
+	}
+	if at.view == nil {
+		return control.Mount{}, fmt.Errorf("there is no denyfs mount at %s", mnt)
+	}
+	return daemonOf(at.view, mounts)
+}
+
+func warnOfUnserved(stderr io.Writer, mounts []control.Mount) {
+	views, _ := mountedViews()
+	for _, point := range slices.Sorted(maps.Keys(views)) {
+		if _, err := daemonOf(views[point], mounts); err != nil {
+			warn(stderr, err.Error())
+		}
+	}
+}
+
+func printStatus(w io.Writer, mounts []control.Mount, asJSON bool) error {
+	if len(mounts) == 0 && !asJSON {
+		fmt.Fprintln(w, "No mounts are live.")
+		return nil
+	}
+	waiting := waitingAsks()
+	for _, mount := range mounts {
+		report := mountReport{mount.Status, waiting[mount.Session]}
+		if !asJSON {
+			fmt.Fprint(w, report.describe(paletteFor(w)))
+		} else if err := printJSON(w, report); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// waitingAsks counts the parked asks of each session. It is denyfs asks that tells of damaged ones.
+func waitingAsks() map[string]int {
+	waiting := map[string]int{}
+	if stateDir, err := dirs.StatePath(); err == nil {
+		parked, _ := asks.NewPark(stateDir).List()
+		for _, ask := range parked {
+			waiting[ask.Session]++
+		}
+	}
+	return waiting
+}
+
+func (r mountReport) describe(colours palette) string {
+	var text strings.Builder
+	field := func(name, value string) {
+		fmt.Fprintf(&text, "  %s %s\n", colours.dim(fmt.Sprintf("%-9s", name)), value)
+	}
+	title := r.Mountpoint
+	if title == "" {
+		title = "denyfs run"
+	}
+	fmt.Fprintln(&text, colours.bold(escape.Text(title)))
+	field("source", escape.Text(r.Source))
+	field("process", fmt.Sprintf("%d, since %s", r.PID, r.Started.Local().Format(time.DateTime)))
+	field("session", escape.Text(r.Session))
+	for _, source := range r.RuleSources {
+		if source.State == string(rulesrc.Absent) {
+			continue
+		}
+		health := colours.green(source.State)
+		if source.Error != "" {
+			health = colours.red(source.State + ": " + escape.Text(source.Error))
+		}
+		field("rules", fmt.Sprintf("%s (rows: %d) %s", escape.Text(source.Name), source.Rows, health))
+	}
+	field("refusals", fmt.Sprintf("%d, in %s", r.Refusals, escape.Text(r.AuditFile)))
+	if r.AuditError != "" {
+		field("audit", colours.red("losing lines: "+escape.Text(r.AuditError)))
+	}
+	field("asks", fmt.Sprintf("%d waiting", r.WaitingAsks))
+	return text.String()
+}
