@@ -30,15 +30,16 @@ func startDaemon(ctx context.Context, args []string, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	daemon := exec.CommandContext(ctx, self, args...)
+	daemon := exec.Command(self, args...)
 	daemon.Env = append(os.Environ(), daemonVar+"=1")
 	daemon.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	daemon.Cancel = func() error { return daemon.Process.Signal(syscall.SIGTERM) }
 	ready, readyErr := daemon.StdoutPipe()
 	messages, messagesErr := daemon.StderrPipe()
 	if err := errors.Join(readyErr, messagesErr, daemon.Start()); err != nil {
 		return fmt.Errorf("starting the daemon: %w", err)
 	}
+	stopForwarding := context.AfterFunc(ctx, func() { _ = daemon.Process.Signal(syscall.SIGTERM) })
+	defer stopForwarding()
 	_, _ = io.Copy(stderr, messages)
 	if n, _ := ready.Read(make([]byte, 1)); n == 1 {
 		return nil
