@@ -1,0 +1,167 @@
+package judge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/asks"
+	"github.com/denyfs/denyfs/internal/gitfiles"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// An ask is a question that an operation has raised.
+type ask struct {
+	path    string
+	face    tables.Face
+	class   Class
+	row     *tables.Row
+	reason  string
+	changes []gitfiles.Change
+}
+
+var errNoDesk = errors.New("there is no state folder to keep it in")
+
+// rowAsk is the ask of a row. A rule file cannot set a row's group, and so has no say in the class.
+func rowAsk(path string, face tables.Face, row *tables.Row) ask {
+	a := ask{path: path, face: face, row: row, reason: row.Reason}
+	switch row.Group {
+	case tables.GroupData:
+		a.class = classSandboxLocal
+	case tables.GroupGit, tables.GroupAgents:
+		a.class = classExternalAuthority
+	}
+	return a
+}
+
+func (a ask) because(reason string) ask {
+	a.reason = reason
+	return a
+}
+
+// raise adds an ask to the trial. One answer settles all of a path and face, so those are merged.
+func (t *trial) raise(a ask) {
+	i := slices.IndexFunc(t.asks, func(other ask) bool { return other.path == a.path && other.face == a.face })
+	if i < 0 {
+		t.asks = append(t.asks, a)
+		return
+	}
+	merged := &t.asks[i]
+	if a.changes == nil {
+		a.changes = merged.changes
+	}
+	if stronger(a.class, merged.class) != merged.class {
+		*merged = a
+	}
+	merged.changes = a.changes
+}
+
+// question is an ask as the park keeps it.
+func (t *trial) question(a ask) asks.Ask {
+	return asks.Ask{
+		Path: a.path, Face: a.face.String(), Changes: a.changes,
+		Class: a.class.String(), Op: string(t.op.Op), Rule: a.row.Rule, Source: a.row.Source, Reason: a.reason,
+	}
+}
+
+// settle rules on an operation that nothing denies.
+func (t *trial) settle() verdict {
+	v := allow
+	v.Screen = t.screen
+	if len(t.asks) == 0 {
+		return v
+	}
+	var approved, open []ask
+	for _, a := range t.asks {
+		if t.approved(a) {
+			approved = append(approved, a)
+		} else {
+			open = append(open, a)
+		}
+	}
+	if len(open) > 0 && !t.admits(open) {
+		return t.parkAll(open)
+	}
+	for _, a := range approved {
+		// Another operation may just have used an approval that was good for one.
+		if !t.dry && !t.judge.desk.Spend(t.question(a)) {
+			return t.parkAll([]ask{a})
+		}
+	}
+	if len(open) > 0 {
+		v.record = t.admitted(open[0])
+	}
+	return v
+}
+
+func (t *trial) approved(a ask) bool {
+	if j := t.judge; t.dry && j.park != nil {
+		return j.park.Approved(j.options.Session, t.question(a))
+	}
+	return t.judge.desk != nil && t.judge.desk.Approved(t.question(a))
+}
+
+// classOf is the strongest class among some asks. One that is already parked is a mandate.
+func (t *trial) classOf(open []ask) Class {
+	class := classSandboxLocal
+	for _, a := range open {
+		class = stronger(class, a.class)
+		if t.judge.park != nil && t.judge.park.Parked(t.question(a)) {
+			class = stronger(class, classMandate)
+		}
+	}
+	return class
+}
+
+func (t *trial) admits(open []ask) bool {
+	return t.judge.options.Sandbox && !t.snapshot.Failing && t.classOf(open) == classSandboxLocal
+}
+
+// parkAll refuses an operation, and parks its asks for a person to answer.
+func (t *trial) parkAll(open []ask) verdict {
+	slices.SortStableFunc(open, func(a, b ask) int { return int(a.class.weakness) - int(b.class.weakness) })
+	class := t.classOf(open)
+	if t.dry {
+		return t.asked(open[0], class, "The first try is parked, for a person to answer with `denyfs approve`.")
+	}
+	desk := t.judge.desk
+	if desk == nil {
+		return t.asked(open[0], class, notParked(errNoDesk))
+	}
+	questions, ids := make([]asks.Ask, len(open)), make([]string, len(open))
+	for i, a := range open {
+		questions[i] = t.question(a)
+		questions[i].Program = t.program()
+		id, err := desk.Park(questions[i])
+		if err != nil {
+			return t.asked(a, class, notParked(err))
+		}
+		ids[i] = id
+	}
+	v := t.asked(open[0], class, howToApprove(ids))
+	// Every other operation holds a lock in the kernel, which a wait would keep from the rest.
+	if t.op.Op == tables.OpOpen && t.op.Flags&unix.O_CREAT == 0 && desk.Attended() {
+		v.Await = func(ctx context.Context) bool {
+			ctx, cancel := context.WithTimeout(ctx, asks.MaxWait)
+			defer cancel()
+			return !slices.ContainsFunc(questions, func(q asks.Ask) bool { return !desk.Wait(ctx, q) })
+		}
+	}
+	return v
+}
+
+// program names the caller, for the person who is asked. Under a scope the
+// caller is in a sandbox, whose process ids mean nothing here.
+func (t *trial) program() string {
+	if t.op.PID == 0 || t.judge.options.Scope != nil {
+		return ""
+	}
+	// Unlike cmdline, comm is read without the caller's memory, which the caller may have locked.
+	name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", t.op.PID))
+	return strings.TrimSuffix(string(name), "\n")
+}

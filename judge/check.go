@@ -1,0 +1,59 @@
+package judge
+
+import (
+	"context"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// Check returns the verdict on opening a path for one face, or on creating it if nothing is there.
+// The path is absolute, and may cross links or lie under the mount point.
+// Nothing is parked or reported, and no approval is used up.
+func (j *Judge) Check(ctx context.Context, absPath string, face tables.Face) Record {
+	r, err := j.follow(ctx, stop{path: "/"}, absPath, nil)
+	// A link that is denied hides where it leads.
+	for _, link := range r.stops {
+		if link.stat.IsSymlink() {
+			if record := j.try(ctx, &tables.Operation{Op: tables.OpLookup, Subject: *link.subject()}); record.Verdict.Refuses() {
+				return record
+			}
+		}
+	}
+	op := &tables.Operation{Op: tables.OpOpen, Subject: *r.at.subject()}
+	if err != nil {
+		op.Subject = tables.Subject{Path: filepath.Clean(absPath), Unread: r.at.path}
+	}
+	if face == tables.Write {
+		op.Flags = unix.O_WRONLY
+		switch {
+		case op.Stat == nil:
+			op.Op = tables.OpCreate
+		case op.Stat.IsDir():
+			op.Op = tables.OpSetattr
+		}
+	}
+	return j.try(ctx, op)
+}
+
+// try judges an operation that nobody is making.
+func (j *Judge) try(ctx context.Context, op *tables.Operation) Record {
+	for {
+		t := trial{judge: j, ctx: ctx, op: op, dry: true}
+		v := t.run()
+		switch {
+		case v.record != nil:
+		case v.Allowed:
+			v.record = t.record(audit.Allow, op.Path, t.face(), nil, allowedSentence(t.face(), op.Path))
+		case v.Await(ctx):
+			continue
+		default:
+			v = *t.notReady(op.Path, context.Cause(ctx), "Try again.")
+		}
+		v.record.Time = j.options.Now()
+		return *v.record
+	}
+}

@@ -1,0 +1,46 @@
+package judge
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// raiseData asks before an operation loses data that was there before the mount.
+func (t *trial) raiseData(at *subject, a ask) {
+	if t.op.Op == tables.OpCreate && !t.dry {
+		t.judge.newborn.put(at.path, true)
+	}
+	if t.losesData() && t.irreplaceable(at.Subject) {
+		t.raise(a)
+	}
+}
+
+func (t *trial) losesData() bool {
+	switch t.op.Op {
+	case tables.OpUnlink, tables.OpRename:
+		return true
+	case tables.OpLink: // The file could be emptied under its new name.
+		return true
+	case tables.OpOpen:
+		return t.op.Flags&unix.O_TRUNC != 0
+	case tables.OpTruncate:
+		return t.op.Size == 0
+	default:
+		return false
+	}
+}
+
+func (t *trial) irreplaceable(s *tables.Subject) bool {
+	return s.Stat != nil && t.judge.predates(s) && !t.committed(s.Path, s)
+}
+
+// predates reports whether a file was born before the mount. Where the
+// filesystem does not say, only a file that the mount made is taken as new.
+func (j *Judge) predates(s *tables.Subject) bool {
+	if !s.Stat.Born.IsZero() {
+		return s.Stat.Born.Before(j.started)
+	}
+	_, made := j.newborn.get(s.Path)
+	return !made
+}

@@ -1,0 +1,92 @@
+package judge
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/denyfs/denyfs/internal/hook"
+	"github.com/denyfs/denyfs/rulesrc"
+	"github.com/denyfs/denyfs/tables"
+)
+
+const (
+	// maxScreened bounds the paths whose decision is kept. Past it, they are screened afresh.
+	maxScreened = 200_000
+	// failureLasts is how long a hook's crash or silence stands as its answer.
+	failureLasts = 5 * time.Second
+)
+
+// screenings has the hook's decisions under one snapshot.
+type screenings struct {
+	mu       sync.Mutex
+	snapshot *rulesrc.Snapshot
+	byPath   map[string]*screening
+}
+
+// A screening is one run of the hook. Its decision is set once done is closed.
+type screening struct {
+	done     chan struct{}
+	decision hook.Decision
+	ended    time.Time
+}
+
+// screen returns the hook's run for a path, and starts one if need be. The run belongs
+// to no operation, so a caller that is interrupted does not spoil it for the next.
+func (j *Judge) screen(snapshot *rulesrc.Snapshot, path string) *screening {
+	all := &j.screenings
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.snapshot != snapshot || len(all.byPath) > maxScreened {
+		all.snapshot, all.byPath = snapshot, map[string]*screening{}
+	}
+	s := all.byPath[path]
+	if s == nil || finished(s.done) && s.decision.Failed && j.options.Now().Sub(s.ended) > failureLasts {
+		s = &screening{done: make(chan struct{})}
+		all.byPath[path] = s
+		go func() {
+			defer close(s.done)
+			s.decision = hook.Run(j.life, j.options.Hook, j.options.Project, path)
+			s.ended = j.options.Now()
+		}()
+	}
+	return s
+}
+
+// screenPaths puts the paths that are about to be written to the hook.
+func (t *trial) screenPaths(paths ...string) *verdict {
+	if t.judge.options.Hook == "" {
+		return nil
+	}
+	runs := make([]*screening, len(paths))
+	for i, path := range paths {
+		runs[i] = t.judge.screen(t.snapshot, path)
+	}
+	for i, run := range runs {
+		if !finished(run.done) {
+			return &verdict{Ruling: tables.Ruling{Await: awaitAll(runs)}}
+		}
+		row := &tables.Row{Rule: t.judge.options.Hook, Source: "--hook"}
+		switch run.decision.Verdict {
+		case hook.Allow:
+		case hook.Ask:
+			t.raise(ask{path: paths[i], face: tables.Write, class: classHook, row: row, reason: run.decision.Reason})
+		default:
+			return t.hookRefused(paths[i], row, run.decision)
+		}
+	}
+	return nil
+}
+
+func awaitAll(runs []*screening) func(context.Context) bool {
+	return func(ctx context.Context) bool {
+		for _, run := range runs {
+			select {
+			case <-run.done:
+			case <-ctx.Done():
+				return false
+			}
+		}
+		return true
+	}
+}

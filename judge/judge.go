@@ -1,0 +1,136 @@
+package judge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/denyfs/denyfs/internal/asks"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// Judge rules on operations. It is safe for concurrent use.
+type Judge struct {
+	options Options
+	started time.Time
+	// life ends at Close, and with it the hooks and scans that outlast an operation.
+	life context.Context
+	end  context.CancelFunc
+
+	epoch         atomic.Pointer[epoch]
+	mounts        atomic.Pointer[mountTable]
+	readingMounts sync.Mutex
+	looks         chan struct{}
+
+	repos         repos
+	trackedNotice sync.Once
+	newborn       cache[string, bool]
+	screenings    screenings
+	listeners     listeners
+
+	park *asks.Park // nil without a state folder
+	desk *asks.Desk // nil unless asks can be parked
+}
+
+// New returns a Judge, which the caller must close. It reads nothing of the source.
+func New(o Options) (*Judge, error) {
+	o.Project = cmp.Or(o.Project, o.Source)
+	if o.Rules == nil {
+		return nil, errors.New("judge: Options.Rules is not set")
+	}
+	for _, p := range []string{o.Source, o.Project, cmp.Or(o.Mountpoint, "/")} {
+		if !path.IsAbs(p) || path.Clean(p) != p {
+			return nil, fmt.Errorf("judge: the source, the project and the mount point must be absolute and clean, and %q is not", p)
+		}
+	}
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	j := &Judge{options: o, started: o.Now(), looks: make(chan struct{}, maxLooks)}
+	j.life, j.end = context.WithCancel(context.Background())
+	if err := j.start(); err != nil {
+		j.end()
+		return nil, err
+	}
+	return j, nil
+}
+
+func (j *Judge) start() (err error) {
+	// The watch comes first, so that no mount falls between it and the reading.
+	stop, err := watchMounts(func() { j.readMounts() })
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(j.life, stop)
+	if err := j.readMounts().err; err != nil || j.options.StateDir == "" {
+		return err
+	}
+	j.park = asks.NewPark(j.options.StateDir)
+	if !j.options.CheckOnly {
+		j.desk, err = asks.Open(j.options.StateDir, j.options.Session)
+	}
+	return err
+}
+
+// Close ends this mount's approvals, waits and hooks. It waits for none of them.
+func (j *Judge) Close() error {
+	j.end()
+	if j.desk == nil {
+		return nil
+	}
+	return j.desk.Close()
+}
+
+// OnChange has changed called whenever rulings that were cached may have become wrong
+// under the same rules. It must have dropped them by the time that it returns.
+func (j *Judge) OnChange(changed func()) { j.listeners.add(changed) }
+
+// Judge rules on one operation, and reports a refusal or an admission.
+func (j *Judge) Judge(ctx context.Context, op *tables.Operation) tables.Ruling {
+	t := trial{judge: j, ctx: ctx, op: op}
+	v := t.run()
+	if v.record != nil && !op.Quiet {
+		j.report(*v.record)
+	}
+	return v.Ruling
+}
+
+func (j *Judge) report(r Record) {
+	if j.options.Report != nil {
+		j.options.Report(r)
+	}
+}
+
+// listeners are the callers of OnChange.
+type listeners struct {
+	mu      sync.Mutex
+	all     []func()
+	pending atomic.Bool
+}
+
+func (l *listeners) add(changed func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.all = append(l.all, changed)
+}
+
+// tell must not be called while an operation is being judged: the kernel may hold a lock that a listener needs.
+func (l *listeners) tell() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.pending.Store(false)
+	for _, changed := range l.all {
+		changed()
+	}
+}
+
+func (l *listeners) tellSoon() {
+	if !l.pending.Swap(true) {
+		go l.tell()
+	}
+}

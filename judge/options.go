@@ -1,0 +1,60 @@
+package judge
+
+import (
+	"context"
+	"time"
+
+	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/rulesrc"
+)
+
+// Record explains one verdict, or gives a notice. It is a line of the audit file.
+type Record = audit.Record
+
+// Rules supplies the rules in force. A *rulesrc.Rules is one.
+type Rules interface {
+	// Current returns the same pointer for as long as nothing has changed.
+	Current(context.Context) (*rulesrc.Snapshot, error)
+}
+
+// Scope says how much of a path a view offers, before any row applies.
+// The zero Scope offers nothing.
+type Scope struct {
+	Shown bool
+	// Passage marks a folder or link that is there only on the way to something shown.
+	Passage  bool
+	Writable bool
+	// Pinned marks a name that a later view will resolve in order to show what is there.
+	// It may not become a symlink, and no folder may be moved to or from it.
+	Pinned bool
+	// AnchoredOnly leaves out the rows that match at any depth.
+	AnchoredOnly bool
+}
+
+// Options configures a Judge. Source and Rules are required.
+type Options struct {
+	// Source is the canonical path of the folder being served.
+	Source string
+	// Project is the canonical project root. The default is Source.
+	Project string
+	// Mountpoint is the canonical path where the view is mounted. The judge needs it to
+	// tell where a link leads, and never looks inside it. Leave it empty if the view
+	// is not mounted in this mount namespace.
+	Mountpoint string
+	Rules      Rules
+	// Scope narrows the view. If it is nil, every path is shown and writable.
+	Scope func(path string) Scope
+	// Sandbox admits an operation whose asks are all sandbox_local.
+	Sandbox bool
+	// Hook is a program that screens each path about to be written.
+	Hook string
+	// StateDir holds the parked asks and the approvals of Session.
+	// If it is empty, an ask is a refusal that nobody can approve.
+	StateDir, Session string
+	// CheckOnly makes a judge that serves no mount, and so leaves the session's approvals for one that does.
+	CheckOnly bool
+	// Report is told of each refusal, admission and notice. It must not block.
+	Report func(Record)
+	// Now is the clock. The default is time.Now.
+	Now func() time.Time
+}

@@ -1,0 +1,149 @@
+package judge
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// git compares times in whole seconds, so it opens any file whose entry is
+// as new as the index itself. It cannot open a denied one, and would call it
+// modified. So the index is shown as a second newer than every denied entry.
+//
+// git would then trust the other entries of that second too, and miss an edit
+// of the same size. So a file that has changed since its entry was made, but
+// within the same second, is shown with its ctime a second later.
+
+// unsettledFor is how long after a change an index may still come that has the file as it was before.
+const unsettledFor = 2 * time.Second
+
+// gitReads watches git begin its work: it opens a .git file, if there is one, and then the
+// index, before it looks at any tracked file. Until then, a repository costs nothing.
+func (t *trial) gitReads(at *subject) *verdict {
+	folder, name := split(at.path)
+	if name == ".git" {
+		_, _ = t.epoch.repoAt(t.ctx, folder) // Only to learn which work tree its git folder has.
+	}
+	if name != "index" {
+		return nil
+	}
+	j := t.judge
+	top := j.repos.topOf(folder)
+	if top == "" {
+		return nil
+	}
+	r, _ := t.epoch.repoAt(t.ctx, top)
+	if r == nil {
+		return nil
+	}
+	needed := !t.newestDenied(r).IsZero()
+	if needed == r.announced.Load() {
+		return nil
+	}
+	if j.repos.setShifting(r, needed); !needed {
+		return nil
+	}
+	return &verdict{Ruling: tables.Ruling{Await: func(context.Context) bool {
+		j.listeners.tell()
+		r.announced.Store(true)
+		return true
+	}}}
+}
+
+// newestDenied returns the latest mtime among the entries that git cannot open, or zero if there are none.
+func (t *trial) newestDenied(r *repo) time.Time {
+	last := t.judge.read(t.ctx, r)
+	if last.index == nil || last.epoch == t.epoch {
+		return last.newestDenied
+	}
+	next := *last
+	next.epoch, next.newestDenied = t.epoch, time.Time{}
+	// Entries come in order, so the folders above the last one are all that is worth keeping.
+	folders := []place{t.epoch.byName(r.top)}
+	for entry := range last.index.All() {
+		if !expected(entry) || !entry.Mtime.After(next.newestDenied) {
+			continue
+		}
+		var p place
+		p, folders = t.epoch.descend(folders, join(r.top, entry.Path))
+		if m := p.match(tables.Read, false); m.Deny != nil || len(m.Asks) > 0 {
+			next.newestDenied = entry.Mtime
+		}
+	}
+	r.latest.CompareAndSwap(last, &next)
+	return next.newestDenied
+}
+
+// descend returns the place of a path below folders[0], and the folders down to it.
+func (e *epoch) descend(folders []place, path string) (place, []place) {
+	for len(folders) > 1 && !within(folders[len(folders)-1].path, path) {
+		folders = folders[:len(folders)-1]
+	}
+	for {
+		parent := &folders[len(folders)-1]
+		rest, _ := below(parent.path, path)
+		slash := strings.IndexByte(rest, '/')
+		if slash < 0 {
+			return e.child(parent, path, tables.Identity{}), folders
+		}
+		folders = append(folders, e.child(parent, path[:len(path)-len(rest)+slash], tables.Identity{}))
+	}
+}
+
+// shifted returns the attributes to show for an allowed file, if they are not its own,
+// and whether an index could change them.
+func (t *trial) shifted(at *subject) (st *tables.Stat, fleeting bool) {
+	if at.Stat == nil || at.isDir {
+		return nil, false
+	}
+	for _, r := range t.judge.repos.nowShifting() {
+		if name, ok := below(r.gitDir, at.path); ok && isIndexName(name) {
+			return t.shiftedIndex(r, at.Stat), true
+		}
+		if path, ok := below(r.top, at.path); ok && !strings.HasPrefix(path, ".git/") {
+			if st := t.shiftedFile(r, path, at.Stat); st != nil {
+				return st, true
+			}
+			fleeting = fleeting || t.judge.options.Now().Sub(at.Stat.Ctime).Abs() < unsettledFor
+		}
+	}
+	return nil, fleeting
+}
+
+// isIndexName takes in the copies that git works on. If it found a denied entry racy
+// in one of those, it would mark the entry as changed and put the copy in place.
+func isIndexName(name string) bool {
+	return (strings.HasPrefix(name, "index") || strings.HasPrefix(name, "next-index-")) && !strings.Contains(name, "/")
+}
+
+func (t *trial) shiftedIndex(r *repo, own *tables.Stat) *tables.Stat {
+	newest := t.newestDenied(r)
+	if newest.IsZero() || own.Mtime.Unix() > newest.Unix() {
+		return nil
+	}
+	st := *own
+	st.Mtime = newest.Add(time.Second)
+	return &st
+}
+
+func (t *trial) shiftedFile(r *repo, path string, own *tables.Stat) *tables.Stat {
+	last := r.latest.Load()
+	if last == nil || last.at.Before(own.Ctime.Add(unsettledFor)) {
+		last = t.judge.read(t.ctx, r)
+	}
+	if last.index == nil {
+		return nil
+	}
+	entry, tracked := last.index.Lookup(path)
+	edited := entry.Ctime.Unix() == own.Ctime.Unix() && !entry.Ctime.Equal(own.Ctime)
+	// Once git has recorded the later time, going back would look like another edit.
+	later := own.Ctime.Add(time.Second)
+	if !tracked || !edited && !entry.Ctime.Equal(later) {
+		return nil
+	}
+	st := *own
+	st.Ctime = later
+	return &st
+}

@@ -1,0 +1,204 @@
+package judge
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// maxMoved bounds the entries that one rename has compared, since every other operation waits for it.
+const maxMoved = 1_000_000
+
+var errTooManyMoved = fmt.Errorf("it holds over %d entries that the rules might treat differently", maxMoved)
+
+// relocate judges a link, a rename or an exchange.
+func (t *trial) relocate(from *subject) *verdict {
+	to, refusal := t.locate(&t.op.To)
+	if refusal != nil {
+		return refusal
+	}
+	refusal = t.move(from, &to)
+	if refusal == nil && t.exchanges() {
+		refusal = t.move(&to, from)
+	}
+	if refusal != nil {
+		return refusal
+	}
+	return t.screenPaths(from.path, to.path)
+}
+
+func (t *trial) exchanges() bool {
+	return t.op.Op == tables.OpRename && t.op.Flags&unix.RENAME_EXCHANGE != 0
+}
+
+// receives reports whether the operation puts a file at a subject's name.
+func (t *trial) receives(at *subject) bool { return at.Subject == &t.op.To || t.exchanges() }
+
+// incoming is the file that a subject receives.
+func (t *trial) incoming(at *subject) *tables.Subject {
+	if at.Subject == &t.op.To {
+		return &t.op.Subject
+	}
+	return &t.op.To
+}
+
+// move judges one file's or folder's getting a new name.
+func (t *trial) move(from, name *subject) *verdict {
+	if refusal := t.write(from); refusal != nil {
+		return refusal
+	}
+	// The name is judged for what is there now, and for what will be.
+	if name.Stat != nil && name.isDir != from.isDir {
+		if refusal := t.write(name); refusal != nil {
+			return refusal
+		}
+	}
+	to := *name
+	to.isDir = from.isDir
+	if refusal := t.write(&to); refusal != nil {
+		return refusal
+	}
+	t.raiseWriteAsks(from)
+	t.raiseWriteAsks(&to)
+	for _, row := range lostAsks(&from.place, &to.place, tables.Read, from.isDir) {
+		t.raise(rowAsk(from.path, tables.Read, row).because("it could be read freely under its new name"))
+	}
+	switch {
+	case from.Stat.IsSymlink():
+		return t.placeSymlink(&to.place, to.path)
+	case from.isDir:
+		return t.moveFolder(from, &to.place)
+	}
+	return nil
+}
+
+// lostAsks returns the ask rows that hold at one place and not at the other.
+func lostAsks(from, to *place, face tables.Face, isDir bool) []*tables.Row {
+	kept := to.match(face, isDir).Asks
+	return slices.DeleteFunc(from.match(face, isDir).Asks, func(row *tables.Row) bool {
+		return slices.ContainsFunc(kept, func(other *tables.Row) bool {
+			return other == row || row.Group != "" && other.Group == row.Group && other.Git == row.Git
+		})
+	})
+}
+
+// A removal compares the verdicts on everything in a folder, at its old name and at its new one.
+type removal struct {
+	trial    *trial
+	from, to string
+	seen     int
+	refusal  *verdict
+}
+
+var errRefused = errors.New("refused")
+
+func (t *trial) moveFolder(from *subject, to *place) *verdict {
+	if from.scope.Pinned {
+		return t.pinned(from.path)
+	}
+	if to.scope.Pinned {
+		return t.pinned(to.path)
+	}
+	// The walk has a trial of its own, so that no other operation's has to leave the stack.
+	inner := *t
+	m := removal{trial: &inner, from: from.path, to: to.path}
+	err := m.folder(unix.AT_FDCWD, from.path, &from.place, to)
+	t.asks = inner.asks
+	if err != nil && m.refusal == nil {
+		return t.notReady(from.path, fmt.Errorf("what the folder holds could not be checked (%w)", err),
+			"Make every folder in it readable, or move it in parts.")
+	}
+	return m.refusal
+}
+
+func (m *removal) folder(parent int, name string, from, to *place) error {
+	if from.rows().SameBelow(to.rows()) && !m.trial.judge.mounts.Load().bindsBelow(from.path) {
+		return nil
+	}
+	dir, err := openFolder(parent, name)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	entries, err := dir.ReadDir(-1)
+	if m.seen += len(entries); m.seen > maxMoved {
+		return errTooManyMoved
+	}
+	for i := 0; i < len(entries) && err == nil; i++ {
+		err = m.entry(dir, entries[i], from, to)
+	}
+	return err
+}
+
+func (m *removal) entry(dir *os.File, entry fs.DirEntry, fromFolder, toFolder *place) error {
+	t, name := m.trial, entry.Name()
+	var id tables.Identity
+	if entry.IsDir() {
+		st, err := statAt(descriptor(dir), name)
+		if err != nil {
+			return err
+		}
+		id = st.Identity
+	}
+	from := t.epoch.child(fromFolder, join(fromFolder.path, name), id)
+	to := t.epoch.child(toFolder, join(toFolder.path, name), id)
+	if m.refusal = m.compare(&from, &to, entry.IsDir()); m.refusal == nil && entry.Type() == fs.ModeSymlink {
+		m.refusal = t.placeSymlink(&to, m.to)
+	}
+	switch {
+	case m.refusal != nil:
+		return errRefused
+	case entry.IsDir():
+		return m.folder(descriptor(dir), name, &from, &to)
+	}
+	m.raiseAsks(&from, &to)
+	return nil
+}
+
+// compare refuses an entry that is denied at one end only. The sentence does not name it.
+func (m *removal) compare(from, to *place, isDir bool) *verdict {
+	if from.scope.Shown != to.scope.Shown || from.scope.Writable != to.scope.Writable {
+		return m.trial.pinned(m.from)
+	}
+	// The env group has exceptions, so a move from another row to that one would widen access.
+	envAlone := func(row *tables.Row) bool { return row != nil && row.Group == tables.GroupEnv }
+	for _, face := range []tables.Face{tables.Read, tables.Write} {
+		before, after := from.match(face, isDir).Deny, to.match(face, isDir).Deny
+		if (before == nil) != (after == nil) || envAlone(before) != envAlone(after) {
+			if envAlone(before) && after != nil {
+				before = nil
+			}
+			return m.trial.deniedBy(m.from, tables.Write, cmp.Or(before, after),
+				"moving the folder would change what %s denies in it")
+		}
+	}
+	return nil
+}
+
+// raiseAsks asks about the folder for each row that a file in it would leave or come under.
+func (m *removal) raiseAsks(from, to *place) {
+	for _, face := range []tables.Face{tables.Read, tables.Write} {
+		for _, row := range lostAsks(from, to, face, false) {
+			if row.Group != tables.GroupData || m.irreplaceable(from.path) {
+				m.trial.raise(rowAsk(m.from, face, row).because("moving this folder takes files out of the rule"))
+			}
+		}
+		for _, row := range lostAsks(to, from, face, false) {
+			if row.Group != tables.GroupData {
+				m.trial.raise(rowAsk(m.to, face, row).because("moving a folder here brings files under the rule"))
+			}
+		}
+	}
+}
+
+func (m *removal) irreplaceable(path string) bool {
+	st, err := lstat(path)
+	return err != nil || m.trial.irreplaceable(stop{path: path, stat: st}.subject())
+}

@@ -1,0 +1,253 @@
+package judge
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// A scan finds the denied files on one filesystem: in the source, and below the heads of deny rows.
+// It lists only the folders that have changed since the last one. Its results are set once done is closed.
+type scan struct {
+	epoch   *epoch
+	on      filesystem
+	mounts  *mountTable
+	started time.Time
+	done    chan struct{}
+
+	// roots are the paths where a walk starts, and so where any other stops.
+	roots  map[string]*scannedFolder
+	denied map[tables.Identity][]*deniedFile
+	// unlisted has, by owner, a folder that the daemon may not list. That owner's files may have names in it.
+	unlisted map[uint32]error
+	err      error
+}
+
+type deniedFile struct {
+	path string
+	id   tables.Identity
+	rows [2]*tables.Row // by face
+}
+
+// A listing is what matters of one folder's entries. It is immutable.
+// It has every denied file, linked or not, because a new link leaves no mark on the old name's folder.
+type listing struct {
+	id tables.Identity
+	// ctime is zero if the folder could have changed again without moving it.
+	ctime   time.Time
+	folders []string
+	denied  []*deniedFile
+}
+
+type scannedFolder struct {
+	*listing
+	children map[string]*scannedFolder
+}
+
+func newScan(e *epoch, on filesystem) *scan {
+	return &scan{
+		epoch: e, on: on, mounts: e.judge.mounts.Load(), started: e.judge.options.Now(), done: make(chan struct{}),
+		roots: map[string]*scannedFolder{}, denied: map[tables.Identity][]*deniedFile{}, unlisted: map[uint32]error{},
+	}
+}
+
+func (s *scan) run(last *scan) {
+	defer close(s.done)
+	s.findRoots()
+	for path := range s.roots {
+		var before *scannedFolder
+		if last != nil {
+			before = last.roots[path]
+		}
+		if s.roots[path], s.err = s.root(path, before); s.err != nil {
+			return
+		}
+	}
+}
+
+// workspace is the tree in which every row counts. A view of all of "/" has only its project.
+func (j *Judge) workspace() string {
+	if j.options.Source == "/" {
+		return j.options.Project
+	}
+	return j.options.Source
+}
+
+func (s *scan) findRoots() {
+	workspace := s.epoch.judge.workspace()
+	trees := map[string]bool{workspace: true}
+	for _, head := range s.epoch.placement.Heads() {
+		// A row that starts with a glob at the filesystem's root has no head to speak of.
+		if head.Path != "/" && !within(workspace, head.Path) {
+			trees[head.Path] = true
+		}
+	}
+	for path := range trees {
+		if s.mounts.holding(path) == s.on {
+			s.roots[path] = nil
+		}
+	}
+	for point, on := range s.mounts.filesystems {
+		for above := point; on == s.on && above != "/"; {
+			if above, _ = split(above); trees[above] {
+				s.roots[point] = nil
+			}
+		}
+	}
+}
+
+func (s *scan) root(path string, before *scannedFolder) (*scannedFolder, error) {
+	st, err := lstat(path)
+	if err != nil {
+		return nil, s.failed(path, err)
+	}
+	p := s.epoch.find(s.epoch.judge.life, path)
+	if unread := p.spot.Unread(); unread != "" {
+		return nil, fmt.Errorf("the identity of %s could not be read", unread)
+	}
+	if !within(s.epoch.judge.workspace(), path) {
+		p.spot = p.spot.Anchored()
+	}
+	if st.IsDir() {
+		return s.walk(unix.AT_FDCWD, path, &p, before)
+	}
+	if file := deniedAt(&p); file != nil {
+		file.id = st.Identity
+		s.denied[file.id] = append(s.denied[file.id], file)
+	}
+	return nil, nil
+}
+
+// walk scans a folder, which is called name in the open folder parent.
+func (s *scan) walk(parent int, name string, p *place, before *scannedFolder) (*scannedFolder, error) {
+	if !within(s.epoch.judge.workspace(), p.path) && !p.spot.AnchoredBelow(tables.Write) {
+		return nil, nil
+	}
+	if before == nil {
+		before = &scannedFolder{}
+	}
+	dir, err := openFolder(parent, name)
+	if err != nil {
+		return nil, s.failed(p.path, err)
+	}
+	defer dir.Close()
+	now := &scannedFolder{}
+	if now.listing, err = s.epoch.list(dir, p, before.listing); err != nil {
+		return nil, s.failed(p.path, err)
+	}
+	s.note(now.listing)
+	if len(now.folders) > 0 {
+		now.children = make(map[string]*scannedFolder, len(now.folders))
+	}
+	for _, name := range now.folders {
+		if now.children[name], err = s.enter(dir, name, p, before.children[name]); err != nil {
+			return nil, err
+		}
+	}
+	return now, s.epoch.judge.life.Err()
+}
+
+func (s *scan) enter(dir *os.File, name string, parent *place, before *scannedFolder) (*scannedFolder, error) {
+	path := join(parent.path, name)
+	_, isRoot := s.roots[path]
+	if _, isMount := s.mounts.filesystems[path]; isRoot || isMount {
+		return nil, nil
+	}
+	st, err := statAt(descriptor(dir), name)
+	if err != nil {
+		return nil, s.failed(parent.path, err)
+	}
+	// Most folders hold no other, and have not changed: this one look settles them.
+	if before != nil && len(before.folders) == 0 && before.describes(st) {
+		s.note(before.listing)
+		return before, nil
+	}
+	p := s.epoch.child(parent, path, st.Identity)
+	return s.walk(descriptor(dir), name, &p, before)
+}
+
+func (s *scan) note(l *listing) {
+	for _, file := range l.denied {
+		s.denied[file.id] = append(s.denied[file.id], file)
+	}
+}
+
+// failed returns nil if the scan can go on without a path.
+func (s *scan) failed(path string, err error) error {
+	// Where a head crosses a link, another head is at its target.
+	if absent(err) || errors.Is(err, unix.ELOOP) {
+		return nil
+	}
+	for closed := path; errors.Is(err, unix.EACCES) && closed != "/"; closed, _ = split(closed) {
+		if st, statErr := lstat(closed); statErr == nil {
+			s.unlisted[st.UID] = s.cannotList(closed, err)
+			return nil
+		}
+	}
+	return s.cannotList(path, err)
+}
+
+// cannotList keeps a denied name out of the sentence.
+func (s *scan) cannotList(path string, err error) error {
+	if s.epoch.hides(stop{path: path}) {
+		path = "a denied folder"
+	}
+	return fmt.Errorf("%s cannot be listed: %w", path, err)
+}
+
+func (l *listing) describes(st *tables.Stat) bool {
+	return l != nil && l.id == st.Identity && l.ctime.Equal(st.Ctime)
+}
+
+// list reads an open folder, unless it is as it was at the last listing.
+func (e *epoch) list(dir *os.File, p *place, last *listing) (*listing, error) {
+	st, err := statAt(descriptor(dir), "")
+	if err != nil || last.describes(st) {
+		return last, err
+	}
+	l := &listing{id: st.Identity}
+	if e.judge.options.Now().Sub(st.Ctime) > granularity(st.Ctime) {
+		l.ctime = st.Ctime
+	}
+	entries, err := dir.ReadDir(-1)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		if entry.IsDir() {
+			l.folders = append(l.folders, entry.Name())
+			continue
+		}
+		child := e.named(p, entry.Name())
+		if file := deniedAt(&child); file != nil {
+			st, err := statAt(descriptor(dir), entry.Name())
+			if err == nil {
+				file.id, l.denied = st.Identity, append(l.denied, file)
+			} else if !absent(err) {
+				return nil, err
+			}
+		}
+	}
+	return l, nil
+}
+
+// granularity is how long a filesystem may go on giving a time stamp like this one.
+func granularity(stamp time.Time) time.Duration {
+	if stamp.Nanosecond() == 0 {
+		return 2 * time.Second
+	}
+	return tick
+}
+
+func deniedAt(p *place) *deniedFile {
+	write := p.match(tables.Write, false).Deny
+	if write == nil {
+		return nil
+	}
+	return &deniedFile{path: p.path, rows: [2]*tables.Row{tables.Read: p.match(tables.Read, false).Deny, tables.Write: write}}
+}

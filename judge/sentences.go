@@ -1,0 +1,166 @@
+package judge
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/denyfs/denyfs/homeview"
+	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/internal/hook"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// A sentence says which path, which rule, from where, and what to do. The agent
+// reads them, so none may depend on whether a denied name exists.
+
+func (t *trial) record(v audit.Verdict, path string, face tables.Face, row *tables.Row, sentence string) *Record {
+	r := &Record{
+		Verdict: v, Face: face.String(), Op: string(t.op.Op), Path: path, PID: t.op.PID,
+		Sentence: escape.Text(sentence),
+	}
+	if row != nil {
+		r.Rule, r.Source = row.Rule, row.Source
+	}
+	return r
+}
+
+func (t *trial) refuse(v audit.Verdict, path string, face tables.Face, row *tables.Row, why, advice string) *verdict {
+	sentence := fmt.Sprintf("Refused to %s `%s`: %s. %s", face, path, why, advice)
+	return &verdict{record: t.record(v, path, face, row, sentence)}
+}
+
+func cite(row *tables.Row) string { return fmt.Sprintf("the rule `%s` (%s)", row.Rule, row.Source) }
+
+func explained(text, reason string) string {
+	if reason == "" {
+		return text
+	}
+	return text + ": " + strings.TrimRight(reason, ". \n")
+}
+
+func (t *trial) denied(at *subject, face tables.Face, d denial) *verdict {
+	switch {
+	case d.err != nil:
+		return t.notReady(at.path, fmt.Errorf("it has other names, which could not be checked (%w)", d.err),
+			"Mend that, or use a copy of the file in place of a hard link.")
+	case d.twin:
+		return t.deniedBy(at.path, face, d.row, "it is a hard link to a file that %s denies")
+	}
+	advice := adviceOn(d.row)
+	if d.row.Group != "" {
+		advice = fmt.Sprintf("If it is needed, a person can start denyfs with `%s`.", t.allowFlag(face, at.path, ""))
+	}
+	return t.refuse(audit.Deny, at.path, face, d.row, explained(cite(d.row)+" denies it", d.row.Reason), advice)
+}
+
+// deniedBy is for a row that denies something else than the path itself. The %s in why is the row.
+func (t *trial) deniedBy(path string, face tables.Face, row *tables.Row, why string) *verdict {
+	return t.refuse(audit.Deny, path, face, row, fmt.Sprintf(why, cite(row)), adviceOn(row))
+}
+
+func adviceOn(row *tables.Row) string {
+	switch {
+	case row.Group != "":
+		return fmt.Sprintf("If it is needed, a person can start denyfs with `--no-builtin %s`.", row.Group)
+	case row.Reason != "":
+		return "No flag lifts that: a person must do it outside denyfs."
+	}
+	return "If it is needed, a person can change that rule."
+}
+
+var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`)
+
+// allowFlag spells the flag that allows one literal path, followed by a glob.
+func (t *trial) allowFlag(face tables.Face, path, glob string) string {
+	anchor, rest := "/", path
+	if homes := t.epoch.placement.Homes(); len(homes) > 0 && homes[0] != "/" && within(homes[0], path) {
+		anchor, rest = "~", path[len(homes[0]):]
+	}
+	tool := map[tables.Face]string{tables.Read: "Read", tables.Write: "Edit"}[face]
+	return "--allow " + escape.Shell(tool+"("+anchor+globEscaper.Replace(strings.TrimSuffix(rest, "/"))+glob+")")
+}
+
+// outOfScope names the row if one denies the path, since no wider scope would then help.
+func (t *trial) outOfScope(at *subject, face tables.Face, row *tables.Row) *verdict {
+	if row != nil && at.match(face, at.isDir).Deny == row {
+		return t.denied(at, face, denial{row: row})
+	}
+	why, result := "it is not among the places that this sandbox shows", "show it"
+	if face == tables.Write {
+		why, result = "it is not among the places that this sandbox can change", "make it writable"
+	}
+	advice := fmt.Sprintf("To %s, a person can start denyfs with `%s`.", result, t.allowFlag(face, at.path, "/**"))
+	return t.refuse(audit.Deny, at.path, face, nil, why, advice)
+}
+
+func (t *trial) pinned(path string) *verdict {
+	return t.refuse(audit.Deny, path, tables.Write, nil,
+		"a symlink or a moved folder there would change what this sandbox shows",
+		"Copy the files instead, or have a person do it outside denyfs.")
+}
+
+func (t *trial) unread(path, unread string) *verdict {
+	return &verdict{record: t.record(audit.Unread, path, t.face(), nil, homeview.UnreadSentence(t.face(), path, unread))}
+}
+
+func (t *trial) notReady(path string, cause error, advice string) *verdict {
+	return t.refuse(audit.NotReady, path, t.face(), nil, cause.Error(), advice)
+}
+
+func (t *trial) hookRefused(path string, row *tables.Row, d hook.Decision) *verdict {
+	why, advice := "refused it", "If it is needed, a person can change the hook."
+	if d.Failed {
+		why, advice = "gave no answer", "Try again once a person has mended the hook."
+	}
+	return t.refuse(audit.Deny, path, tables.Write, row, explained(citeHook(row)+" "+why, d.Reason), advice)
+}
+
+func citeHook(row *tables.Row) string { return fmt.Sprintf("the hook `%s` (%s)", row.Rule, row.Source) }
+
+func (t *trial) asked(a ask, class Class, advice string) verdict {
+	who := cite(a.row)
+	if a.class == classHook {
+		who = citeHook(a.row)
+	}
+	why := explained(who+" asks a person first", a.reason)
+	// The values are left to the person's prompt: they can be long, or hold a token.
+	keys := make([]string, min(len(a.changes), maxKeysNamed))
+	for i := range keys {
+		keys[i] = fmt.Sprintf("`%.80s`", a.changes[i].Key)
+	}
+	if len(keys) > 0 {
+		why += ", and this change sets " + strings.Join(keys, ", ")
+	}
+	v := t.refuse(audit.Ask, a.path, a.face, a.row, why, advice)
+	v.record.Class = class.String()
+	return *v
+}
+
+const maxKeysNamed = 5
+
+func howToApprove(ids []string) string {
+	return "Try again once a person has run `denyfs approve " + strings.Join(ids, "` and `denyfs approve ") + "`."
+}
+
+func notParked(err error) string { return fmt.Sprintf("The ask could not be parked: %v.", err) }
+
+func (t *trial) admitted(a ask) *Record {
+	sentence := fmt.Sprintf("Admitted a %s of `%s` that %s asks about, because --sandbox declares the workspace disposable.",
+		a.face, a.path, cite(a.row))
+	r := t.record(audit.Admit, a.path, a.face, a.row, sentence)
+	r.Class = a.class.String()
+	return r
+}
+
+func allowedSentence(face tables.Face, path string) string {
+	return fmt.Sprintf("Nothing stands in the way of a %s of `%s`.", face, path)
+}
+
+func (j *Judge) tellTracked() {
+	j.report(Record{
+		Notice: "permission.denied_file_tracked",
+		Sentence: "git tracks a file that the rules deny. The file cannot be opened, but what was committed " +
+			"can still be read from git's objects: if that is a secret, replace it.",
+	})
+}

@@ -1,0 +1,111 @@
+package judge
+
+import (
+	"hash/fnv"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/gitfiles"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// maxHashed bounds the file that is compared with its entry. A larger one counts as changed.
+const maxHashed = 256 << 20
+
+// standIn returns what git expects to find at a denied name, or nil if it expects nothing.
+// It is made from the index alone, which the agent can read and write anyway.
+// An error means that an index around the name could not be read.
+func (t *trial) standIn(at *subject, d denial) (st *tables.Stat, err error) {
+	asFile := d.twin || at.match(tables.Read, false).Deny != nil
+	asFolder := at.match(tables.Read, true).Deny != nil
+	for path, r := range t.indexes(at.path) {
+		if r.err != nil {
+			err = r.err
+		}
+		if r.index == nil {
+			continue
+		}
+		entry, tracked := r.index.Lookup(path)
+		switch tracked = tracked && expected(entry); {
+		case tracked && entry.Mode != gitfiles.ModeGitlink && asFile:
+			return onDevice(at, fileStandIn(entry)), nil
+		case asFolder && (tracked && entry.Mode == gitfiles.ModeGitlink || expectsBelow(r.index, path)):
+			return onDevice(at, folderStandIn(at.path)), nil
+		}
+	}
+	return nil, err
+}
+
+// expected reports whether git would take a missing file for the loss of something committed or staged.
+func expected(entry gitfiles.Entry) bool { return !entry.SkipWorktree && !entry.IntentToAdd }
+
+func expectsBelow(index *gitfiles.Index, folder string) bool {
+	for entry := range index.Below(folder) {
+		if expected(entry) {
+			return true
+		}
+	}
+	return false
+}
+
+func fileStandIn(entry gitfiles.Entry) *tables.Stat {
+	// The agent chooses the entry's mode, so only what git itself would write is taken from it.
+	mode := uint32(unix.S_IFREG | 0o644)
+	switch {
+	case entry.Mode&unix.S_IFMT == unix.S_IFLNK:
+		mode = unix.S_IFLNK | 0o777
+	case entry.Mode&unix.S_IXUSR != 0:
+		mode |= 0o111
+	}
+	return &tables.Stat{
+		Identity: tables.Identity{Ino: uint64(entry.Ino)}, Mode: mode, Nlink: 1, UID: entry.UID, GID: entry.GID,
+		Size: int64(entry.Size), Mtime: entry.Mtime, Ctime: entry.Ctime,
+	}
+}
+
+func folderStandIn(path string) *tables.Stat {
+	// Tools that look for loops need folders to differ. Real inode numbers do not reach this high.
+	ino := fnv.New32a()
+	ino.Write([]byte(path))
+	return &tables.Stat{
+		Identity: tables.Identity{Ino: 1<<47 | uint64(ino.Sum32())}, Mode: unix.S_IFDIR | 0o755, Nlink: 2,
+		UID: uint32(os.Getuid()), GID: uint32(os.Getgid()), Mtime: time.Unix(0, 0), Ctime: time.Unix(0, 0),
+	}
+}
+
+// onDevice puts a stand-in on the source's device, whose inode numbers the view passes on as they are.
+func onDevice(at *subject, st *tables.Stat) *tables.Stat {
+	if len(at.Folders) > 0 {
+		st.Dev = at.Folders[0].Dev
+	}
+	return st
+}
+
+// committed reports whether a file's bytes are those that git's index has for path.
+func (t *trial) committed(path string, s *tables.Subject) bool {
+	if !s.Stat.IsRegular() || s.Stat.Size > maxHashed {
+		return false
+	}
+	for path, r := range t.indexes(path) {
+		if r.index == nil {
+			continue
+		}
+		if entry, tracked := r.index.Lookup(path); tracked {
+			// git records a size of 0 where it has not looked at the file.
+			return !entry.IntentToAdd && (entry.Size == 0 || int64(entry.Size) == s.Stat.Size) && hashesTo(s, entry.ID)
+		}
+	}
+	return false
+}
+
+func hashesTo(s *tables.Subject, id gitfiles.ObjectID) bool {
+	file, err := s.File.Open()
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	same, err := id.MatchesBlob(file, s.Stat.Size)
+	return same && err == nil
+}

@@ -1,0 +1,167 @@
+package judge
+
+import (
+	"cmp"
+	"context"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/rulesrc"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// A trial is the judging of one operation, against one snapshot.
+type trial struct {
+	judge *Judge
+	ctx   context.Context
+	op    *tables.Operation
+	// dry marks a check, which parks nothing and spends no approval.
+	dry bool
+
+	snapshot *rulesrc.Snapshot
+	epoch    *epoch
+	asks     []ask
+	// screen says that each write through the handle being opened must be judged.
+	screen bool
+}
+
+// A verdict is a ruling with what is to be told of it, if anything.
+// A step of a trial returns a nil *verdict to say that it has no objection.
+type verdict struct {
+	tables.Ruling
+	record *Record
+}
+
+var allow = verdict{Ruling: tables.Ruling{Allowed: true}}
+
+// A subject is one path of an operation, in its place.
+type subject struct {
+	place
+	*tables.Subject
+	// isDir says whether a folder is there, or is about to be.
+	isDir bool
+}
+
+func (t *trial) run() verdict {
+	if refusal := t.begin(); refusal != nil {
+		return *refusal
+	}
+	v := t.decide()
+	v.Fleeting = v.Fleeting || !t.epoch.placement.Settled()
+	return v
+}
+
+// begin takes the one snapshot that the operation is judged by.
+func (t *trial) begin() *verdict {
+	snapshot, err := t.judge.options.Rules.Current(t.ctx)
+	if err != nil {
+		return t.notReady(t.op.Path, err, "Try again; `denyfs status` shows the health of each rule source.")
+	}
+	if t.judge.mounts.Load().err != nil {
+		if err := t.judge.readMounts().err; err != nil {
+			return t.notReady(t.op.Path, err, "Try again once /proc can be read.")
+		}
+	}
+	t.snapshot, t.epoch = snapshot, t.judge.epochOf(snapshot.Placement.Retry(t.ctx))
+	return nil
+}
+
+func (t *trial) decide() verdict {
+	at, refusal := t.locate(&t.op.Subject)
+	if refusal != nil {
+		return *refusal
+	}
+	switch t.op.Op {
+	case tables.OpLookup:
+		return t.lookup(&at)
+	case tables.OpList:
+		return t.list(&at)
+	case tables.OpGetxattr:
+		refusal = t.read(&at)
+	case tables.OpReadlink:
+		return t.readlink(&at)
+	case tables.OpOpen, tables.OpCreate:
+		refusal = t.open(&at)
+	case tables.OpWrite:
+		t.screenWrite(&at)
+	case tables.OpLink, tables.OpRename:
+		refusal = t.relocate(&at)
+	default:
+		refusal = t.change(&at)
+	}
+	if refusal != nil {
+		return *refusal
+	}
+	v := t.settle()
+	if v.Allowed && !t.dry {
+		t.remember(&at)
+	}
+	return v
+}
+
+func (t *trial) locate(s *tables.Subject) (subject, *verdict) {
+	if s.Unread != "" {
+		return subject{}, t.unread(s.Path, s.Unread)
+	}
+	at := subject{place: t.epoch.locate(t.ctx, s), Subject: s, isDir: s.Stat.IsDir() || t.op.Op == tables.OpMkdir}
+	if unread := at.spot.Unread(); unread != "" {
+		return at, t.unread(s.Path, unread)
+	}
+	return at, nil
+}
+
+// remember notes what later trials need to know of an operation that goes ahead.
+func (t *trial) remember(at *subject) {
+	switch t.op.Op {
+	case tables.OpLink:
+		t.vouch(at.Stat, +1)
+	case tables.OpUnlink:
+		t.vouch(at.Stat, -1)
+	case tables.OpRename:
+		t.vouch(at.Stat, 0)
+	default:
+	}
+}
+
+// face is the face that the operation mainly speaks of.
+func (t *trial) face() tables.Face {
+	switch t.op.Op {
+	case tables.OpLookup, tables.OpList, tables.OpReadlink, tables.OpGetxattr:
+		return tables.Read
+	case tables.OpOpen:
+		if t.op.Flags&(unix.O_ACCMODE|unix.O_TRUNC) == unix.O_RDONLY {
+			return tables.Read
+		}
+	default:
+	}
+	return tables.Write
+}
+
+// A denial says why a subject is denied on a face. The zero denial denies nothing.
+type denial struct {
+	row *tables.Row
+	// twin says that the row denies another name of the same file.
+	twin bool
+	// envAlone says that only the env group objects, and so its exceptions apply.
+	envAlone bool
+	// err says why the file's other names could not be checked.
+	err error
+}
+
+func (d denial) denies() bool { return d.row != nil || d.err != nil }
+
+func (t *trial) denial(at *subject, face tables.Face) denial {
+	row := at.match(face, at.isDir).Deny
+	if at.Stat == nil && face == tables.Read {
+		// Or a row for folders alone would tell whether one is there.
+		row = cmp.Or(at.match(face, true).Deny, row)
+	}
+	if row != nil && row.Group != tables.GroupEnv {
+		return denial{row: row}
+	}
+	twin, err := t.deniedTwin(at, face)
+	if row != nil {
+		return denial{row: row, envAlone: twin == nil && err == nil}
+	}
+	return denial{row: twin, twin: twin != nil, err: err}
+}

@@ -1,0 +1,101 @@
+package judge
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+func (t *trial) open(at *subject) *verdict {
+	var refusal *verdict
+	if t.face() == tables.Write {
+		refusal = t.change(at)
+	} else if refusal = t.read(at); refusal == nil && !t.dry {
+		refusal = t.gitReads(at)
+	}
+	if refusal == nil && t.op.Flags&unix.O_ACCMODE != unix.O_WRONLY && !at.isDir {
+		for _, row := range at.match(tables.Read, false).Asks {
+			t.raise(rowAsk(at.path, tables.Read, row))
+		}
+	}
+	return refusal
+}
+
+// change judges an operation that makes, alters or removes one name.
+func (t *trial) change(at *subject) *verdict {
+	if refusal := t.write(at); refusal != nil {
+		return refusal
+	}
+	if t.op.Op == tables.OpSymlink {
+		if refusal := t.placeSymlink(&at.place, at.path); refusal != nil {
+			return refusal
+		}
+	}
+	t.raiseWriteAsks(at)
+	return t.screenPaths(at.path)
+}
+
+// write refuses a subject that is write-denied.
+func (t *trial) write(at *subject) *verdict {
+	d := t.denial(at, tables.Write)
+	if !at.scope.Writable {
+		return t.outOfScope(at, tables.Write, d.row)
+	}
+	if !d.denies() || d.envAlone && t.envAllows(at) {
+		return nil
+	}
+	return t.denied(at, tables.Write, d)
+}
+
+// envAllows lists the changes that the env group lets through, none of which can expose or lose a secret.
+func (t *trial) envAllows(at *subject) bool {
+	switch t.op.Op {
+	case tables.OpCreate:
+		return t.op.Flags&unix.O_ACCMODE == unix.O_WRONLY
+	case tables.OpSetattr, tables.OpSetxattr, tables.OpTruncate:
+		return at.Created && at.Stat.IsRegular()
+	case tables.OpUnlink:
+		return t.committed(at.path, at.Subject)
+	case tables.OpRename:
+		return !t.receives(at) && t.committed(at.path, at.Subject)
+	default:
+		return false
+	}
+}
+
+// placeSymlink judges a symlink's coming to be at p, which would lead
+// the rows that run through p somewhere else. A refusal names path.
+func (t *trial) placeSymlink(p *place, path string) *verdict {
+	if p.scope.Pinned {
+		return t.pinned(path)
+	}
+	heads := p.rows().Heads()
+	if heads.Deny != nil {
+		return t.deniedBy(path, tables.Write, heads.Deny, "it would put a symlink on the way to what %s denies")
+	}
+	for _, row := range heads.Asks {
+		if row.Group != tables.GroupGit {
+			t.raise(rowAsk(path, tables.Write, row).because("a symlink here would lead the rule somewhere else"))
+		}
+	}
+	if row := t.gitFolderLink(p); row != nil {
+		t.raise(rowAsk(path, tables.Write, row).because("a symlink here could stand for a git folder that no rule guards"))
+	}
+	return nil
+}
+
+// raiseWriteAsks raises the asks of a subject's write face. Two of the
+// built-in groups ask only about some operations, or some content.
+func (t *trial) raiseWriteAsks(at *subject) {
+	for _, row := range at.match(tables.Write, at.isDir).Asks {
+		a := rowAsk(at.path, tables.Write, row)
+		switch row.Group {
+		case tables.GroupGit:
+			t.raiseGit(at, a)
+		case tables.GroupData:
+			t.raiseData(at, a)
+		default:
+			t.raise(a)
+		}
+	}
+}
