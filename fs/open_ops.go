@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
@@ -199,7 +200,9 @@ func (p *pass) grant(h *handle, out *fuse.OpenOut) (openPlan, error) {
 	default:
 		h.pages = now.settledStamp()
 	}
-	if !h.writable() {
+	// Nothing but record locks depends on the close of these handles.
+	quietClose := len(n.handles) == 0 && (!h.writable() || h.created && !h.remote && h.flags&unix.O_ACCMODE == unix.O_WRONLY)
+	if p.fs.sweeps.count(p.op.PID, time.Now()) && quietClose {
 		out.OpenFlags |= fuse.FOPEN_NOFLUSH
 	}
 	out.Fh = p.fs.nodes.register(h)

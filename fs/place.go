@@ -184,7 +184,8 @@ func (at *place) borrow(when fallback, v *volume) bool {
 		return false
 	}
 	at.info.volume = v
-	if at.info.stat(h.fd, "", 0) != nil || !(when == always || at.info.Nlink == 0 || when == ifWritable && h.writable()) {
+	err := at.info.stat(h.fd, "", 0)
+	if fit := when == always || at.info.Nlink == 0 || when == ifWritable && h.writable(); err != nil || !fit {
 		h.letGo()
 		return false
 	}

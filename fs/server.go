@@ -65,6 +65,7 @@ type filesystem struct {
 	notifier    *notifier
 	locks       lockTable
 	reopens     reopens
+	sweeps      sweeps
 	passthrough passthrough
 	// names is held alone by a rename and shared by every other operation, from resolving to acting,
 	// so that nothing in the mount moves or changes what is being judged.

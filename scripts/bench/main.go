@@ -1,0 +1,95 @@
+// Command bench times everyday work on the bare disk, on denyfs and on its peers, and prints the ratios.
+//
+//	go run ./scripts/bench [-rounds 5] [-only grep,walk]
+//
+// Run it in the checkout. Started by root, it measures as root and then as an ordinary user.
+// It needs git, ripgrep, fuse3, bindfs and mergerfs, and 2 GiB under /var/tmp.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+var (
+	rounds  = flag.Int("rounds", 5, "timed rounds of each workload; the median is shown")
+	pause   = flag.Duration("pause", 1500*time.Millisecond, "idle time before each round")
+	only    = flag.String("only", "", "the workloads to run, with commas between them")
+	prepped = flag.String("in", "", "measure in this prepared folder (used by bench itself)")
+)
+
+const ordinaryUser = "4242"
+
+func main() {
+	flag.Parse()
+	var err error
+	if *prepped != "" {
+		err = report(*prepped)
+	} else {
+		err = prepareAndReport()
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func prepareAndReport() (err error) {
+	folder, err := os.MkdirTemp("/var/tmp", "denyfs-bench-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	if err := shell(".", prepare, "BENCH="+folder, "SELF="+self); err != nil {
+		return err
+	}
+	again := append([]string{filepath.Join(folder, "bench"), "-in", folder}, os.Args[1:]...)
+	if os.Geteuid() != 0 {
+		return attached(exec.Command(again[0], again[1:]...))
+	}
+	for _, user := range []string{"0", ordinaryUser} {
+		measure := exec.Command("bash", append([]string{"-euc", asUser, "bash", folder, user}, again...)...)
+		measure.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
+		if err := attached(measure); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// asUser runs a command as the owner of the whole folder, in a private mount namespace
+// where any user may open /dev/fuse, as on a desktop.
+const asUser = `
+folder=$1 user=$2; shift 2
+mount -t tmpfs -o dev tmpfs "$folder/dev"
+mknod -m 666 "$folder/dev/fuse" c 10 229
+mount --bind "$folder/dev/fuse" /dev/fuse
+{ cat /etc/passwd; echo "bench:x:$user:$user::$folder/home:/bin/sh"; } > "$folder/passwd"
+mount --bind "$folder/passwd" /etc/passwd
+chown -R "$user:$user" "$folder"
+exec setpriv --reuid "$user" --regid "$user" --clear-groups "$@"`
+
+func attached(command *exec.Cmd) error {
+	command.Stdout, command.Stderr = os.Stdout, os.Stderr
+	return command.Run()
+}
+
+// shell runs a script in dir, and shows its output only if it fails.
+func shell(dir, script string, env ...string) error {
+	command := exec.Command("bash", "-eo", "pipefail", "-c", script)
+	command.Dir, command.Env = dir, append(os.Environ(), env...)
+	if output, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w in %s: %s\n%s", err, dir, script, output)
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// report prints the table for the user that this process runs as.
+func report(folder string) (err error) {
+	tree := filepath.Join(folder, "tree")
+	for name, value := range map[string]string{
+		"BENCH": folder, "PATH": folder + "/bin:" + os.Getenv("PATH"), "HOME": folder + "/home", "GOFLAGS": "-buildvcs=false",
+		"GOCACHE": folder + "/home/.cache/go-build", "XDG_STATE_HOME": "", "XDG_RUNTIME_DIR": "", "XDG_CONFIG_HOME": "",
+	} {
+		err = errors.Join(err, os.Setenv(name, value))
+	}
+	if err := errors.Join(err, shell(tree, refresh)); err != nil {
+		return err
+	}
+	confined := []string{"denyfs", "run", "--allow", "Read(/" + folder + "/archive/**)", "--"}
+	places := []*place{{name: "disk", dir: tree}, {name: "run", dir: tree, wrapper: confined}}
+	for _, server := range servers {
+		point := filepath.Join(folder, "mounts", server.name)
+		places = append(places, &place{name: server.name, dir: point, server: append(slices.Clone(server.argv), tree, point)})
+	}
+	defer func() { err = errors.Join(err, closeAll(places)) }()
+
+	fmt.Printf("\nAs uid %d, in times the disk:\n\n%-12s%8s", os.Geteuid(), "workload", "disk ms")
+	for _, p := range places[1:] {
+		fmt.Printf("%10s", p.name)
+	}
+	fmt.Println()
+	for _, work := range workloads {
+		if !wanted(work.name) {
+			continue
+		}
+		medians, err := measure(work, places)
+		if err != nil {
+			return err
+		}
+		fmt.Printf("%-12s%8d", work.name, medians[0].Milliseconds())
+		for _, took := range medians[1:] {
+			fmt.Printf("%10.2f", float64(took)/float64(medians[0]))
+		}
+		fmt.Println()
+	}
+	return reportStart(tree)
+}
+
+func wanted(name string) bool { return *only == "" || slices.Contains(strings.Split(*only, ","), name) }
+
+// measure runs work in each place by turns, and returns the median times. The first round is not counted.
+func measure(work workload, places []*place) ([]time.Duration, error) {
+	times := make([][]time.Duration, len(places))
+	for range *rounds + 1 {
+		if work.fresh {
+			if err := closeAll(places); err != nil {
+				return nil, err
+			}
+		}
+		for _, p := range places {
+			if err := p.open(); err != nil {
+				return nil, err
+			}
+		}
+		time.Sleep(*pause)
+		for i, p := range places {
+			// Untimed, so that no place pays for memory that has gone cold during the pause.
+			want, _, diskErr := places[0].run(work.script)
+			got, took, err := p.run(work.script)
+			if err = errors.Join(diskErr, err); err != nil {
+				return nil, err
+			}
+			if got != want {
+				return nil, fmt.Errorf("%s prints %q on %s, and %q on the disk", work.name, got, p.name, want)
+			}
+			times[i] = append(times[i], took)
+		}
+	}
+	medians := make([]time.Duration, len(places))
+	for i := range times {
+		medians[i] = median(times[i][1:])
+	}
+	return medians, nil
+}
+
+// reportStart times a whole denyfs run of a command that does nothing.
+func reportStart(tree string) error {
+	if !wanted("start") {
+		return nil
+	}
+	times := make([]time.Duration, 10**rounds)
+	for i := range times {
+		start := time.Now()
+		if err := shell(tree, "denyfs run -- true"); err != nil {
+			return err
+		}
+		times[i] = time.Since(start)
+	}
+	fmt.Printf("\ndenyfs run -- true: %d ms\n", median(times).Milliseconds())
+	return nil
+}
+
+func median(times []time.Duration) time.Duration {
+	slices.Sort(times)
+	return times[len(times)/2]
+}
