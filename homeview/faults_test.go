@@ -41,6 +41,17 @@ func TestUnreadChainLeavesEveryViewUnknownUntilItAnswers(t *testing.T) {
 	})
 }
 
+func TestHomeIsReadAgainOnceItsHungMountIsReplaced(t *testing.T) {
+	onMachine(t, func(m *machine) {
+		m.fail("/users", errHang)
+		m.place()
+		m.fail("/users", nil)
+		m.equal("unread", m.find("/p/f").Unread(), "/users")
+		m.remounts.Add(1)
+		m.allowed("/p/f")
+	})
+}
+
 func TestCompleteChainIsRemembered(t *testing.T) {
 	eachFault(t, homeLevels[1:], func(m *machine, level string, fault error) {
 		m.link("/users/me/vault", "/p/store")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,6 +16,8 @@ const (
 	auxiliaryPatience = 2 * time.Second
 	// headPatience is how long following heads waits for one lookup. Giving up costs only wholeness.
 	headPatience = 2 * time.Second
+	// slowCall is how long a call runs before the mounts that it may be stuck on are noted.
+	slowCall = 50 * time.Millisecond
 
 	// A hung system call keeps its thread. Once this many are hung, no more are started.
 	maxHungInFolder = 4
@@ -25,6 +28,8 @@ var errHung = errors.New("the lookup does not answer")
 
 // flights runs calls that may never return, at most one at a time for each path.
 type flights[T any] struct {
+	// mounts, if set, names the mounts that a path runs through.
+	mounts  func(path string) string
 	mu      sync.Mutex
 	running map[string]*flight[T]
 }
@@ -32,6 +37,7 @@ type flights[T any] struct {
 type flight[T any] struct {
 	started time.Time
 	done    chan struct{}
+	mounts  atomic.Pointer[string] // noted once the call has turned out slow
 	value   T
 	err     error
 }
@@ -44,6 +50,10 @@ func (f *flights[T]) do(ctx context.Context, at string, patience time.Duration, 
 		return none, err
 	}
 	joined := f.join(at, call)
+	if joined != nil && f.stranded(at, joined) {
+		f.forget(at, joined)
+		joined = f.join(at, call)
+	}
 	if joined == nil {
 		return none, errHung
 	}
@@ -70,14 +80,32 @@ func (f *flights[T]) join(at string, call func() (T, error)) *flight[T] {
 	}
 	started := &flight[T]{started: time.Now(), done: make(chan struct{})}
 	f.running[at] = started
-	go func() {
-		started.value, started.err = call()
-		f.mu.Lock()
-		delete(f.running, at)
-		f.mu.Unlock()
-		close(started.done)
-	}()
+	go f.run(at, started, call)
 	return started
+}
+
+func (f *flights[T]) run(at string, this *flight[T], call func() (T, error)) {
+	if f.mounts != nil {
+		defer time.AfterFunc(slowCall, func() { this.mounts.Store(new(f.mounts(at))) }).Stop()
+	}
+	this.value, this.err = call()
+	f.forget(at, this)
+	close(this.done)
+}
+
+// stranded reports whether a call is stuck on a mount that has since been taken away or covered.
+// It may never return, and a new one would not go the same way.
+func (f *flights[T]) stranded(at string, running *flight[T]) bool {
+	noted := running.mounts.Load()
+	return noted != nil && *noted != f.mounts(at)
+}
+
+func (f *flights[T]) forget(at string, ended *flight[T]) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.running[at] == ended {
+		delete(f.running, at)
+	}
 }
 
 // crowded reports whether too many calls are hung, beside this path or in all.

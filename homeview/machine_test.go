@@ -2,10 +2,12 @@ package homeview
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -34,6 +36,7 @@ type machine struct {
 	placer    *Placer
 	rows      []tables.Row
 	placement *Placement
+	remounts  atomic.Int32
 
 	mu      sync.Mutex
 	entries map[string]Entry
@@ -51,6 +54,7 @@ func onMachine(t *testing.T, body func(*machine)) {
 		m.config = Config{Project: "/p", Home: "/users/me", System: System{
 			Look:    m.look,
 			List:    func(string, int) ([]fs.DirEntry, error) { return nil, syscall.EACCES },
+			Mounts:  func(string) string { return fmt.Sprint(m.remounts.Load()) },
 			Account: func() (string, error) { return m.account, m.suffer(accountLookup) },
 		}}
 		m.mkdir("/p", "/users/me")

@@ -74,6 +74,7 @@ type learned struct {
 func NewPlacer(config Config) *Placer {
 	config.Home = cleanHome(config.Home)
 	p := &Placer{config: config, disk: disk{System: config.System.withDefaults()}, turn: make(chan struct{}, 1)}
+	p.disk.looks.mounts = p.disk.Mounts
 	p.learned.homes = homes{declared: new(chain), auxiliary: new(chain)}
 	return p
 }

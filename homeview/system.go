@@ -2,12 +2,15 @@ package homeview
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"os/user"
 	"strconv"
 	"syscall"
+
+	"github.com/moby/sys/mountinfo"
 
 	"github.com/denyfs/denyfs/tables"
 )
@@ -20,13 +23,15 @@ type Entry struct {
 	Target string
 }
 
-// System is all that placing asks of the machine. Any of its calls may fail or hang.
+// System is all that placing asks of the machine. Its calls may fail or hang.
 // A nil field means the real thing.
 type System struct {
 	// Look is the identity lookup. It does not follow a final symlink.
 	Look func(path string) (Entry, error)
 	// List returns a folder's entries, but no more than limit.
 	List func(path string, limit int) ([]fs.DirEntry, error)
+	// Mounts returns a text that changes when the mounts at or above a path do. It must not hang.
+	Mounts func(path string) string
 	// Account returns the home of this process's account, or "" if there is no such account.
 	Account func() (string, error)
 }
@@ -37,6 +42,9 @@ func (s System) withDefaults() System {
 	}
 	if s.List == nil {
 		s.List = list
+	}
+	if s.Mounts == nil {
+		s.Mounts = mountsAbove
 	}
 	if s.Account == nil {
 		s.Account = accountHome
@@ -69,6 +77,16 @@ func list(path string, limit int) ([]fs.DirEntry, error) {
 		err = nil
 	}
 	return entries, errors.Join(err, folder.Close())
+}
+
+func mountsAbove(path string) string {
+	// Without a mount table no change is seen, and a hung lookup is simply waited for.
+	mounts, _ := mountinfo.GetMounts(func(m *mountinfo.Info) (skip, stop bool) { return !holds(m.Mountpoint, path), false })
+	ids := make([]int, len(mounts))
+	for i, m := range mounts {
+		ids[i] = m.ID
+	}
+	return fmt.Sprint(ids)
 }
 
 func accountHome() (string, error) {

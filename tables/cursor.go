@@ -13,7 +13,7 @@ type Cursor struct {
 	tables  *Tables
 	reached []*node // by this path exactly
 	looping []*node // by a ** at or above this path
-	hits    []hit   // in the order of their rows
+	hits    []hit   // exceptions first, then in the order of their rows
 	// toProject counts the segments from here down to the project root. It is 0 off that way.
 	toProject int
 }
@@ -104,10 +104,22 @@ func (c *Cursor) arrive(found []*node) {
 		c.looping = sortNodes(looping)
 	}
 	if len(hits) > len(c.hits) {
-		// The sort is stable, so of two hits on one entry the one from above, which is the stronger, stays.
-		slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(a.order, b.order) })
+		slices.SortFunc(hits, compareHits)
 		c.hits = slices.CompactFunc(hits, func(a, b hit) bool { return a.entry == b.entry })
 	}
+}
+
+// compareHits puts exceptions first. Of two hits on one entry it puts the one from above first, as that is the stronger.
+func compareHits(a, b hit) int {
+	switch {
+	case a.role != b.role:
+		return cmp.Compare(b.role, a.role)
+	case a.entry != b.entry || a.above == b.above:
+		return cmp.Compare(a.order, b.order)
+	case a.above:
+		return -1
+	}
+	return 1
 }
 
 func sortNodes(nodes []*node) []*node {

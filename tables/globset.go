@@ -78,13 +78,13 @@ func cluesOf(glob string) []string {
 	depth := 0
 	for _, token := range tokens(glob) {
 		switch {
+		case token == "{":
+			depth++
+			end()
+		case token == "}":
+			depth--
 		case isWildcard(token):
 			end()
-			if token == "{" {
-				depth++
-			} else if token == "}" {
-				depth--
-			}
 		case depth == 0:
 			run = append(run, token[len(token)-1])
 		}

@@ -47,17 +47,25 @@ func (c *Cursor) collect(m *Match, spelled *Cursor, face Face, isDir bool) {
 	}
 }
 
+// exceptions returns the hits of negations and allow rows.
+func (c *Cursor) exceptions() []hit {
+	if end := slices.IndexFunc(c.hits, func(h hit) bool { return h.role == guarding }); end >= 0 {
+		return c.hits[:end]
+	}
+	return c.hits
+}
+
 // negated reports whether a negation takes the path out of h's row.
 func (c *Cursor) negated(h hit, isDir bool) bool {
 	if h.role != guarding || h.shut {
 		return false
 	}
-	return slices.ContainsFunc(c.hits, func(n hit) bool { return n.negates(h.entry) && n.holds(isDir) })
+	return slices.ContainsFunc(c.exceptions(), func(n hit) bool { return n.negates(h.entry) && n.holds(isDir) })
 }
 
 // lifts reports whether an allow row names this very path, for the face of a built-in row.
 func (c *Cursor) lifts(h hit) bool {
-	return slices.ContainsFunc(c.hits, func(allow hit) bool { return allow.role == lifting && allow.face >= h.face })
+	return slices.ContainsFunc(c.exceptions(), func(allow hit) bool { return allow.role == lifting && allow.face >= h.face })
 }
 
 // leadsToException reports whether a negation of h's row has this folder on its way.
