@@ -113,6 +113,7 @@ func (w *askWatcher) prompt(ctx context.Context, ask asks.Parked, others int) er
 		}
 	}
 	w.print("\nAnswered elsewhere.\n")
+	w.lastKey = time.Now() // a key meant for this ask may be on its way
 	return nil
 }
 
