@@ -59,6 +59,7 @@ files unchangeable, to a coding agent and to every program that the agent starts
 	root.SetVersionTemplate("denyfs {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
+		newRunCommand(),
 		newMountCommand(),
 		newUnmountCommand(),
 		newCheckCommand(),

@@ -9,7 +9,8 @@ import (
 type Shown struct {
 	Path, Access, Reason string
 	// Missing marks a listed place where nothing is yet.
-	Missing bool
+	Missing  bool
+	Writable bool
 }
 
 // Describe returns the plan's places, sorted by path. Call it before the sandbox starts.
@@ -19,7 +20,7 @@ func (p *Plan) Describe() []Shown {
 		if at.access == wayOnly {
 			continue
 		}
-		shown := Shown{Path: at.path, Access: at.access.name, Reason: at.reason, Missing: !at.exists()}
+		shown := Shown{Path: at.path, Access: at.access.name, Reason: at.reason, Missing: !at.exists(), Writable: at.access.writable}
 		if at.extended {
 			shown.Path += "{,.*}"
 		}

@@ -11,11 +11,19 @@ import (
 // socketPatrol is how often native folders are checked for new sockets, where Landlock cannot guard them.
 const socketPatrol = time.Second
 
-// Follow keeps the sandbox in step with the rules until ctx ends. After each value
-// from changed it renews the plan's scope and calls rescoped, and it filters any
-// native folder in which a row can now match. Mounts are otherwise fixed, so a new
-// read directory shows at once only where a filtered folder, such as the home, holds it.
-func (s *Sandbox) Follow(ctx context.Context, rules judge.Rules, changed <-chan struct{}, rescoped func()) {
+// Live ties a running sandbox to the rules.
+type Live struct {
+	Rules judge.Rules
+	// Changed has a value after each change to the rules.
+	Changed <-chan struct{}
+	// Rescoped is called when the plan's scope may give new answers.
+	Rescoped func()
+}
+
+// follow renews the plan's scope, and filters any native folder that has become a
+// hazard, until ctx ends. Mounts are otherwise fixed, so a new read directory
+// shows at once only where a filtered folder, such as the home, holds it.
+func (s *Sandbox) follow(ctx context.Context, live Live) {
 	var patrol <-chan time.Time
 	if s.plan.unguarded {
 		patrol = time.Tick(socketPatrol)
@@ -25,10 +33,10 @@ func (s *Sandbox) Follow(ctx context.Context, rules judge.Rules, changed <-chan 
 		select {
 		case <-ctx.Done():
 			return
-		case <-changed:
+		case <-live.Changed:
 		case <-patrol:
 		}
-		snapshot, err := rules.Current(ctx)
+		snapshot, err := live.Rules.Current(ctx)
 		if err != nil {
 			s.filter(func(nativeFolder) bool { return ctx.Err() == nil })
 			continue
@@ -36,7 +44,7 @@ func (s *Sandbox) Follow(ctx context.Context, rules judge.Rules, changed <-chan 
 		renewed := snapshot.Placement != placement
 		if placement = snapshot.Placement; renewed {
 			s.plan.allow(placement)
-			rescoped()
+			live.Rescoped()
 		}
 		hazards, err := findHazards(placement, s.plan.all.places, s.plan.unguarded)
 		s.filter(func(folder nativeFolder) bool { return err != nil || hazards.in(ctx, folder) != "" })

@@ -54,6 +54,9 @@ func runInit(daemon *channel) (report, error) {
 	if err := unix.Chdir(what.Dir); err != nil {
 		return report{}, fmt.Errorf("the working directory %s is not in the view: %w", what.Dir, err)
 	}
+	if err := daemon.receive(new(order)); err != nil {
+		return report{}, err
+	}
 	command, err := startCommand(os.Args[1:], what, input.files())
 	if err != nil {
 		return report{}, err

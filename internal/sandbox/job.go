@@ -33,10 +33,9 @@ func catchRelayed() chan os.Signal {
 // The daemon stops only after the command has: a command that tidies up on
 // Ctrl-Z needs its files to be served meanwhile.
 type job struct {
-	channel     *channel
-	terminal    terminal
-	signals     chan os.Signal
-	interrupted bool
+	channel  *channel
+	terminal terminal
+	signals  chan os.Signal
 }
 
 func newJob(c *channel) *job {
@@ -53,15 +52,12 @@ func (j *job) isAlone() bool {
 
 func (j *job) inForeground() bool { return j.terminal.foreground() == unix.Getpgrp() }
 
-func (j *job) interruptedAtTerminal() bool { return j.interrupted && j.terminal != noTerminal }
-
 func (j *job) relay(sig syscall.Signal) {
 	if sig == unix.SIGCONT {
 		j.resume()
 		return
 	}
-	j.interrupted = j.interrupted || sig == unix.SIGINT
-	_ = j.channel.send(order{Relay: sig}) // If init has ended, Wait hears of it.
+	_ = j.channel.send(order{Relay: sig}) // If init has ended, Run hears of it.
 }
 
 func (j *job) resume() {
@@ -82,7 +78,6 @@ func (j *job) stopWith(sig syscall.Signal) {
 
 // close takes the terminal back from a process group that died with the sandbox.
 func (j *job) close() {
-	signal.Stop(j.signals)
 	signal.Ignore(unix.SIGTTOU)
 	if j.terminal == noTerminal {
 		return

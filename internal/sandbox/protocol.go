@@ -27,7 +27,8 @@ type setup struct {
 	Nested    bool
 }
 
-// order is each later message to init. One of Relay, Resume and Filter is set.
+// order is each later message to init. The first is empty, and starts the command.
+// The others have one of Relay, Resume and Filter set.
 type order struct {
 	Relay syscall.Signal // a signal that the daemon received
 	// Resume continues a stopped command, and Foreground gives it the terminal first.

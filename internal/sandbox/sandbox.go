@@ -1,9 +1,11 @@
 package sandbox
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"runtime"
 	"syscall"
 
@@ -22,7 +24,7 @@ type Sandbox struct {
 
 // Start builds the sandbox of a plan. It returns the descriptor of a mounted
 // FUSE connection, which the caller must serve with "/" as its source and
-// plan.Scope in force. The command starts as soon as the connection answers.
+// plan.Scope in force before it calls Run.
 func Start(plan *Plan) (box *Sandbox, device int, err error) {
 	if err := checkStdio(); err != nil {
 		return nil, noDevice, err
@@ -107,23 +109,16 @@ func (s *Sandbox) build(what setup) (device int, err error) {
 
 var errInitEnded = errors.New("the sandbox's first process was killed")
 
-// Wait passes signals and job control between the caller and the command until
-// the command ends, and returns how it ended. If it never ran, the error is a *Failure.
-func (s *Sandbox) Wait() (syscall.WaitStatus, error) {
+// Run starts the command and returns how it ended. Until then it passes signals and
+// job control between the caller and the command, and keeps to live's rules.
+// If the command never ran, the error is a *Failure.
+func (s *Sandbox) Run(ctx context.Context, live Live) (Ending, error) {
+	_ = s.channel.send(order{}) // If init has ended, its last report says why.
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go s.follow(ctx, live)
 	reports := make(chan report)
-	go func() {
-		defer close(reports)
-		for {
-			var next report
-			if s.channel.receive(&next) != nil {
-				return
-			}
-			reports <- next
-			if next.Stopped == 0 {
-				return
-			}
-		}
-	}()
+	go s.readReports(reports)
 	for {
 		select {
 		case received := <-s.job.signals:
@@ -131,13 +126,27 @@ func (s *Sandbox) Wait() (syscall.WaitStatus, error) {
 		case next, ok := <-reports:
 			switch {
 			case !ok:
-				return 0, errInitEnded
+				return Ending{}, errInitEnded
 			case next.Failure != nil:
-				return 0, next.Failure
+				return Ending{}, next.Failure
 			case next.Stopped == 0:
-				return next.Ended, nil
+				return Ending{next.Ended, s.job.terminal != noTerminal}, nil
 			}
 			s.job.stopWith(next.Stopped)
+		}
+	}
+}
+
+func (s *Sandbox) readReports(reports chan<- report) {
+	defer close(reports)
+	for {
+		var next report
+		if s.channel.receive(&next) != nil {
+			return
+		}
+		reports <- next
+		if next.Stopped == 0 {
+			return
 		}
 	}
 }
@@ -145,6 +154,7 @@ func (s *Sandbox) Wait() (syscall.WaitStatus, error) {
 // Close kills what is left in the sandbox, and returns once its mounts are gone.
 // The connection must be served until then, for the last writes to arrive.
 func (s *Sandbox) Close() {
+	signal.Stop(s.job.signals) // So that Ctrl-C works if a process hangs in the kernel.
 	_ = unix.Kill(s.pid, unix.SIGKILL)
 	<-s.gone
 	_, _ = unix.Wait4(s.pid, nil, 0, nil)
@@ -152,15 +162,21 @@ func (s *Sandbox) Close() {
 	s.job.close()
 }
 
+// Ending is how a command ended.
+type Ending struct {
+	status     syscall.WaitStatus
+	atTerminal bool
+}
+
 // Exit returns the status that a shell would give the command. If Ctrl-C ended
 // the command, it ends this process in the same way and does not return: a
 // script that is waiting gives up only if its child died of the signal.
-func (s *Sandbox) Exit(status syscall.WaitStatus) int {
-	if !status.Signaled() {
-		return status.ExitStatus()
+func (e Ending) Exit() int {
+	if !e.status.Signaled() {
+		return e.status.ExitStatus()
 	}
-	if status.Signal() == unix.SIGINT && s.job.interruptedAtTerminal() {
+	if e.status.Signal() == unix.SIGINT && e.atTerminal {
 		raise(unix.SIGINT)
 	}
-	return 128 + int(status.Signal())
+	return 128 + int(e.status.Signal())
 }

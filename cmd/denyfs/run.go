@@ -1,0 +1,202 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/denyfs/denyfs/fs"
+	"github.com/denyfs/denyfs/homeview"
+	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/control"
+	"github.com/denyfs/denyfs/internal/sandbox"
+	"github.com/denyfs/denyfs/judge"
+)
+
+// The sandbox's first process is this program, and must start on the main thread.
+func init() {
+	if sandbox.IsInit() {
+		sandbox.Init()
+	}
+}
+
+type runFlags struct {
+	serveFlags
+	workspace                 string
+	sockets, unsetEnv         []string
+	noNetwork, nested, dryRun bool
+}
+
+func newRunCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run [flags] -- CMD [ARG...]",
+		Short: "Run a command that can reach only the filtered view",
+		Long: `Run CMD in this project, at the same path and as the same user, with no way to what
+the rules deny. Besides the project it sees the system folders, and the toolchains,
+caches and settings in your home; --dry-run lists them. It needs no root.
+
+The exit status is CMD's own, 125 if denyfs fails, 126 if CMD cannot be run,
+and 127 if it is not found.`,
+		Example: `  denyfs run -- claude
+  denyfs run --no-network --deny 'Read(dumps/**)' -- npm test
+  denyfs run --socket "$SSH_AUTH_SOCK" --unset-env 'AWS_*' -- git push`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			status, err := f.run(cmd, args)
+			if status == 0 && err == nil {
+				return nil
+			}
+			return exitError{status, err}
+		},
+	}
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return exitError{sandbox.StatusFailed, usageError(cmd, err)}
+	})
+	f.register(cmd)
+	flags := cmd.Flags()
+	flags.SetInterspersed(false)
+	flags.StringVar(&f.workspace, "workspace", "", "take `DIR` as the project root (default: the git work tree, or the working directory)")
+	flags.StringArrayVar(&f.sockets, "socket", nil, "let CMD reach the Unix socket at `PATH`, such as ssh-agent's")
+	flags.StringArrayVar(&f.unsetEnv, "unset-env", nil, "keep from CMD the variables whose names match `GLOB`")
+	flags.BoolVar(&f.noNetwork, "no-network", false, "give CMD a loopback interface of its own, and no other")
+	flags.BoolVar(&f.nested, "nested", false, "let CMD mount in a sandbox of its own, as bubblewrap does")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "print what CMD would see, and run nothing")
+	return cmd
+}
+
+// run returns the exit status, with the error to print if the command did not run.
+func (f *runFlags) run(cmd *cobra.Command, args []string) (int, error) {
+	if len(args) == 0 && !f.dryRun {
+		return sandbox.StatusFailed, usageError(cmd, errors.New("CMD is missing"))
+	}
+	request, err := f.request(args)
+	if err != nil {
+		return sandbox.StatusFailed, err
+	}
+	ended, err := f.confine(cmd, request)
+	if failure, ok := errors.AsType[*sandbox.Failure](err); ok {
+		return failure.Status, withProgramHint(err, failure.Status, args[0])
+	} else if err != nil {
+		return sandbox.StatusFailed, err
+	}
+	return ended.Exit(), nil
+}
+
+func (f *runFlags) request(args []string) (request sandbox.Request, err error) {
+	request = sandbox.Request{Args: args, ProjectNamed: f.workspace != "", NoNetwork: f.noNetwork, Nested: f.nested}
+	if request.Project, err = projectRoot(f.workspace); err != nil {
+		return request, err
+	}
+	// os.Getwd would answer with $PWD, which may hold links.
+	if request.Dir, err = syscall.Getwd(); err != nil {
+		return request, fmt.Errorf("the working directory cannot be used: %w", err)
+	}
+	for _, socket := range f.sockets {
+		if socket == "" {
+			return request, errors.New("--socket was given an empty path: start the socket's server, or drop the flag")
+		}
+		if !filepath.IsAbs(socket) {
+			socket = filepath.Join(request.Dir, socket)
+		}
+		request.Sockets = append(request.Sockets, socket)
+	}
+	request.Env, err = withoutVariables(os.Environ(), f.unsetEnv)
+	return request, err
+}
+
+func withoutVariables(env, globs []string) ([]string, error) {
+	for _, glob := range globs {
+		if _, err := path.Match(glob, ""); err != nil {
+			return nil, fmt.Errorf("--unset-env %q: %w; give a name, or a glob such as 'AWS_*'", glob, err)
+		}
+		env = slices.DeleteFunc(env, func(variable string) bool {
+			name, _, _ := strings.Cut(variable, "=")
+			matches, _ := path.Match(glob, name)
+			return matches
+		})
+	}
+	return env, nil
+}
+
+// withProgramHint explains a command that the host has and the sandbox does not.
+func withProgramHint(err error, status int, name string) error {
+	program, lookErr := exec.LookPath(name)
+	if status != sandbox.StatusNotFound || lookErr != nil {
+		return err
+	}
+	return fmt.Errorf("%w\nthe host has it at %s: `denyfs run --dry-run` lists what is shown, and --allow 'Read(//DIR/**)' adds a folder", err, program)
+}
+
+func (f *runFlags) confine(cmd *cobra.Command, request sandbox.Request) (ended sandbox.Ending, err error) {
+	ctx, stderr := cmd.Context(), cmd.ErrOrStderr()
+	s, err := openServing(ctx, &f.serveFlags, request.Project, nil)
+	if err != nil {
+		return ended, err
+	}
+	defer s.close()
+	plan, placement, err := s.planRun(ctx, request)
+	if err != nil {
+		return ended, err
+	}
+	for _, notice := range plan.Notices {
+		s.Record(audit.Record{Notice: "sandbox.place_left_out", Sentence: notice})
+	}
+	told := printNotices(stderr, s.Notices())
+	names := newShortNames(request.Dir, placement.Homes())
+	if f.dryRun {
+		return ended, printPlan(cmd.OutOrStdout(), plan, names)
+	}
+	ended, err = s.runSandbox(ctx, plan, request.Project)
+	printNotices(stderr, s.Notices()[told:])
+	runSummary{serving: s, plan: plan, names: names}.print(stderr)
+	return ended, err
+}
+
+func (s *serving) planRun(ctx context.Context, request sandbox.Request) (*sandbox.Plan, *homeview.Placement, error) {
+	snapshot, err := s.rules.Current(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	request.StateDir = s.stateDir
+	plan, err := sandbox.NewPlan(ctx, request, snapshot.Placement)
+	return plan, snapshot.Placement, err
+}
+
+// runSandbox serves the plan's view for as long as its command runs.
+func (s *serving) runSandbox(ctx context.Context, plan *sandbox.Plan, project string) (ended sandbox.Ending, err error) {
+	options, err := s.fsOptions(judge.Options{Source: "/", Project: project, Scope: plan.Scope})
+	if err != nil {
+		return ended, err
+	}
+	options.SoleOwner = true
+	box, device, err := sandbox.Start(plan)
+	if err != nil {
+		return ended, err
+	}
+	server, err := fs.Serve(device, options)
+	if err == nil {
+		defer server.Close()
+	}
+	defer box.Close()
+	if err != nil {
+		return ended, err
+	}
+	changed := make(chan struct{}, 1)
+	s.rules.OnChange(func() {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	})
+	s.serve(server, control.Status{Source: project}, nil)
+	return box.Run(ctx, sandbox.Live{Rules: s.rules, Changed: changed, Rescoped: server.DropCaches})
+}

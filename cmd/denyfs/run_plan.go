@@ -1,0 +1,60 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/internal/sandbox"
+)
+
+// shortNames spells paths as a person at the working directory would.
+type shortNames struct{ dir, home string }
+
+func newShortNames(dir string, homes []string) shortNames {
+	if len(homes) == 0 || homes[0] == "/" {
+		return shortNames{dir: dir}
+	}
+	return shortNames{dir, homes[0]}
+}
+
+// fromHome returns the path with ~ for the home. It is not escaped.
+func (n shortNames) fromHome(path string) string {
+	if n.home != "" && holds(n.home, path) {
+		return "~" + path[len(n.home):]
+	}
+	return path
+}
+
+func (n shortNames) of(path string) string {
+	if rest, ok := strings.CutPrefix(path, n.dir+"/"); ok {
+		return escape.Text(rest)
+	}
+	return escape.Text(n.fromHome(path))
+}
+
+// printPlan is run --dry-run.
+func printPlan(w io.Writer, plan *sandbox.Plan, names shortNames) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	var missing []string
+	fmt.Fprintln(table, "PLACE\tACCESS\tWHY")
+	for _, shown := range plan.Describe() {
+		name := escape.Text(names.fromHome(shown.Path))
+		if shown.Missing && !shown.Writable {
+			missing = append(missing, name)
+			continue
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\n", name, shown.Access, escape.Text(shown.Reason))
+	}
+	fmt.Fprintln(table, "\nAGENT\tSTATE, WRITABLE WHILE IT IS THE COMMAND")
+	for _, agent := range sandbox.Agents {
+		fmt.Fprintf(table, "%s\t%s\n", agent.Name, agent.State)
+	}
+	if len(missing) > 0 {
+		fmt.Fprintf(table, "\nAlso read-only, if they come to exist: %s\n", strings.Join(missing, " "))
+	}
+	fmt.Fprintln(table, "\nAll else is absent. In system folders, toolchains and caches, only anchored rows apply.")
+	return table.Flush()
+}

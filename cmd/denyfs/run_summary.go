@@ -1,0 +1,139 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/denyfs/denyfs/internal/asks"
+	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/internal/sandbox"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// maxSummed is how many refused paths, and how many asks, the summary of a run names.
+const maxSummed = 8
+
+// printNotices returns how many it printed.
+func printNotices(w io.Writer, notices []audit.Record) int {
+	for _, notice := range notices {
+		warn(w, notice.Sentence)
+	}
+	return len(notices)
+}
+
+// runSummary tells what was refused while a command ran.
+type runSummary struct {
+	*serving
+	plan  *sandbox.Plan
+	names shortNames
+}
+
+func (r runSummary) print(w io.Writer) {
+	refusals := r.Summary()
+	waiting := r.waiting(refusals)
+	var lines, approvals []string
+	for _, refusal := range worthTelling(refusals, waiting) {
+		lines = append(lines, r.describe(refusal))
+	}
+	for _, ask := range waiting {
+		approvals = append(approvals, r.approval(ask))
+	}
+	printSome(w, "refused:", lines, "in "+escape.Text(r.names.fromHome(r.auditPath)))
+	printSome(w, "waiting for your answer, which holds for the next run:", approvals, "in `denyfs asks`")
+}
+
+func printSome(w io.Writer, title string, lines []string, rest string) {
+	if len(lines) == 0 {
+		return
+	}
+	warn(w, title)
+	for _, line := range lines[:min(len(lines), maxSummed)] {
+		fmt.Fprintln(w, " ", line)
+	}
+	if len(lines) > maxSummed {
+		fmt.Fprintln(w, "  and more,", rest)
+	}
+}
+
+// waiting returns the asks of this run that are still parked.
+func (r runSummary) waiting(refusals []audit.Refusal) []asks.Parked {
+	if !slices.ContainsFunc(refusals, func(refusal audit.Refusal) bool { return refusal.Verdict == audit.Ask }) {
+		return nil
+	}
+	parked, _ := asks.NewPark(r.stateDir).List() // denyfs asks tells of entries that cannot be read.
+	return slices.DeleteFunc(parked, func(ask asks.Parked) bool {
+		return ask.Session != r.rules.Session() || !slices.ContainsFunc(refusals, func(refusal audit.Refusal) bool {
+			return strings.Contains(refusal.Sentence, ask.ID)
+		})
+	})
+}
+
+// worthTelling keeps one refusal a path, those by a person's rows first. It drops
+// lookups of names that do not exist, of which shells and tools try dozens.
+func worthTelling(refusals []audit.Refusal, waiting []asks.Parked) []audit.Record {
+	var told []audit.Record
+	for _, refusal := range refusals {
+		isWaiting := slices.ContainsFunc(waiting, func(ask asks.Parked) bool { return strings.Contains(refusal.Sentence, ask.ID) })
+		if isWaiting || isProbe(refusal.Record) {
+			continue
+		}
+		i := slices.IndexFunc(told, func(other audit.Record) bool { return other.Path == refusal.Path })
+		if i < 0 {
+			told = append(told, refusal.Record)
+		} else if refusal.Face == tables.Write.String() {
+			told[i] = refusal.Record // A write starts with a lookup.
+		}
+	}
+	rank := func(r audit.Record) int {
+		return slices.Index([]bool{r.Verdict != audit.Deny, r.Rule != "" && !strings.HasPrefix(r.Source, "built-in"), r.Rule != "", true}, true)
+	}
+	slices.SortStableFunc(told, func(a, b audit.Record) int { return cmp.Compare(rank(a), rank(b)) })
+	return told
+}
+
+func isProbe(r audit.Record) bool {
+	if r.Verdict != audit.Deny || r.Face != tables.Read.String() {
+		return false
+	}
+	_, err := os.Lstat(r.Path)
+	return err != nil
+}
+
+// describe gives the row or the missing flag if that is the whole story, and else the sentence.
+func (r runSummary) describe(refusal audit.Record) string {
+	scope, start := r.plan.Scope(refusal.Path), fmt.Sprintf("%-5s %s: ", refusal.Face, r.names.of(refusal.Path))
+	switch {
+	case refusal.Verdict != audit.Deny || refusal.Rule == r.flags.hook && refusal.Rule != "":
+		return refusal.Sentence
+	case refusal.Rule != "":
+		return start + escape.Text(fmt.Sprintf("%s (%s)", refusal.Rule, refusal.Source))
+	case refusal.Face == tables.Write.String() && !scope.Writable:
+		return start + "needs " + r.allowFlag("Edit", refusal.Path)
+	case !scope.Shown && !scope.Passage:
+		return start + "needs " + r.allowFlag("Read", refusal.Path)
+	default:
+		return refusal.Sentence
+	}
+}
+
+func (r runSummary) allowFlag(tool, path string) string {
+	pattern := literalGlob(r.names.fromHome(path))
+	if !strings.HasPrefix(pattern, "~") {
+		pattern = "/" + pattern
+	}
+	return "--allow " + escape.Shell(tool+"("+pattern+")")
+}
+
+// approval is a command that can be pasted, with all that it would approve.
+func (r runSummary) approval(ask asks.Parked) string {
+	line := fmt.Sprintf("denyfs approve %s  # %s %s", escape.Shell(ask.ID), escape.Text(ask.Face), r.names.of(ask.Path))
+	for _, change := range ask.Changes {
+		line += ", " + escape.Text(change.String())
+	}
+	return line
+}
