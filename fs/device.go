@@ -3,6 +3,7 @@ package fs
 import (
 	"fmt"
 	"os"
+	"sync/atomic"
 	"syscall"
 	"unsafe"
 
@@ -16,6 +17,8 @@ type device struct {
 	conn syscall.RawConn
 	// hangUp wakes whoever sleeps in await.
 	hangUp *bell
+	// mapsDirect is set if the kernel lets a handle that bypasses its cache be mapped, as from Linux 6.6.
+	mapsDirect atomic.Bool
 }
 
 func newDevice(fd int) (*device, error) {
@@ -49,6 +52,10 @@ func (d *device) take(buf []byte) (n int, err error) {
 		n, err = unix.Read(fd, buf)
 		return err
 	})
+	const opInit = 26
+	if hello := (*fuse.InitIn)(unsafe.Pointer(&buf[0])); err == nil && hello.Opcode == opInit {
+		d.mapsDirect.Store(hello.Flags64()&fuse.CAP_DIRECT_IO_ALLOW_MMAP != 0)
+	}
 	return n, err
 }
 

@@ -2,9 +2,6 @@ package fs
 
 import (
 	"errors"
-	"strings"
-	"sync"
-	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
@@ -18,8 +15,6 @@ const (
 	sourceFlags = unix.O_ACCMODE | unix.O_TRUNC | unix.O_SYNC | unix.O_DSYNC
 	// openTries bounds the attempts at a file that the host keeps replacing.
 	openTries = 16
-	// fillLimit is the largest file that is put in the kernel's cache at its first open, to save the read's round trip.
-	fillLimit = 256 << 10
 )
 
 // errRaced means that the file changed hands between the ruling and the open.
@@ -163,72 +158,6 @@ func (p *pass) openOrMake(in *fuse.CreateIn) (*handle, error) {
 		return nil, err
 	}
 	return h, nil
-}
-
-// openPlan is what the kernel must be told before an open returns.
-type openPlan struct {
-	outdated bool // its attributes are of an older state of the file
-	fill     bool
-	size     int64
-}
-
-// grant registers h, and decides how the kernel will read and write through it. The node table is locked.
-func (p *pass) grant(h *handle, out *fuse.OpenOut) (openPlan, error) {
-	n, now := h.node, &p.at.info
-	h.remote, h.sharedMemory = !now.volume.local.Load(), strings.HasSuffix(n.name, "-shm")
-	plan := openPlan{outdated: n.told != now.stamp(), size: now.Size}
-	if p.ruling.Screen && h.writable() {
-		if n.backing != 0 {
-			h.letGo()
-			return plan, unix.EBUSY // the kernel would pass this open through too, unseen
-		}
-		h.screened = true
-	}
-	switch {
-	case p.fs.beginPassthrough(h, now):
-		out.OpenFlags, out.BackingID = fuse.FOPEN_PASSTHROUGH, n.backing
-	case h.flags&unix.O_ACCMODE == unix.O_WRONLY, h.writable() && h.flags&unix.O_APPEND != 0, h.screened:
-		// Through its cache the kernel would split a write at page boundaries, and the host's appends could fall between.
-		out.OpenFlags = fuse.FOPEN_DIRECT_IO
-		n.hasPages = n.hasPages || h.flags&unix.O_ACCMODE != unix.O_WRONLY
-	case !n.hasPages:
-		out.OpenFlags = fuse.FOPEN_KEEP_CACHE
-		plan.fill = !plan.outdated && len(n.handles) == 0 && !h.writable() && 0 < now.Size && now.Size <= fillLimit
-		n.hasPages, n.pages = true, now.settledStamp()
-	case n.pages == now.stamp():
-		out.OpenFlags = fuse.FOPEN_KEEP_CACHE
-	default:
-		h.pages = now.settledStamp()
-	}
-	// Nothing but record locks depends on the close of these handles.
-	quietClose := len(n.handles) == 0 && (!h.writable() || h.created && !h.remote && h.flags&unix.O_ACCMODE == unix.O_WRONLY)
-	if p.fs.sweeps.count(p.op.PID, time.Now()) && quietClose {
-		out.OpenFlags |= fuse.FOPEN_NOFLUSH
-	}
-	out.Fh = p.fs.nodes.register(h)
-	return plan, nil
-}
-
-var fillBuffers = sync.Pool{New: func() any { return new([fillLimit]byte) }}
-
-// prepare carries out a plan. Filling locks pages, which is safe only because no other handle can be reading them.
-func (f *filesystem) prepare(h *handle, plan openPlan) {
-	if plan.outdated {
-		if h.flags&unix.O_ACCMODE != unix.O_WRONLY {
-			f.device.store(h.node.id, uint64(plan.size), nil) // sendfile and mmap go by the cached size without asking
-		}
-		f.device.expireAttrs(h.node.id)
-	}
-	if h.flags&unix.O_TRUNC != 0 {
-		f.expireTwins(h.file, h.node)
-	}
-	if plan.fill {
-		buf, _ := fillBuffers.Get().(*[fillLimit]byte)
-		if n, _ := unix.Pread(h.fd, buf[:plan.size], 0); int64(n) == plan.size {
-			f.device.store(h.node.id, 0, buf[:n])
-		}
-		fillBuffers.Put(buf)
-	}
 }
 
 // Flush is sent at each close(2), which ends the record locks that the process has on the file.

@@ -19,13 +19,13 @@ type passthrough struct{ off atomic.Bool }
 
 // beginPassthrough reports whether h is passed through. The kernel fails an open
 // that differs in this from those already open on the node. The node table is locked.
-func (f *filesystem) beginPassthrough(h *handle, now *info) bool {
+func (f *filesystem) beginPassthrough(h *handle, now *info, sizeUnsure bool) bool {
 	n := h.node
 	if len(n.handles) > 0 {
 		return n.backing != 0
 	}
 	// A small file is read faster from the cache: a read that is passed through also expires its attributes.
-	worthIt := h.writable() || now.Size > fillLimit || h.sharedMemory
+	worthIt := h.writable() || now.Size > fillLimit || h.sharedMemory || sizeUnsure
 	// A write that is passed through has root's right to leave the setuid bit on.
 	if worthIt && !h.screened && now.Mode&(unix.S_ISUID|unix.S_ISGID) == 0 {
 		n.backing = f.openBacking(h.fd)
