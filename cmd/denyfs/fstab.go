@@ -30,6 +30,7 @@ func isFstabCall(root *cobra.Command, argv []string) bool {
 	if filepath.Base(argv[0]) == helperName {
 		return true
 	}
+	root.InitDefaultHelpCmd()
 	_, _, notACommand := root.Find(argv[1:])
 	return notACommand != nil && slices.ContainsFunc(argv[1:], func(arg string) bool { return strings.HasPrefix(arg, "-o") })
 }

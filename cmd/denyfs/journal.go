@@ -60,9 +60,11 @@ func openJournal(stateDir, auditPath string, terminal io.Writer, debug bool) (j 
 	return j, nil
 }
 
+func (j *journal) logPath() string { return filepath.Join(j.stateDir, logName) }
+
 // logToFile sends the log to the state folder from now on.
 func (j *journal) logToFile() error {
-	file, err := audit.OpenFile(filepath.Join(j.stateDir, logName), rotateAt)
+	file, err := audit.OpenFile(j.logPath(), rotateAt)
 	if err != nil {
 		return fmt.Errorf("the log cannot be written: %w", err)
 	}

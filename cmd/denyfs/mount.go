@@ -37,13 +37,11 @@ a program, use denyfs run, or give a container only MNT.`,
 		Example: `  denyfs mount ~/shop ~/view --deny 'Read(secrets/**)' --deny 'Edit(migrations/**)'`,
 		Args:    operands("SRC", "MNT"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, stop := untilSignalled(cmd.Context())
-			defer stop()
 			isDaemon := takeDaemonRole()
 			if flags.background && !isDaemon {
-				return startDaemon(ctx, os.Args[1:], cmd.ErrOrStderr())
+				return startDaemon(cmd.Context(), os.Args[1:], cmd.ErrOrStderr())
 			}
-			err := flags.mount(ctx, args[0], args[1], cmd.ErrOrStderr(), isDaemon)
+			err := flags.mount(cmd.Context(), args[0], args[1], cmd.ErrOrStderr(), isDaemon)
 			if errors.Is(err, context.Canceled) {
 				return nil
 			}
@@ -67,12 +65,15 @@ func untilSignalled(ctx context.Context) (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(ctx, signals...)
 }
 
-// mount serves src at mnt until ctx ends or it is unmounted.
+// mount serves src at mnt until it is signalled or unmounted.
 func (f *mountFlags) mount(ctx context.Context, src, mnt string, terminal io.Writer, isDaemon bool) error {
 	at, err := findPlaces(src, mnt)
 	if err != nil {
 		return err
 	}
+	// Until here there is nothing to undo, and a signal must be able to end a look at a hung folder.
+	ctx, unmount := untilSignalled(ctx)
+	defer unmount()
 	s, err := f.open(ctx, at, terminal)
 	if err != nil {
 		return err
@@ -88,8 +89,6 @@ func (f *mountFlags) mount(ctx context.Context, src, mnt string, terminal io.Wri
 		return err
 	}
 
-	ctx, unmount := context.WithCancel(ctx)
-	defer unmount()
 	if err := announce(s, server, at, unmount, isDaemon); err != nil {
 		defer at.removeMountpoint()
 		return errors.Join(err, server.Close())
@@ -143,14 +142,12 @@ func announce(s *serving, server *fs.Server, at places, unmount func(), isDaemon
 	if view == nil {
 		return fmt.Errorf("%s was unmounted while denyfs started", at.mountpoint)
 	}
-	if err := s.serve(server, control.Status{Source: at.source, Mountpoint: at.mountpoint, Device: deviceOf(view)}, unmount); err != nil {
-		return err
-	}
+	s.serve(server, control.Status{Source: at.source, Mountpoint: at.mountpoint, Device: deviceOf(view)}, unmount)
 	if isDaemon {
 		if err := s.logToFile(); err != nil {
 			return err
 		}
-		if err := leaveTerminal(); err != nil {
+		if err := leaveTerminal(s.logPath()); err != nil {
 			return err
 		}
 	}

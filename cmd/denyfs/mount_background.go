@@ -20,7 +20,7 @@ const daemonVar = "_DENYFS_DAEMON"
 // takeDaemonRole reports whether this is that process, and keeps its children from thinking so.
 func takeDaemonRole() bool { return os.Getenv(daemonVar) != "" && os.Unsetenv(daemonVar) == nil }
 
-// startDaemon runs denyfs with args in a session of its own, and returns once that has mounted or failed.
+// startDaemon runs denyfs with args, and returns once that has mounted or failed.
 func startDaemon(ctx context.Context, args []string, stderr io.Writer) error {
 	// Descriptors of the caller's, such as a lock or a pipe, must not stay open for the life of the mount.
 	if err := unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
@@ -30,9 +30,10 @@ func startDaemon(ctx context.Context, args []string, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
+	ctx, stop := untilSignalled(ctx)
+	defer stop()
 	daemon := exec.Command(self, args...)
 	daemon.Env = append(os.Environ(), daemonVar+"=1")
-	daemon.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	ready, readyErr := daemon.StdoutPipe()
 	messages, messagesErr := daemon.StderrPipe()
 	if err := errors.Join(readyErr, messagesErr, daemon.Start()); err != nil {
@@ -51,15 +52,19 @@ func startDaemon(ctx context.Context, args []string, stderr io.Writer) error {
 	return errors.Join(errors.New("the daemon ended before it had mounted"), err)
 }
 
-// leaveTerminal is the daemon's side of startDaemon.
-func leaveTerminal() error {
-	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+// leaveTerminal is the daemon's side of startDaemon. A crash will be told of at logPath.
+func leaveTerminal(logPath string) error {
+	log, err := os.OpenFile(logPath, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
-	defer null.Close()
+	defer log.Close()
+	// Not before the mount: an automount that is under way blocks all but its own process group.
+	if _, err := unix.Setsid(); err != nil {
+		return fmt.Errorf("leaving the terminal: %w", err)
+	}
 	if _, err := os.Stdout.Write([]byte{'\n'}); err != nil {
 		return err
 	}
-	return errors.Join(unix.Dup3(int(null.Fd()), unix.Stdout, 0), unix.Dup3(int(null.Fd()), unix.Stderr, 0))
+	return errors.Join(unix.Dup3(int(log.Fd()), unix.Stdout, 0), unix.Dup3(int(log.Fd()), unix.Stderr, 0))
 }

@@ -68,13 +68,13 @@ func findMountpoint(mnt string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("MNT cannot be used: %w", err)
 	}
-	if at.view == nil || at.rest != "" {
+	if !at.isMountpoint() {
 		return at.path, nil
 	}
 	if err := fs.ClearDead(at.path); err != nil {
 		return "", err
 	}
-	if at, err = locateInViews(at.path); at.view != nil && at.rest == "" {
+	if at, err = locateInViews(at.path); at.isMountpoint() {
 		err = fmt.Errorf("%s already shows %s: run `denyfs unmount %s` first", at.path, at.view.Source, escape.Shell(at.path))
 	}
 	return at.path, err

@@ -109,6 +109,14 @@ func (s *serving) fsOptions(view judge.Options) (options fs.Options, err error) 
 	if s.judge, err = judge.New(view); err != nil {
 		return options, err
 	}
+	// The socket comes before the mount, so that whoever sees the mount can ask it.
+	runtimeDir, err := dirs.Runtime()
+	if err != nil {
+		return options, err
+	}
+	if s.control, err = control.Listen(runtimeDir); err != nil {
+		return options, err
+	}
 	return fs.Options{
 		Source: view.Source, Project: view.Project, Judge: s.judge, Refusals: s.Refusals,
 		ReadOnly: s.flags.readOnly, Log: s.logger, Debug: s.flags.debug,
@@ -118,24 +126,19 @@ func (s *serving) fsOptions(view judge.Options) (options fs.Options, err error) 
 // serve keeps server true to the rules, and answers the other commands.
 // about gives the Source and, if the mount can be seen, the Mountpoint and Device.
 // unmount, which may be nil, is called for denyfs unmount.
-func (s *serving) serve(server *fs.Server, about control.Status, unmount func()) error {
+func (s *serving) serve(server *fs.Server, about control.Status, unmount func()) {
 	s.rules.OnChange(server.DropCaches)
 	s.judge.OnChange(server.DropCaches)
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	go s.rules.Watch(ctx)
 
-	runtimeDir, err := dirs.Runtime()
-	if err != nil {
-		return err
-	}
 	about.PID, about.Session, about.Started, about.AuditFile = os.Getpid(), s.rules.Session(), time.Now(), s.auditPath
-	s.control, err = control.Listen(runtimeDir, control.Handlers{
+	s.control.Serve(control.Handlers{
 		Status: func() control.Status { return s.status(about) },
 		Check:  s.check,
 		Stop:   unmount,
 	})
-	return err
 }
 
 func (s *serving) check(ctx context.Context, q control.Question) audit.Record {
@@ -165,7 +168,8 @@ func (s *serving) status(status control.Status) control.Status {
 
 // close comes after the server's. The socket goes last, so that denyfs unmount returns to a complete audit file.
 func (s *serving) close() {
-	if s.stop != nil {
+	served := s.stop != nil
+	if served {
 		s.stop()
 	}
 	if s.judge != nil {
@@ -173,9 +177,8 @@ func (s *serving) close() {
 			s.logger.Warn(err)
 		}
 	}
-	served := s.control != nil
 	s.journal.close(served)
-	if served {
+	if s.control != nil {
 		s.control.Close()
 	}
 }

@@ -24,13 +24,14 @@ func unmount(mnt string) error {
 	if err != nil {
 		return err
 	}
-	if at.view != nil && at.rest != "" {
+	if at.view != nil && !at.isMountpoint() {
 		return fmt.Errorf("%s is not a mount point: it lies in the mount on %s", mnt, at.view.Mountpoint)
 	}
 	// A daemon that unmounts for itself also ends, though programs still have files open in the view.
 	if at.view != nil {
 		mounts, _ := liveMounts()
-		if daemon, err := daemonOf(at.view, mounts); err == nil && daemon.Mountpoint == at.path && daemon.Stop() == nil {
+		if daemon, err := daemonOf(at.view, mounts); err == nil && daemon.Mountpoint == at.path {
+			daemon.Stop()
 			if left, err := locateInViews(at.path); err != nil || left.view == nil {
 				return err
 			}

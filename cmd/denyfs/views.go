@@ -22,13 +22,17 @@ const maxLinks = 40
 type views map[string]*mountinfo.Info
 
 func mountedViews() (views, error) {
-	mounts, err := mountinfo.GetMounts(mountinfo.FSTypeFilter("fuse.denyfs"))
+	mounts, err := mountinfo.GetMounts(nil)
 	if err != nil {
 		return nil, fmt.Errorf("reading the mount table: %w", err)
 	}
 	found := views{}
 	for _, mount := range mounts {
-		found[mount.Mountpoint] = mount
+		if mount.FSType == "fuse.denyfs" {
+			found[mount.Mountpoint] = mount
+		} else {
+			delete(found, mount.Mountpoint) // A later mount covers an earlier one.
+		}
 	}
 	return found, nil
 }
@@ -39,6 +43,8 @@ type location struct {
 	view *mountinfo.Info // the mount that path is in, if any
 	rest string          // path below that mount's root, as it was spelled
 }
+
+func (l location) isMountpoint() bool { return l.view != nil && l.path == l.view.Mountpoint }
 
 // locate follows path until it enters one of the views. It never looks inside
 // a view, which may be dead or hung, and would audit the look. Names that do not

@@ -8,7 +8,8 @@ import (
 )
 
 // File appends whole lines to a private file that other processes may append
-// to, rotate or move as well. It is for one goroutine at a time.
+// to, rotate or move as well. It is for one goroutine at a time, and stays
+// open for the life of the process.
 type File struct {
 	path     string
 	rotateAt int64
@@ -90,6 +91,3 @@ func (f *File) Discard() {
 		_ = os.Remove(f.path)
 	}
 }
-
-// Close closes the file.
-func (f *File) Close() error { return f.file.Close() }

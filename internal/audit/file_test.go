@@ -15,7 +15,6 @@ func open(t *testing.T, path string, rotateAt int64) *File {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { file.Close() })
 	return file
 }
 

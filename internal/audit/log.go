@@ -14,6 +14,8 @@ import (
 const (
 	// maxFolds is how many distinct verdicts are remembered. The least recent one makes room.
 	maxFolds = 512
+	// maxNotices is how many notices are remembered. Later ones are only written.
+	maxNotices = 64
 	// foldFor is how long repeats of a line are only counted.
 	foldFor = time.Minute
 )
@@ -28,6 +30,7 @@ type Log struct {
 	folds   map[foldKey]*list.Element
 	recent  list.List // of *fold, least recent first
 	refused int
+	notices []Record
 }
 
 // foldKey is what two records must share to be repeats of one another.
@@ -57,6 +60,9 @@ func (l *Log) Record(r Record) {
 	defer l.mu.Unlock()
 	r.Time = l.now()
 	if r.Notice != "" {
+		if len(l.notices) < maxNotices {
+			l.notices = append(l.notices, r)
+		}
 		l.write(r)
 		return
 	}

@@ -97,6 +97,9 @@ func TestRefusalsHasEachSentenceOnceAndNothingElse(t *testing.T) {
 	if got := string(b.Refusals()); got != "No /a\nNo /b\n" {
 		t.Errorf("got %q", got)
 	}
+	if notices := b.Notices(); len(notices) != 1 || notices[0].Sentence != "Note" {
+		t.Errorf("notices %+v", notices)
+	}
 	if b.Summary()[0].Count != 2 || b.Refused() != 3 || len(b.repeats(t)) != 5 {
 		t.Errorf("summary %+v of %d, file %s", b.Summary(), b.Refused(), &b.file)
 	}

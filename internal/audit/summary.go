@@ -1,6 +1,9 @@
 package audit
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // Refusal is a refused record, with how often its sentence was given.
 type Refusal struct {
@@ -13,6 +16,13 @@ func (l *Log) Refused() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.refused
+}
+
+// Notices returns the notices so far, oldest first.
+func (l *Log) Notices() []Record {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.notices)
 }
 
 // Summary returns the recent refusals, one a sentence, oldest first.

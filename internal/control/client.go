@@ -55,8 +55,9 @@ func Mounts(dir string) ([]Mount, error) {
 			switch {
 			case err == nil:
 				mounts = append(mounts, Mount{answer.Status, socket})
-			case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, os.ErrNotExist):
+			case errors.Is(err, syscall.ECONNREFUSED):
 				_ = os.Remove(socket)
+			case errors.Is(err, os.ErrNotExist), errors.Is(err, syscall.ECONNRESET): // It has just stopped.
 			default:
 				silent = errors.Join(silent, err)
 			}
@@ -73,13 +74,10 @@ func (m Mount) Check(question Question) (audit.Record, error) {
 	return answer.Verdict, err
 }
 
-// Stop asks the mount to unmount, and waits until it has closed its files.
-func (m Mount) Stop() error {
-	_, err := call(m.socket, request{Stop: true}, replyLimit)
-	if errors.Is(err, io.EOF) {
-		return nil // The process ended before it could say so.
-	}
-	return err
+// Stop asks the mount to unmount, and waits a while for it to close its files.
+// The mount table shows whether it did.
+func (m Mount) Stop() {
+	_, _ = call(m.socket, request{Stop: true}, replyLimit) // The connection's end is the only answer.
 }
 
 func call(socket string, asked request, limit time.Duration) (answer reply, err error) {

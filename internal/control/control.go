@@ -27,7 +27,7 @@ type Status struct {
 	PID         int          `json:"pid"`
 	Session     string       `json:"session"`
 	Started     time.Time    `json:"started"`
-	RuleSources []RuleSource `json:"rule_sources"`
+	RuleSources []RuleSource `json:"rule_sources,omitempty"`
 	AuditFile   string       `json:"audit_file"`
 	// AuditError is why the audit file is losing lines, if it is.
 	AuditError string `json:"audit_error,omitempty"`
@@ -49,7 +49,7 @@ type Question struct {
 	Write bool
 }
 
-// request always gets the status. Its fields ask for more.
+// request asks for the status, unless a field asks for something else.
 type request struct {
 	Check *Question
 	Stop  bool

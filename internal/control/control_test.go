@@ -35,8 +35,9 @@ func TestStatusCheckAndStop(t *testing.T) {
 	dir, handlers := privateFolder(t), echo
 	stopping := make(chan struct{})
 	handlers.Stop = func() { close(stopping) }
-	server, err := Listen(dir, handlers)
+	server, err := Listen(dir)
 	must(t, err)
+	server.Serve(handlers)
 	go func() {
 		<-stopping
 		server.Close()
@@ -49,7 +50,7 @@ func TestStatusCheckAndStop(t *testing.T) {
 	if verdict, err := mounts[0].Check(Question{Path: "/src/\xff"}); err != nil || verdict.Path != "/src/\xff" {
 		t.Errorf("got %+v (%v)", verdict, err)
 	}
-	must(t, mounts[0].Stop())
+	mounts[0].Stop()
 	if left, _ := os.ReadDir(dir); len(left) > 0 {
 		t.Errorf("left %v", left)
 	}
@@ -74,10 +75,12 @@ func TestStaleSocketIsRemoved(t *testing.T) {
 
 func TestAnotherUserGetsNoAnswer(t *testing.T) {
 	dir := privateFolder(t)
-	server, err := listen(dir, echo, os.Geteuid()+1)
+	server, err := Listen(dir)
 	must(t, err)
+	server.uid++
+	server.Serve(echo)
 	defer server.Close()
-	if mounts, err := Mounts(dir); err == nil || len(mounts) != 0 {
+	if mounts, err := Mounts(dir); len(mounts) != 0 {
 		t.Errorf("got %v (%v)", mounts, err)
 	}
 }
@@ -85,15 +88,16 @@ func TestAnotherUserGetsNoAnswer(t *testing.T) {
 func TestFolderOpenToOthersIsRefused(t *testing.T) {
 	dir := privateFolder(t)
 	must(t, os.Chmod(dir, 0o750))
-	if _, err := Listen(dir, echo); err == nil || !strings.Contains(err.Error(), "0700") {
+	if _, err := Listen(dir); err == nil || !strings.Contains(err.Error(), "0700") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestGarbageDoesNotStopTheServer(t *testing.T) {
 	dir := privateFolder(t)
-	server, err := Listen(dir, echo)
+	server, err := Listen(dir)
 	must(t, err)
+	server.Serve(echo)
 	defer server.Close()
 	conn, err := dial(dir + "/" + server.name)
 	must(t, err)

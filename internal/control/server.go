@@ -32,12 +32,8 @@ type Server struct {
 	closed   chan struct{}
 }
 
-// Listen makes a socket in the private folder dir, and answers on it until Close.
-func Listen(dir string, handlers Handlers) (*Server, error) {
-	return listen(dir, handlers, os.Geteuid())
-}
-
-func listen(dir string, handlers Handlers, uid int) (*Server, error) {
+// Listen makes a socket in the private folder dir. Its clients wait until Serve is called.
+func Listen(dir string) (*Server, error) {
 	folder, err := openFolder(dir)
 	if err != nil {
 		return nil, err
@@ -48,14 +44,19 @@ func listen(dir string, handlers Handlers, uid int) (*Server, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("making a control socket in %s: %w", dir, err), folder.Close())
 	}
-	s := &Server{handlers, uid, folder, name + socketSuffix, listener, make(chan struct{})}
+	s := &Server{uid: os.Geteuid(), folder: folder, name: name + socketSuffix, listener: listener, closed: make(chan struct{})}
 	made := address(folder, name).Name
 	if err := errors.Join(os.Chmod(made, 0o600), os.Rename(made, address(folder, s.name).Name)); err != nil {
 		s.Close()
 		return nil, err
 	}
-	go s.accept()
 	return s, nil
+}
+
+// Serve starts to answer, and returns.
+func (s *Server) Serve(handlers Handlers) {
+	s.handlers = handlers
+	go s.accept()
 }
 
 // Close removes the socket, and lets go of the clients that wait for the mount to stop.
@@ -92,13 +93,14 @@ func (s *Server) answer(conn *net.UnixConn) {
 	if gob.NewDecoder(io.LimitReader(conn, maxMessage)).Decode(&asked) != nil {
 		return
 	}
-	answer := reply{Status: s.handlers.Status()}
-	if asked.Check != nil {
-		answer.Verdict = s.handlers.Check(ctx, *asked.Check)
-	}
 	if asked.Stop && s.handlers.Stop != nil {
 		s.handlers.Stop()
 		<-s.closed
+		return
+	}
+	answer := reply{Status: s.handlers.Status()}
+	if asked.Check != nil {
+		answer.Verdict = s.handlers.Check(ctx, *asked.Check)
 	}
 	// A client that has left needs no answer.
 	_ = gob.NewEncoder(conn).Encode(answer)
