@@ -130,7 +130,7 @@ func (e *Editor) rewrite(change func(*draft) error) error {
 
 // lock returns the file that the path leads to, so that a link into a dotfiles folder stays one.
 // It locks that file's folder, as each change replaces the file itself.
-func (e *Editor) lock() (path string, unlock func() error, err error) {
+func (e *Editor) lock() (path string, unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(e.path), 0o700); err != nil {
 		return "", nil, err
 	}
@@ -148,7 +148,7 @@ func (e *Editor) lock() (path string, unlock func() error, err error) {
 		folder.Close()
 		return "", nil, fmt.Errorf("locking %s: %w", folder.Name(), err)
 	}
-	return path, folder.Close, nil
+	return path, func() { folder.Close() }, nil
 }
 
 func (e *Editor) load(path string) (*draft, error) {

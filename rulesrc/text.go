@@ -153,7 +153,7 @@ func (t *text) syntaxError(err error) error {
 	// hujson gives the position only in its message.
 	var line, column int
 	if _, scanErr := fmt.Sscanf(err.Error(), "hujson: line %d, column %d:", &line, &column); scanErr != nil {
-		return fmt.Errorf("%s: %.200s", t.name, err)
+		return fmt.Errorf("%s: %.200w", t.name, err)
 	}
 	cause := cmp.Or(errors.Unwrap(err), err).Error()
 	fix := `write JSON, with each key and rule in straight double quotes (a list of patterns goes to --ignore-file)`

@@ -81,8 +81,9 @@ func (w *watcher) readFirst(ctx context.Context, sources []*source) error {
 	return nil
 }
 
+// refusal offers a way round a discovered file that cannot even be opened, which may be someone else's.
 func (s *source) refusal() error {
-	if s.optional && s.partition != SessionPartition {
+	if s.optional && s.last == nil && s.partition != SessionPartition {
 		return fmt.Errorf("%w\n--no-discover leaves out every rule file that no flag names", s.failure)
 	}
 	return s.failure
