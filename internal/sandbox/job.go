@@ -78,7 +78,7 @@ func (j *job) stopWith(sig syscall.Signal) {
 
 // close takes the terminal back from a process group that died with the sandbox.
 func (j *job) close() {
-	signal.Ignore(unix.SIGTTOU)
+	signal.Ignore(unix.SIGTTOU) // The summary may be written from the background.
 	if j.terminal == noTerminal {
 		return
 	}
@@ -122,5 +122,14 @@ func (t terminal) foreground() int {
 	return int(group)
 }
 
-// give fails only if the group or the terminal is gone, and then there is nothing to give.
-func (t terminal) give(group int) { _ = unix.IoctlSetPointerInt(int(t), unix.TIOCSPGRP, group) }
+// give makes a process group the foreground one. It fails only if the group or the terminal is gone.
+func (t terminal) give(group int) {
+	// From the background, the kernel would answer a caught SIGTTOU by restarting the call for ever.
+	var ttou, before unix.Sigset_t
+	ttou.Val[0] = 1 << (unix.SIGTTOU - 1)
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &ttou, &before)
+	_ = unix.IoctlSetPointerInt(int(t), unix.TIOCSPGRP, group)
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil)
+}
