@@ -72,7 +72,7 @@ func (t *trial) question(a ask) asks.Ask {
 // settle rules on an operation that nothing denies.
 func (t *trial) settle() verdict {
 	v := allow
-	v.Screen = t.screen
+	v.Screen, v.Fleeting = t.screen, t.fleeting
 	if len(t.asks) == 0 {
 		return v
 	}
@@ -155,10 +155,12 @@ func (t *trial) parkAll(open []ask) verdict {
 	return v
 }
 
-// program names the caller, for the person who is asked. Under a scope the
-// caller is in a sandbox, whose process ids mean nothing here.
+// program names the caller, for the person who is asked.
 func (t *trial) program() string {
-	if t.op.PID == 0 || t.judge.options.Scope != nil {
+	switch o := &t.judge.options; {
+	case o.Program != nil:
+		return o.Program(t.op.PID)
+	case o.Scope != nil:
 		return ""
 	}
 	// Unlike cmdline, comm is read without the caller's memory, which the caller may have locked.

@@ -53,6 +53,9 @@ type Options struct {
 	StateDir, Session string
 	// CheckOnly makes a judge that serves no mount, and so leaves the session's approvals for one that does.
 	CheckOnly bool
+	// Program names the caller of an operation, for the person who is asked about it.
+	// The default reads /proc, unless Scope is set: a sandbox has process ids of its own.
+	Program func(pid uint32) string
 	// Report is told of each refusal, admission and notice. It must not block.
 	Report func(Record)
 	// Now is the clock. The default is time.Now.

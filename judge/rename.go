@@ -148,7 +148,8 @@ func (m *removal) entry(dir *os.File, entry fs.DirEntry, fromFolder, toFolder *p
 		id = st.Identity
 	}
 	from := t.epoch.child(fromFolder, join(fromFolder.path, name), id)
-	to := t.epoch.child(toFolder, join(toFolder.path, name), id)
+	// A folder's identity vouches for its view only until the heads are next placed, so the new name must do without.
+	to := t.epoch.named(toFolder, name)
 	if m.refusal = m.compare(&from, &to, entry.IsDir()); m.refusal == nil && entry.Type() == fs.ModeSymlink {
 		m.refusal = t.placeSymlink(&to, m.to)
 	}

@@ -267,6 +267,11 @@ func (all *repos) nowShifting() []*repo {
 	return nil
 }
 
+// shifts reports whether a path is in a repository whose times are adjusted.
+func (all *repos) shifts(path string) bool {
+	return slices.ContainsFunc(all.nowShifting(), func(r *repo) bool { return within(r.top, path) || within(r.gitDir, path) })
+}
+
 func (all *repos) setShifting(r *repo, shifting bool) {
 	all.mu.Lock()
 	defer all.mu.Unlock()

@@ -23,6 +23,8 @@ type trial struct {
 	asks     []ask
 	// screen says that each write through the handle being opened must be judged.
 	screen bool
+	// fleeting says that a lookup of the name being made could not be cached.
+	fleeting bool
 }
 
 // A verdict is a ruling with what is to be told of it, if anything.

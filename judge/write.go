@@ -42,6 +42,7 @@ func (t *trial) write(at *subject) *verdict {
 		return t.outOfScope(at, tables.Write, d.row)
 	}
 	if !d.denies() || d.envAlone && t.envAllows(at) {
+		t.fleeting = t.fleeting || d.envAlone || !at.isDir && t.judge.repos.shifts(at.path)
 		return nil
 	}
 	return t.denied(at, tables.Write, d)

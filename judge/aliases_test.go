@@ -1,0 +1,115 @@
+package judge
+
+import (
+	"errors"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
+)
+
+func (r *rig) latestScan() *scan {
+	return r.judge.epoch.Load().links.scans[r.judge.mounts.Load().holding(r.src)]
+}
+
+func TestHardLinksThatWereThereAtStart(t *testing.T) {
+	r := newRig(t)
+	r.sh(`put kept/.env; commit; put api/.env locked plain ~/.ssh/id ~/.netrc
+		ln api/.env notes; ln ~/.ssh/id key; ln ~/.netrc rc; ln locked unlocked; ln plain twin; ln kept/.env public`)
+	r.start("Edit(locked)")
+	r.expect("hidden", "lookup notes", "read notes", "read key", "read rc")
+	r.expect("refused", "append notes", "append unlocked", "link unlocked third", "append public")
+	r.expect("allowed", "update twin", "read unlocked", "read public", "read kept/.env")
+	r.sentence("read notes", "hard link", "Read(.env)")
+}
+
+func TestHardLinksMadeLater(t *testing.T) {
+	r := newRig(t)
+	r.sh("put old/.env open/k plain; ln plain twin; ln open/k moved")
+	r.start("Read(secrets)").expect("allowed", "read twin", "read moved")
+
+	r.sh("ln old/.env known; put new/.env far/.env; ln new/.env new/beside; ln far/.env distant; mv open secrets")
+	r.expect("hidden", "read known", "read new/beside")
+	r.pass(2 * time.Second)
+	r.expect("hidden", "read distant", "read moved")
+
+	r.sh("mv far further; mv secrets open")
+	r.expect("hidden", "read distant")
+	r.expect("allowed", "read moved")
+}
+
+func TestTreeIsScannedOnlyWhenNeeded(t *testing.T) {
+	r := newRig(t)
+	r.sh("put a d/b; ln d/b d/c")
+	now := time.Now()
+	r.options.Now = func() time.Time { return now }
+	r.start().expect("allowed", "read a", "list d", "link a second")
+	r.sh("ln a second")
+	r.expect("allowed", "read second", "link second third")
+	if r.latestScan() != nil {
+		t.Fatal("links made through the view set off a scan")
+	}
+	r.expect("allowed", "read d/c")
+	first := r.latestScan()
+	r.sh("ln d/b d/e")
+	if r.expect("allowed", "read d/e", "read d/b"); first == nil || r.latestScan() != first {
+		t.Error("the tree was not scanned exactly once")
+	}
+}
+
+func TestScanListsOnlyTheFoldersThatChanged(t *testing.T) {
+	r := newRig(t)
+	r.sh("put same/f changed/f; ln same/f twin")
+	r.start().pass(3 * time.Second)
+	r.expect("allowed", "read twin")
+	before := r.latestScan().roots[r.src].children
+	r.sh("sleep 0.05; put changed/g")
+	r.pass(2 * time.Second)
+	r.expect("allowed", "read twin")
+	after := r.latestScan().roots[r.src].children
+	if after["same"].listing != before["same"].listing || after["changed"].listing == before["changed"].listing {
+		t.Errorf("listings went from %v to %v", before, after)
+	}
+}
+
+func TestFailedScanRefusesOnlyLinkedFiles(t *testing.T) {
+	r := newRig(t)
+	r.sh("put single d/plain; ln d/plain twin")
+	r.start().expect("allowed", "read twin")
+	for _, cause := range []error{unix.EACCES, unix.EIO} {
+		s := newScan(r.judge.epoch.Load(), r.latestScan().on)
+		s.started = s.started.Add(time.Hour)
+		s.err = s.failed(r.src+"/d", cause)
+		close(s.done)
+		s.epoch.links.scans[s.on] = s
+		r.expect("not_ready", "lookup twin", "read twin")
+		r.expect("allowed", "read single")
+		r.sentence("read twin", r.src+"/d", cause.Error())
+		others := r.op("read twin")
+		others.Stat.UID++
+		if got := r.rule(others).Allowed; got != errors.Is(cause, unix.EACCES) {
+			t.Errorf("another owner's file after %v: allowed %v", cause, got)
+		}
+	}
+}
+
+func TestOriginsOfBindMounts(t *testing.T) {
+	table := newMountTable("/work", []*mountinfo.Info{
+		{Major: 8, Root: "/", Mountpoint: "/"},
+		{Major: 9, Root: "/@home", Mountpoint: "/home"},
+		{Major: 9, Root: "/@home/me/.ssh/old", Mountpoint: "/work/keys"},
+		{Major: 9, Root: "/@homes", Mountpoint: "/work/unrelated"},
+		{Major: 8, Root: "/work/secrets", Mountpoint: "/work/copy"},
+		{Major: 8, Root: "/work/secrets", Mountpoint: "/elsewhere"},
+		{Minor: 4, Root: "net:[1]", Mountpoint: "/work/ns"},
+	})
+	want := map[string][]string{"/work/keys": {"/home/me/.ssh/old"}, "/work/copy": {"/work/secrets", "/elsewhere"}}
+	if !reflect.DeepEqual(table.origins, want) {
+		t.Errorf("origins %v, want %v", table.origins, want)
+	}
+	if table.holding("/work/keys/a") != table.holding("/home") || table.holding("/work/keysake") != table.holding("/") {
+		t.Error("a path is on the wrong filesystem")
+	}
+}
