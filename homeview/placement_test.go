@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/denyfs/denyfs/tables"
@@ -207,4 +208,17 @@ func TestManyHeadsInOneRealFolderAreListed(t *testing.T) {
 	if placement.Find(t.Context(), project+"/store/k").Match(tables.Read, false).Deny == nil || looks > 100 {
 		t.Errorf("the link was not followed, or it took %d lookups", looks)
 	}
+}
+
+func TestFolderThatLeftAHeadIsNotViewedAsIt(t *testing.T) {
+	onMachine(t, func(m *machine) {
+		m.bind("/p/build", "/p/other")
+		m.place("Read(/build/*.key)")
+		m.denied("/p/other/a.key")
+		m.fail("/p/build", syscall.EIO)
+		m.denied("/p/other/a.key")
+		m.mend()
+		delete(m.entries, "/p/build")
+		m.allowed("/p/other/a.key")
+	})
 }

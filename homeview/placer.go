@@ -19,6 +19,9 @@ const surveyPatience = 5 * time.Second
 type Config struct {
 	// Project is the project root: absolute and canonical.
 	Project string
+	// Mountpoint, if set, is the canonical path where this process shows Project. It is never
+	// looked into, and counts as a link to Project, so a head that leads there guards the source.
+	Mountpoint string
 	// Home is the declared home. One that is empty or relative counts as none.
 	Home string
 	// ConfigFolders gives further places for the rows under a folder of a home, by that folder's name.
@@ -73,7 +76,7 @@ type learned struct {
 // NewPlacer returns a Placer. It looks nothing up yet.
 func NewPlacer(config Config) *Placer {
 	config.Home = cleanHome(config.Home)
-	p := &Placer{config: config, disk: disk{System: config.System.withDefaults()}, turn: make(chan struct{}, 1)}
+	p := &Placer{config: config, disk: disk{System: config.System.withDefaults().withLink(config.Mountpoint, config.Project)}, turn: make(chan struct{}, 1)}
 	p.disk.looks.mounts = p.disk.Mounts
 	p.learned.homes = homes{declared: new(chain), auxiliary: new(chain)}
 	return p
@@ -169,6 +172,6 @@ func (p *Placer) compile(next *learned, whole bool) (*Placement, error) {
 	} else if placement.tables, err = tables.Compile(p.config.Project, arranged.placed); err != nil {
 		return nil, err
 	}
-	placement.views = newViews(placement.tables, p.config.Project, arranged.folders, next.homes.declared.levels, next.homes.auxiliary.levels)
+	placement.views = newViews(&p.disk, placement.tables, p.config.Project, arranged.folders, next.homes.declared.levels, next.homes.auxiliary.levels)
 	return placement, nil
 }

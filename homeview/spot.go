@@ -26,8 +26,8 @@ func (s *spelling) step(name string) spelling {
 	return spelling{s.cursor.Step(name), s.known.child(name)}
 }
 
-// Child returns the spot of an entry of this folder. It does no I/O: id is the entry's
-// identity if it is a folder, and zero if it is anything else or absent.
+// Child returns the spot of an entry of this folder. id is the entry's identity if it is a folder, and zero
+// if it is anything else or absent. It does no I/O, but for one bounded lookup if that is a head's folder in another place.
 func (s Spot) Child(name string, id tables.Identity) Spot {
 	child := s
 	child.spelled = s.spelled.step(name)
@@ -37,16 +37,21 @@ func (s Spot) Child(name string, id tables.Identity) Spot {
 	}
 	if id != (tables.Identity{}) {
 		for _, known := range s.views.byIdentity[id] {
-			child.view(spelling{known.view, known})
+			if !child.has(known) && !s.views.left(known, id) {
+				child.view(spelling{known.view, known})
+			}
 		}
 	}
 	return child
 }
 
+func (s *Spot) has(known *knownFolder) bool {
+	return s.spelled.known == known || slices.ContainsFunc(s.viewed, func(mine spelling) bool { return mine.known == known })
+}
+
 // view adds a spelling, unless the spot has it already.
 func (s *Spot) view(other spelling) {
-	same := func(mine spelling) bool { return mine.known == other.known }
-	if other.known != nil && (same(s.spelled) || slices.ContainsFunc(s.viewed, same)) {
+	if other.known != nil && s.has(other.known) {
 		return
 	}
 	if s.anchored {

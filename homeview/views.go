@@ -1,6 +1,7 @@
 package homeview
 
 import (
+	"context"
 	"path"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 
 // views knows folders by identity: those on a home's chain, and those in the head of a deny row.
 type views struct {
+	disk       *disk
 	top        *knownFolder
 	byIdentity map[tables.Identity][]*knownFolder
 }
@@ -19,13 +21,18 @@ type knownFolder struct {
 	cursor   tables.Cursor
 	// view is the cursor for a folder that is found to be this one.
 	view tables.Cursor
+	// head is the folder's path, if it is known only for being in a head.
+	head string
 }
 
-func newViews(compiled *tables.Tables, project string, known ...map[string]tables.Identity) *views {
-	v := &views{top: &knownFolder{cursor: compiled.Root()}, byIdentity: map[tables.Identity][]*knownFolder{}}
-	for _, identities := range known {
+func newViews(d *disk, compiled *tables.Tables, project string, heads map[string]tables.Identity, chains ...map[string]tables.Identity) *views {
+	v := &views{disk: d, top: &knownFolder{cursor: compiled.Root()}, byIdentity: map[tables.Identity][]*knownFolder{}}
+	for i, identities := range append([]map[string]tables.Identity{heads}, chains...) {
 		for at, id := range identities {
 			folder := v.top.make(at)
+			if folder.head = ""; i == 0 {
+				folder.head = at
+			}
 			// The rows for any depth are left to the path as spelled. In a view from outside
 			// the project they would match the names of the folders that a home lies in.
 			folder.view = folder.cursor
@@ -38,6 +45,16 @@ func newViews(compiled *tables.Tables, project string, known ...map[string]table
 		}
 	}
 	return v
+}
+
+// left reports whether the folder id is known to be at a head no longer. Until the next placing, a head's folder
+// that was renamed, or a new one that was given its inode number, would otherwise pass for a bind mount of the head.
+func (v *views) left(known *knownFolder, id tables.Identity) bool {
+	if known.head == "" {
+		return false
+	}
+	entry, err := v.disk.look(context.Background(), known.head, headPatience)
+	return isAbsent(err) || err == nil && entry.Folder != id
 }
 
 // make returns the folder at an absolute path, counted from f.
