@@ -16,6 +16,8 @@ import (
 type Config struct {
 	// Root is the project root, in any spelling.
 	Root string
+	// Mountpoint, if set, is the canonical path where this process shows Root. See [homeview.Config].
+	Mountpoint string
 
 	// Deny, Ask and Allow are rules as a flag takes them: a bare pattern means Read(pattern).
 	Deny, Ask, Allow []string

@@ -65,7 +65,7 @@ func Open(ctx context.Context, config Config) (*Rules, error) {
 	if err != nil {
 		return nil, err
 	}
-	placer := homeview.NewPlacer(homeview.Config{Project: root.canonical, Home: os.Getenv("HOME"), ConfigFolders: folders})
+	placer := homeview.NewPlacer(homeview.Config{Project: root.canonical, Mountpoint: config.Mountpoint, Home: os.Getenv("HOME"), ConfigFolders: folders})
 	return open(ctx, &config, finder{host: thisHost(), project: root}, placer)
 }
 

@@ -161,6 +161,17 @@ func TestMountPointInABindOfTheSourceIsRefused(t *testing.T) {
 	})
 }
 
+func TestHeadThatLeadsIntoTheViewGuardsTheSource(t *testing.T) {
+	each(t, func(w *world) {
+		w.files("cloud/credentials", "notes", "file")
+		w.must(os.Symlink(w.mnt+"/cloud", w.home+"/.aws"))
+		w.mount("--deny", "Read(/"+w.mnt+"/notes)")
+		w.hidden("cloud/credentials", "notes")
+		w.put(w.mnt+"/file", "the rest is as writable as before")
+		w.shown("file")
+	})
+}
+
 func TestMissingFuseIsNamed(t *testing.T) {
 	asUser(t, func(w *world) {
 		done := w.exec(w.tmp, "sh", "-c", `program=$(command -v denyfs); PATH=/nowhere $program mount --background src new/mnt`)

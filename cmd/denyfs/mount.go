@@ -7,8 +7,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
-	"slices"
 	"syscall"
 
 	systemd "github.com/coreos/go-systemd/v22/daemon"
@@ -107,15 +105,10 @@ func (f *mountFlags) mount(ctx context.Context, src, mnt string, terminal io.Wri
 
 // open reads the rules, and sees that nothing which the daemon needs lies under the mount.
 func (f *mountFlags) open(ctx context.Context, at places, terminal io.Writer) (*serving, error) {
+	f.mountpoint = at.mountpoint
 	config, err := f.config(at.given)
 	if err != nil {
 		return nil, err
-	}
-	// These are taken as spelled: one that hangs must not keep the mount from starting.
-	for _, folder := range append([]string{os.Getenv("HOME")}, f.configDirs...) {
-		if path, _ := filepath.Abs(folder); folder != "" && at.covers(path) {
-			return nil, at.coverError(folder)
-		}
 	}
 	if err := at.keepOutside(config.StateDir, config.RuntimeDir, f.audit, f.hook); err != nil {
 		return nil, err
@@ -124,8 +117,12 @@ func (f *mountFlags) open(ctx context.Context, at places, terminal io.Writer) (*
 	if err != nil {
 		return nil, err
 	}
+	var sources []string
+	for _, source := range s.rules.Health() {
+		sources = append(sources, source.Name)
+	}
 	// A working directory under the mount would lead into it, and any other would keep its disk busy.
-	if err := errors.Join(at.keepOutside(slices.Concat(f.ruleFiles, f.ignoreFiles)...), os.Chdir("/")); err != nil {
+	if err := errors.Join(at.keepOutside(sources...), os.Chdir("/")); err != nil {
 		s.close()
 		return nil, err
 	}

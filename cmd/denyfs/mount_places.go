@@ -104,17 +104,11 @@ func holds(folder, path string) bool {
 func (p places) keepOutside(paths ...string) error {
 	for _, path := range paths {
 		at, err := locate(path, nil)
-		if path != "" && err == nil && p.covers(at.path) {
-			return p.coverError(path)
+		if path != "" && err == nil && strings.HasPrefix(at.path+"/", p.mountpoint+"/") {
+			return fmt.Errorf("denyfs needs %s, which the mount on %s would cover: move one of the two", path, p.mountpoint)
 		}
 	}
 	return nil
-}
-
-func (p places) covers(path string) bool { return strings.HasPrefix(path+"/", p.mountpoint+"/") }
-
-func (p places) coverError(path string) error {
-	return fmt.Errorf("denyfs needs %s, which the mount on %s would cover: move one of the two", path, p.mountpoint)
 }
 
 // mount creates the mount point if it is missing, and leaves it only if the mount succeeds.

@@ -26,6 +26,8 @@ type serveFlags struct {
 	ruleFlags
 	audit, hook              string
 	readOnly, sandbox, debug bool
+	// mountpoint is mount's MNT, made canonical.
+	mountpoint string
 }
 
 func (f *serveFlags) register(cmd *cobra.Command) {
@@ -45,6 +47,7 @@ func (f *serveFlags) config(root string) (rulesrc.Config, error) {
 	if err != nil {
 		return config, err
 	}
+	config.Mountpoint = f.mountpoint
 	if f.hook != "" {
 		if f.hook, err = exec.LookPath(f.hook); err == nil {
 			f.hook, err = filepath.Abs(f.hook)
