@@ -42,6 +42,9 @@ func main() {
 	root := newRootCommand()
 	if isFstabCall(root, os.Args) {
 		root = newFstabCommand()
+	} else if len(os.Args) == 1 {
+		root.SetOut(os.Stderr)
+		os.Exit(exitStatus(os.Stderr, exitError{exitFailed, root.Help()}))
 	}
 	os.Exit(exitStatus(os.Stderr, root.Execute()))
 }
