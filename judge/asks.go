@@ -35,6 +35,8 @@ func rowAsk(path string, face tables.Face, row *tables.Row) ask {
 		a.class = classSandboxLocal
 	case tables.GroupGit, tables.GroupAgents:
 		a.class = classExternalAuthority
+	default:
+		a.class = classUnknown
 	}
 	return a
 }

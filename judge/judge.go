@@ -29,9 +29,12 @@ type Judge struct {
 
 	repos         repos
 	trackedNotice sync.Once
-	newborn       cache[string, bool]
-	screenings    screenings
-	listeners     listeners
+	// orphans has the env files of the indexes that were deleted, and newborn the data files that were made.
+	orphans cache[string, blob]
+	newborn cache[string, bool]
+
+	screenings screenings
+	listeners  listeners
 
 	park *asks.Park // nil without a state folder
 	desk *asks.Desk // nil unless asks can be parked

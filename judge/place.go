@@ -78,9 +78,14 @@ func (j *Judge) scope(path string) Scope {
 
 // addOrigins has p judged also as what it is a bind mount of, if one is at point.
 func (e *epoch) addOrigins(p *place, point string) {
+	project := e.judge.options.Project
 	for _, origin := range e.judge.mounts.Load().origins[point] {
-		p.spot = p.spot.Also(e.spelled(origin + p.path[len(point):]))
-		p.bound = p.bound || within(e.judge.options.Project, origin)
+		other := e.spelled(origin + p.path[len(point):])
+		// Depth is counted from the project root, whatever the folders above its origin are called.
+		if within(point, project) {
+			other = other.Anchored()
+		}
+		p.spot, p.bound = p.spot.Also(other), p.bound || within(project, origin)
 	}
 }
 
@@ -134,6 +139,11 @@ func (e *epoch) folder(ctx context.Context, path string, chain []tables.Identity
 
 // locate returns the place of a filesystem's subject.
 func (e *epoch) locate(ctx context.Context, s *tables.Subject) place {
+	if s.Path == e.judge.options.Source && s.Stat != nil {
+		p := *e.folder(ctx, s.Path, []tables.Identity{s.Stat.Identity})
+		p.scope = e.judge.scope(s.Path)
+		return p
+	}
 	if len(s.Folders) == 0 {
 		return e.find(ctx, s.Path)
 	}
@@ -146,4 +156,29 @@ func folderIdentity(st *tables.Stat) tables.Identity {
 		return st.Identity
 	}
 	return tables.Identity{}
+}
+
+// A descent finds the places of sorted paths, by name. It keeps the folders above the last one.
+type descent struct {
+	epoch   *epoch
+	folders []place
+}
+
+func (e *epoch) descent(top string) *descent { return &descent{e, []place{e.byName(top)}} }
+
+// to returns the place of a path that is relative to the top.
+func (d *descent) to(rel string) place {
+	path := join(d.folders[0].path, rel)
+	for len(d.folders) > 1 && !within(d.folders[len(d.folders)-1].path, path) {
+		d.folders = d.folders[:len(d.folders)-1]
+	}
+	for {
+		parent := &d.folders[len(d.folders)-1]
+		rest, _ := below(parent.path, path)
+		slash := strings.IndexByte(rest, '/')
+		if slash < 0 {
+			return d.epoch.child(parent, path, tables.Identity{})
+		}
+		d.folders = append(d.folders, d.epoch.child(parent, path[:len(path)-len(rest)+slash], tables.Identity{}))
+	}
 }

@@ -22,19 +22,7 @@ const unsettledFor = 2 * time.Second
 // gitReads watches git begin its work: it opens a .git file, if there is one, and then the
 // index, before it looks at any tracked file. Until then, a repository costs nothing.
 func (t *trial) gitReads(at *subject) *verdict {
-	folder, name := split(at.path)
-	if name == ".git" {
-		_, _ = t.epoch.repoAt(t.ctx, folder) // Only to learn which work tree its git folder has.
-	}
-	if name != "index" {
-		return nil
-	}
-	j := t.judge
-	top := j.repos.topOf(folder)
-	if top == "" {
-		return nil
-	}
-	r, _ := t.epoch.repoAt(t.ctx, top)
+	j, r := t.judge, t.repoOf(at.path)
 	if r == nil {
 		return nil
 	}
@@ -60,36 +48,18 @@ func (t *trial) newestDenied(r *repo) time.Time {
 	}
 	next := *last
 	next.epoch, next.newestDenied = t.epoch, time.Time{}
-	// Entries come in order, so the folders above the last one are all that is worth keeping.
-	folders := []place{t.epoch.byName(r.top)}
+	walk := t.epoch.descent(r.top)
 	for entry := range last.index.All() {
 		if !expected(entry) || !entry.Mtime.After(next.newestDenied) {
 			continue
 		}
-		var p place
-		p, folders = t.epoch.descend(folders, join(r.top, entry.Path))
+		p := walk.to(entry.Path)
 		if m := p.match(tables.Read, false); m.Deny != nil || len(m.Asks) > 0 {
 			next.newestDenied = entry.Mtime
 		}
 	}
 	r.latest.CompareAndSwap(last, &next)
 	return next.newestDenied
-}
-
-// descend returns the place of a path below folders[0], and the folders down to it.
-func (e *epoch) descend(folders []place, path string) (place, []place) {
-	for len(folders) > 1 && !within(folders[len(folders)-1].path, path) {
-		folders = folders[:len(folders)-1]
-	}
-	for {
-		parent := &folders[len(folders)-1]
-		rest, _ := below(parent.path, path)
-		slash := strings.IndexByte(rest, '/')
-		if slash < 0 {
-			return e.child(parent, path, tables.Identity{}), folders
-		}
-		folders = append(folders, e.child(parent, path[:len(path)-len(rest)+slash], tables.Identity{}))
-	}
 }
 
 // shifted returns the attributes to show for an allowed file, if they are not its own,

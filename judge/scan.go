@@ -194,7 +194,7 @@ func (s *scan) failed(path string, err error) error {
 
 // cannotList keeps a denied name out of the sentence.
 func (s *scan) cannotList(path string, err error) error {
-	if s.epoch.hides(stop{path: path}) {
+	if p := s.epoch.byName(path); p.match(tables.Read, true).Deny != nil {
 		path = "a denied folder"
 	}
 	return fmt.Errorf("%s cannot be listed: %w", path, err)

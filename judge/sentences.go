@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/internal/audit"
 	"github.com/denyfs/denyfs/internal/escape"
@@ -18,6 +20,9 @@ func (t *trial) record(v audit.Verdict, path string, face tables.Face, row *tabl
 	r := &Record{
 		Verdict: v, Face: face.String(), Op: string(t.op.Op), Path: path, PID: t.op.PID,
 		Sentence: escape.Text(sentence),
+	}
+	if t.op.Op == tables.OpOpen && t.op.Flags&unix.O_CREAT != 0 {
+		r.Op = string(tables.OpCreate) // as it would be if nothing were there
 	}
 	if row != nil {
 		r.Rule, r.Source = row.Rule, row.Source

@@ -11,9 +11,6 @@ import (
 	"github.com/denyfs/denyfs/tables"
 )
 
-// maxHashed bounds the file that is compared with its entry. A larger one counts as changed.
-const maxHashed = 256 << 20
-
 // standIn returns what git expects to find at a denied name, or nil if it expects nothing.
 // It is made from the index alone, which the agent can read and write anyway.
 // An error means that an index around the name could not be read.
@@ -81,31 +78,4 @@ func onDevice(at *subject, st *tables.Stat) *tables.Stat {
 		st.Dev = at.Folders[0].Dev
 	}
 	return st
-}
-
-// committed reports whether a file's bytes are those that git's index has for path.
-func (t *trial) committed(path string, s *tables.Subject) bool {
-	if !s.Stat.IsRegular() || s.Stat.Size > maxHashed {
-		return false
-	}
-	for path, r := range t.indexes(path) {
-		if r.index == nil {
-			continue
-		}
-		if entry, tracked := r.index.Lookup(path); tracked {
-			// git records a size of 0 where it has not looked at the file.
-			return !entry.IntentToAdd && (entry.Size == 0 || int64(entry.Size) == s.Stat.Size) && hashesTo(s, entry.ID)
-		}
-	}
-	return false
-}
-
-func hashesTo(s *tables.Subject, id gitfiles.ObjectID) bool {
-	file, err := s.File.Open()
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	same, err := id.MatchesBlob(file, s.Stat.Size)
-	return same && err == nil
 }

@@ -118,3 +118,12 @@ func TestTimesShiftOnlyWhereGitWouldOpenADeniedFile(t *testing.T) {
 		t.Errorf("the caches were dropped %d times, want once", dropped)
 	}
 }
+
+func TestCommittedEnvFileOutlivesADeletedIndex(t *testing.T) {
+	r := newRig(t)
+	r.sh("put a/.env a/edited/.env b/.env; (cd a; commit; git worktree add -q ../side); (cd b; commit)")
+	r.start().expect("allowed", "unlink a/.git/index", "unlink side/.git")
+	r.sh("rm -r a/.git side/.git b/.git; echo x >> a/edited/.env")
+	r.expect("allowed", "lookup a/.env", "unlink a/.env", "unlink side/edited/.env")
+	r.expect("refused", "unlink a/edited/.env", "unlink b/.env")
+}

@@ -119,6 +119,10 @@ func (t *trial) remember(at *subject) {
 		t.vouch(at.Stat, +1)
 	case tables.OpUnlink:
 		t.vouch(at.Stat, -1)
+		if r := t.repoOf(at.path); r != nil {
+			t.keepOrphans(r)
+			t.judge.repos.setShifting(r, false)
+		}
 	case tables.OpRename:
 		t.vouch(at.Stat, 0)
 	default:

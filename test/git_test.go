@@ -1,0 +1,156 @@
+package test
+
+import (
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/denyfs/denyfs/internal/audit"
+)
+
+// gitCommitAll makes a folder a repository that tracks all that is in it.
+func (w *world) gitCommitAll(dir string) {
+	w.Helper()
+	w.sh(dir, "git init -q -b main; git add -Af; git commit -qm all")
+}
+
+func (w *world) gitStatusIs(dir, want string) {
+	w.Helper()
+	w.equal("git status in "+dir, w.sh(dir, "git status --porcelain 2>&1"), want)
+}
+
+// gitCloneAndEdit clones into the source, then changes main.go but not its size.
+// All of it falls in one second, which is when git cannot go by times.
+func (w *world) gitCloneAndEdit() {
+	w.Helper()
+	w.put(w.tmp+"/origin/main.go", "code")
+	w.put(w.tmp+"/origin/other.go", "code")
+	w.put(w.tmp+"/origin/key.pem", secret)
+	w.gitCommitAll(w.tmp + "/origin")
+	w.eventually("a clone and an edit share a second", func() bool {
+		seconds := w.sh(w.src, `find . -mindepth 1 -delete; git clone -q ../origin .; stat -c %Z main.go
+			sleep 0.02; printf edit > main.go; stat -c %Z main.go key.pem .git/index`)
+		return strings.Count(seconds, strings.Fields(seconds)[0]) == 4
+	})
+}
+
+func TestGitLeavesTrackedDeniedFilesAlone(t *testing.T) {
+	each(t, func(w *world) {
+		w.files("main.go", "key.pem", "api/.env", "secrets/db/key")
+		w.sh(w.src, "chmod +x key.pem; ln -s db/key secrets/current")
+		w.gitCommitAll(w.src)
+		w.put(w.src+"/api/.env", "filled in")
+		w.files("secrets/untracked")
+		w.mount("--deny", "*.pem", "--deny", "secrets/**")
+
+		w.gitStatusIs(w.mnt, "")
+		w.sh(w.mnt, `echo 1 >> main.go; git stash -q; git stash pop -q; git add -A; git commit -qm one
+			git checkout -qb side HEAD~; echo 2 > new.go; git add .; git commit -qam two; git rebase -q main
+			git clean -qfdx; git reset -q --hard; git gc -q`)
+		w.gitStatusIs(w.mnt, "")
+		w.equal("committed", w.sh(w.mnt, "git diff --name-only main~ side"), "main.go\nnew.go\n")
+		w.equal("found", w.sh(w.mnt, "find . -name .git -prune -o -print | sort"), ".\n./api\n./main.go\n./new.go\n")
+		for _, name := range []string{"key.pem", "api/.env", "secrets/db/key", "secrets/current"} {
+			_, err := os.ReadFile(w.mnt + "/" + name)
+			w.refused("read of "+name, err)
+		}
+		w.hidden("secrets/untracked")
+		w.gitStatusIs(w.src, " M api/.env\n?? secrets/untracked\n")
+
+		w.unmount()
+		w.equal("notices", strings.Count(w.read(w.auditFile), `"notice":"permission.denied_file_tracked"`), 1)
+	})
+}
+
+func TestGitSeesAnEditMadeInTheSecondOfAClone(t *testing.T) {
+	each(t, func(w *world) {
+		w.gitCloneAndEdit()
+		w.mount("--deny", "*.pem")
+		w.sh(w.mnt, "ls -l") // The kernel now has the times as they are on the disk.
+		w.gitStatusIs(w.mnt, " M main.go\n")
+		w.sh(w.mnt, "sleep 1; echo more >> other.go; git commit -qm other other.go")
+		w.gitStatusIs(w.mnt, " M main.go\n")
+		w.sh(w.mnt, "git stash -q")
+		w.gitStatusIs(w.mnt, "")
+	})
+}
+
+func TestGitRewritesTheIndexInTheSecondOfAClone(t *testing.T) {
+	each(t, func(w *world) {
+		w.mount("--deny", "*.pem")
+		w.gitCloneAndEdit()
+		w.eventually("the clone shows", func() bool { return w.readable(".git/index") })
+		w.sh(w.mnt, "git stash -q; git stash pop -q; git commit -qam edit")
+		w.gitStatusIs(w.mnt, "")
+		w.equal("committed", w.sh(w.mnt, "git diff --name-only HEAD~"), "main.go\n")
+	})
+}
+
+func TestGitInNestedRepositoriesWorktreesAndSubmodules(t *testing.T) {
+	each(t, func(w *world) {
+		w.files("key.pem", "main.go")
+		w.put(w.tmp+"/origin/key.pem", secret)
+		w.gitCommitAll(w.tmp + "/origin")
+		w.gitCommitAll(w.src)
+		w.sh(w.src, `printf 'nested\nside\n' >> .git/info/exclude
+			git -c protocol.file.allow=always submodule -q add "$PWD/../origin" sub
+			git -c protocol.file.allow=always submodule -q add "$PWD/../origin" vault
+			git commit -qm subs; git clone -q ../origin nested; git -C nested worktree add -q ../side
+			echo 'gitdir: ../nested/.git/worktrees/side' > side/.git`)
+		w.mount("--deny", "*.pem", "--deny", "/vault")
+		for _, dir := range []string{"", "/sub", "/nested", "/side"} {
+			w.gitStatusIs(w.mnt+dir, "")
+			_, err := os.ReadFile(w.mnt + dir + "/key.pem")
+			w.refused("read of the key in "+dir, err)
+		}
+	})
+}
+
+func TestGitChecksOutCommittedEnvFiles(t *testing.T) {
+	each(t, func(w *world) {
+		w.put(w.src+"/.env", "PORT=1\n")
+		w.gitCommitAll(w.src)
+		w.sh(w.src, "git checkout -qb next; echo PORT=2 > .env; git commit -qam two")
+		w.mount()
+		got := w.sh(w.mnt, `git checkout -q main; cat .env; git clone -q -b next . copy; cat copy/.env
+			git -C copy status --porcelain; git worktree add -q side next; cat side/.env; git worktree remove side; rm -rf copy`)
+		w.equal("contents", got, "PORT=1\nPORT=2\nPORT=2\n")
+		w.shown(".env")
+		w.files(".env")
+		w.equal("readable once edited", w.readable(".env"), false)
+	})
+}
+
+func TestGitIndexRevealsNothing(t *testing.T) {
+	each(t, func(w *world) {
+		w.files("f")
+		w.gitCommitAll(w.src)
+		w.files("there.pem", "vault/there/k")
+		w.mount("--deny", "*.pem", "--deny", "/vault")
+		probe := func(name string) string {
+			return strings.ReplaceAll(w.sh(w.mnt, `for f in `+name+`.pem vault/`+name+`/k; do
+				git update-index --add --cacheinfo "100644,$(git rev-parse :f),$f"
+				stat -c '%s %Y %Z %a %u %h' "$f"; cat "$f" 2>&1 || true
+				done; stat -c '%s %Y %Z %a %u %h' vault/`+name), name, "NAME")
+		}
+		w.equal("answers", probe("there"), probe("absent"))
+	})
+}
+
+func TestGitIndexThatCannotBeRead(t *testing.T) {
+	each(t, func(w *world) {
+		w.files("f", "key.pem")
+		w.gitCommitAll(w.src)
+		w.mount("--deny", "*.pem")
+		for _, damage := range []string{"echo DIRC > index", "truncate -s 100G index", "mkfifo index", "ln -s /dev/zero index"} {
+			w.sh(w.mnt+"/.git", "rm index; "+damage)
+			for _, name := range []string{"key.pem", "absent.pem"} {
+				_, err := os.Lstat(w.mnt + "/" + name)
+				w.fails("stat of "+name+" after "+damage, err, syscall.EACCES)
+			}
+			w.shown("f")
+		}
+		w.audited(func(r audit.Record) bool { return r.Path == w.src+"/key.pem" && r.Verdict == audit.Deny })
+	})
+}
