@@ -30,7 +30,6 @@ type pass struct {
 	op     tables.Operation
 	ruling tables.Ruling
 	at, to place
-	ctx    fuse.Context
 	// epoch is the watcher's, from before anything was looked at.
 	epoch uint64
 }
@@ -46,19 +45,20 @@ func (f *filesystem) admit(cancel <-chan struct{}, who *fuse.InHeader, op tables
 	op.PID = who.Pid
 	for {
 		p, _ := passes.Get().(*pass)
-		p.fs, p.op, p.ctx, p.epoch = f, op, fuse.Context{Caller: who.Caller, Cancel: cancel}, f.watcher.epoch.Load()
+		p.fs, p.op, p.epoch = f, op, f.watcher.epoch.Load()
 		status, await := p.enter(at, to)
 		if status.Ok() {
 			return p, status
 		}
-		ctx := &fuse.Context{Caller: who.Caller, Cancel: cancel}
-		if await != nil && await(ctx) {
-			continue
+		if await == nil {
+			return nil, status
 		}
-		if await != nil && ctx.Err() != nil {
-			return nil, fuse.EINTR
+		if ctx := (&fuse.Context{Caller: who.Caller, Cancel: cancel}); !await(ctx) {
+			if ctx.Err() != nil {
+				return nil, fuse.EINTR
+			}
+			return nil, status
 		}
-		return nil, status
 	}
 }
 
@@ -86,7 +86,8 @@ func (p *pass) enter(at, to ref) (status fuse.Status, await func(context.Context
 	if err != nil {
 		return statusOf(err), nil
 	}
-	p.ruling = p.fs.opts.Judge.Judge(&p.ctx, &p.op)
+	// Any signal to the caller cancels its request. That must not turn into a refusal, so only Await hears of it.
+	p.ruling = p.fs.opts.Judge.Judge(p.fs.life, &p.op)
 	return p.verdict(), p.ruling.Await
 }
 

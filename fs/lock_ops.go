@@ -41,7 +41,7 @@ func (f *filesystem) SetLkw(cancel <-chan struct{}, in *fuse.LkIn) fuse.Status {
 		select {
 		case <-cancel:
 			return fuse.EINTR
-		case <-f.ended:
+		case <-f.life.Done():
 			return fuse.EINTR
 		case <-time.After(pause):
 		}

@@ -122,7 +122,7 @@ func (r *folderReview) gather() (names []string) {
 
 func (r *folderReview) compare(names []string) {
 	op := tables.Operation{Op: tables.OpList, Quiet: true}
-	p, status := r.fs.admit(r.fs.ended, new(fuse.InHeader), op, ref{id: r.dir.id}, ref{})
+	p, status := r.fs.admit(r.fs.life.Done(), new(fuse.InHeader), op, ref{id: r.dir.id}, ref{})
 	if status.Ok() {
 		defer p.close()
 	}

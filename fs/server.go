@@ -58,7 +58,7 @@ type filesystem struct {
 	opts        Options
 	self        fuse.Owner
 	device      *device
-	ended       <-chan struct{}
+	life        context.Context // ends with the connection
 	source      *source
 	nodes       *nodeTable
 	watcher     *watcher
@@ -125,7 +125,7 @@ func (f *filesystem) serve(fd int, detach func() error) (*Server, error) {
 	f.notifier = newNotifier(dev)
 	s := &Server{fs: f, detach: detach}
 	s.workers = newWorkers(dev, fuse.NewProtocolServer(f, f.protocolOptions()))
-	f.ended = s.workers.ended
+	f.life = s.workers.life
 	f.watcher = newWatcher(f)
 	s.close = sync.OnceValue(s.shutDown)
 	if err := s.workers.start(); err != nil {
@@ -174,7 +174,7 @@ func (w debugWriter) Write(line []byte) (int, error) {
 }
 
 // Done is closed when the connection has ended, by Close or by an unmount from outside.
-func (s *Server) Done() <-chan struct{} { return s.workers.ended }
+func (s *Server) Done() <-chan struct{} { return s.fs.life.Done() }
 
 // DropCaches has everything that the kernel has cached judged again, and drops what no longer holds.
 // When it returns, such attributes are gone, and such names and listings are about to be.
@@ -191,12 +191,10 @@ func (s *Server) Close() error { return s.close() }
 
 func (s *Server) shutDown() error {
 	var err error
-	select {
-	case <-s.Done():
-	default:
+	f := s.fs
+	if f.life.Err() == nil {
 		err = s.detach()
 	}
-	f := s.fs
 	// A notice can wait in the kernel for a request's answer, so the workers outlive the notifier.
 	f.notifier.stop()
 	s.workers.stop()

@@ -199,7 +199,7 @@ func (w *watcher) serveReviews() {
 			w.mu.Unlock()
 			w.fs.review(w.fs.nodes.root, &change{whole: true})
 			close(round)
-		case <-w.fs.ended:
+		case <-w.fs.life.Done():
 			return
 		}
 	}

@@ -1,6 +1,7 @@
 package fs
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"runtime"
@@ -39,7 +40,7 @@ type workers struct {
 	alive     atomic.Int32
 	recall    chan struct{} // to a resting worker
 	stirred   chan struct{} // to the overseer
-	ended     chan struct{}
+	life      context.Context
 	stop      func()
 	running   sync.WaitGroup
 }
@@ -51,11 +52,12 @@ func newWorkers(dev *device, protocol *fuse.ProtocolServer) *workers {
 		wanted:   int32(max(1, runtime.GOMAXPROCS(0)/4)),
 		recall:   make(chan struct{}),
 		stirred:  make(chan struct{}, 1),
-		ended:    make(chan struct{}),
 	}
+	life, end := context.WithCancel(context.Background())
+	w.life = life
 	w.stop = sync.OnceFunc(func() {
 		dev.close()
-		close(w.ended)
+		end()
 	})
 	return w
 }
@@ -76,14 +78,12 @@ func (w *workers) oversee() {
 		if w.asleep.Load() > 0 {
 			select {
 			case <-w.stirred:
-			case <-w.ended:
+			case <-w.life.Done():
 			}
 		}
 		time.Sleep(patience)
-		select {
-		case <-w.ended:
+		if w.life.Err() != nil {
 			return
-		default:
 		}
 		if w.listening.Load() == 0 && w.device.await(-1) && w.listening.Load() == 0 {
 			w.reinforce()
@@ -182,7 +182,7 @@ func (w *workers) rest() bool {
 	select {
 	case <-w.recall:
 		return true
-	case <-w.ended:
+	case <-w.life.Done():
 	case <-time.After(restTime):
 	}
 	return false
