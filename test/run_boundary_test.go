@@ -74,7 +74,8 @@ func TestRunLeavesNoWayRoundTheView(t *testing.T) {
 		for _, flags := range [][]string{nil, {"--nested"}} {
 			w.prints(w.confined(w.src, script, flags...), "0000000000000000", "1")
 		}
-		w.prints(w.confined(w.src, "find /proc/sys/kernel/core_pattern /proc/sysrq-trigger /sys/kernel -maxdepth 1 -type f -writable"))
+		const controls = "find /proc/sys/kernel/core_pattern /proc/sysrq-trigger /sys/kernel -maxdepth 1 -type f -writable"
+		w.prints(w.confined(w.src, controls+"; unshare -Umpf --mount-proc "+controls, "--nested"))
 	})
 }
 

@@ -265,6 +265,7 @@ func TestRunSumsUpRefusals(t *testing.T) {
 
 		done := w.confined(w.src, "exec 2>/dev/null; cat .env .env; echo > .git/hooks/pre-commit", "--deny", "Read(.env)")
 		w.equal("lines about .env", strings.Count(done.stderr, "Read(.env)"), 1)
+		w.contains(w.denyfs("asks", "--json").stdout, `"program":"bash"`)
 		_, approval, _ := strings.Cut(done.stderr, "denyfs approve ")
 		w.sh(w.src, "denyfs approve "+approval[:strings.IndexAny(approval, " `\n")])
 		w.equal("the approved write", w.confined(w.src, "echo > .git/hooks/pre-commit"), outcome{})

@@ -83,7 +83,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (int, error) {
 		return sandbox.StatusFailed, err
 	}
 	ended, err := f.confine(cmd, request)
-	if failure, ok := errors.AsType[*sandbox.Failure](err); ok {
+	if failure, ok := errors.AsType[*sandbox.Error](err); ok {
 		return failure.Status, withProgramHint(err, failure.Status, args[0])
 	} else if err != nil {
 		return sandbox.StatusFailed, err
@@ -133,7 +133,7 @@ func withProgramHint(err error, status int, name string) error {
 	if status != sandbox.StatusNotFound || lookErr != nil {
 		return err
 	}
-	return fmt.Errorf("%w\nthe host has it at %s: `denyfs run --dry-run` lists what is shown, and --allow 'Read(//DIR/**)' adds a folder", err, program)
+	return fmt.Errorf("%w\nthe host has it at %s: unless a rule denies it, --allow 'Read(//DIR/**)' shows the folder that it needs", err, program)
 }
 
 func (f *runFlags) confine(cmd *cobra.Command, request sandbox.Request) (ended sandbox.Ending, err error) {
@@ -173,7 +173,9 @@ func (s *serving) planRun(ctx context.Context, request sandbox.Request) (*sandbo
 
 // runSandbox serves the plan's view for as long as its command runs.
 func (s *serving) runSandbox(ctx context.Context, plan *sandbox.Plan, project string) (ended sandbox.Ending, err error) {
-	options, err := s.fsOptions(judge.Options{Source: "/", Project: project, Scope: plan.Scope})
+	var box *sandbox.Sandbox
+	program := func(pid uint32) string { return box.Program(pid) }
+	options, err := s.fsOptions(judge.Options{Source: "/", Project: project, Scope: plan.Scope, Program: program})
 	if err != nil {
 		return ended, err
 	}
@@ -183,13 +185,12 @@ func (s *serving) runSandbox(ctx context.Context, plan *sandbox.Plan, project st
 		return ended, err
 	}
 	server, err := fs.Serve(device, options)
-	if err == nil {
-		defer server.Close()
-	}
-	defer box.Close()
 	if err != nil {
+		box.Close()
 		return ended, err
 	}
+	defer server.Close()
+	defer box.Close()
 	changed := make(chan struct{}, 1)
 	s.rules.OnChange(func() {
 		select {

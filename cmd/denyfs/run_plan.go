@@ -38,12 +38,12 @@ func (n shortNames) of(path string) string {
 // printPlan is run --dry-run.
 func printPlan(w io.Writer, plan *sandbox.Plan, names shortNames) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	var missing []string
+	missing := map[bool][]string{} // by whether they are writable
 	fmt.Fprintln(table, "PLACE\tACCESS\tWHY")
 	for _, shown := range plan.Describe() {
 		name := escape.Text(names.fromHome(shown.Path))
-		if shown.Missing && !shown.Writable {
-			missing = append(missing, name)
+		if shown.Missing {
+			missing[shown.Writable] = append(missing[shown.Writable], name)
 			continue
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\n", name, shown.Access, escape.Text(shown.Reason))
@@ -52,9 +52,15 @@ func printPlan(w io.Writer, plan *sandbox.Plan, names shortNames) error {
 	for _, agent := range sandbox.Agents {
 		fmt.Fprintf(table, "%s\t%s\n", agent.Name, agent.State)
 	}
-	if len(missing) > 0 {
-		fmt.Fprintf(table, "\nAlso read-only, if they come to exist: %s\n", strings.Join(missing, " "))
+	if len(missing[true]) > 0 {
+		fmt.Fprintln(table, "\nNot there yet, and may be made:", strings.Join(missing[true], " "))
+	}
+	if len(missing[false]) > 0 {
+		fmt.Fprintln(table, "\nNot there, and otherwise read-only:", strings.Join(missing[false], " "))
 	}
 	fmt.Fprintln(table, "\nAll else is absent. In system folders, toolchains and caches, only anchored rows apply.")
+	for _, gap := range plan.Gaps() {
+		fmt.Fprintln(table, gap)
+	}
 	return table.Flush()
 }

@@ -73,7 +73,7 @@ func (r runSummary) waiting(refusals []audit.Refusal) []asks.Parked {
 	})
 }
 
-// worthTelling keeps one refusal a path, those by a person's rows first. It drops
+// worthTelling keeps one refusal a path, the least expected first. It drops
 // lookups of names that do not exist, of which shells and tools try dozens.
 func worthTelling(refusals []audit.Refusal, waiting []asks.Parked) []audit.Record {
 	var told []audit.Record
@@ -89,26 +89,40 @@ func worthTelling(refusals []audit.Refusal, waiting []asks.Parked) []audit.Recor
 			told[i] = refusal.Record // A write starts with a lookup.
 		}
 	}
-	rank := func(r audit.Record) int {
-		return slices.Index([]bool{r.Verdict != audit.Deny, r.Rule != "" && !strings.HasPrefix(r.Source, "built-in"), r.Rule != "", true}, true)
-	}
-	slices.SortStableFunc(told, func(a, b audit.Record) int { return cmp.Compare(rank(a), rank(b)) })
+	slices.SortStableFunc(told, func(a, b audit.Record) int { return cmp.Compare(summaryRank(a), summaryRank(b)) })
 	return told
+}
+
+// builtinSource starts the source of a built-in row.
+const builtinSource = "built-in "
+
+func summaryRank(r audit.Record) int {
+	switch {
+	case r.Verdict != audit.Deny:
+		return 0
+	case r.Rule == "":
+		return 3
+	case strings.HasPrefix(r.Source, builtinSource):
+		return 2
+	default:
+		return 1
+	}
 }
 
 func isProbe(r audit.Record) bool {
 	if r.Verdict != audit.Deny || r.Face != tables.Read.String() {
 		return false
 	}
-	_, err := os.Lstat(r.Path)
-	return err != nil
+	// The env rows are for files. A folder there, such as a Python environment, was made after the lookup.
+	info, err := os.Lstat(r.Path)
+	return err != nil || info.IsDir() && r.Source == builtinSource+tables.GroupEnv
 }
 
 // describe gives the row or the missing flag if that is the whole story, and else the sentence.
 func (r runSummary) describe(refusal audit.Record) string {
 	scope, start := r.plan.Scope(refusal.Path), fmt.Sprintf("%-5s %s: ", refusal.Face, r.names.of(refusal.Path))
 	switch {
-	case refusal.Verdict != audit.Deny || refusal.Rule == r.flags.hook && refusal.Rule != "":
+	case refusal.Verdict != audit.Deny, refusal.Source == "--hook":
 		return refusal.Sentence
 	case refusal.Rule != "":
 		return start + escape.Text(fmt.Sprintf("%s (%s)", refusal.Rule, refusal.Source))
@@ -125,6 +139,9 @@ func (r runSummary) allowFlag(tool, path string) string {
 	pattern := literalGlob(r.names.fromHome(path))
 	if !strings.HasPrefix(pattern, "~") {
 		pattern = "/" + pattern
+	}
+	if info, err := os.Lstat(path); err == nil && info.IsDir() {
+		pattern += "/**"
 	}
 	return "--allow " + escape.Shell(tool+"("+pattern+")")
 }

@@ -38,7 +38,7 @@ func startCommand(args []string, what setup, files []uintptr) (*process, error) 
 func spawn(args []string, attr *syscall.ProcAttr) (int, error) {
 	program, found := findProgram(args[0])
 	if !found {
-		return 0, &Failure{Status: StatusNotFound, Message: args[0] + ": command not found"}
+		return 0, &Error{Status: StatusNotFound, Message: args[0] + ": command not found"}
 	}
 	pid, err := syscall.ForkExec(program, args, attr)
 	if errors.Is(err, unix.ENOEXEC) {
@@ -48,9 +48,9 @@ func spawn(args []string, attr *syscall.ProcAttr) (int, error) {
 	case err == nil:
 		return pid, nil
 	case errors.Is(err, unix.ENOENT):
-		return 0, &Failure{Status: StatusNotFound, Message: args[0] + ": its interpreter was not found"}
+		return 0, &Error{Status: StatusNotFound, Message: args[0] + ": its interpreter was not found"}
 	default:
-		return 0, &Failure{Status: StatusNotExecutable, Message: fmt.Sprintf("%s: %v", args[0], err)}
+		return 0, &Error{Status: StatusNotExecutable, Message: fmt.Sprintf("%s: %v", args[0], err)}
 	}
 }
 

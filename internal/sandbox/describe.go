@@ -8,32 +8,18 @@ import (
 // Shown is one place of a plan, for a person to read.
 type Shown struct {
 	Path, Access, Reason string
+	Writable             bool
 	// Missing marks a listed place where nothing is yet.
-	Missing  bool
-	Writable bool
+	Missing bool
 }
 
-// Describe returns the plan's places, sorted by path. Call it before the sandbox starts.
+// Describe returns the plan's places, sorted by path. Call it before the sandbox runs.
 func (p *Plan) Describe() []Shown {
-	var all []Shown
+	all := []Shown{{Path: "/dev", Access: "private", Reason: "null, zero, full, random and terminals"}}
 	for _, at := range p.all.places {
-		if at.access == wayOnly {
-			continue
+		if at.access != wayOnly && !p.isImplied(at) {
+			all = append(all, p.describe(at))
 		}
-		shown := Shown{Path: at.path, Access: at.access.name, Reason: at.reason, Missing: !at.exists(), Writable: at.access.writable}
-		if at.extended {
-			shown.Path += "{,.*}"
-		}
-		if at.access == system {
-			if !slices.Contains(outermost(p.all.paths(system)), at.path) {
-				continue // Such as /bin, where it leads into /usr.
-			}
-			shown.Access = "system, native"
-			if !p.isNative(at.path) {
-				shown.Access, shown.Reason = "system, filtered", p.filtered[at.path]
-			}
-		}
-		all = append(all, shown)
 	}
 	for _, m := range p.mounts {
 		switch m.Kind {
@@ -43,11 +29,44 @@ func (p *Plan) Describe() []Shown {
 			all = append(all, Shown{Path: m.Path, Access: "private", Reason: "the sandbox's processes only"})
 		}
 	}
-	all = append(all, Shown{Path: "/dev", Access: "private", Reason: "null, zero, full, random and terminals"})
 	slices.SortStableFunc(all, func(a, b Shown) int { return strings.Compare(a.Path, b.Path) })
 	return slices.CompactFunc(all, func(a, b Shown) bool { return a.Path == b.Path && a.Access == b.Access })
 }
 
+// isImplied is true of a place that lies in another of its kind, as /bin does where it leads into /usr.
+func (p *Plan) isImplied(at place) bool {
+	return (at.access == system || at.access == toolchain) &&
+		slices.ContainsFunc(p.all.paths(at.access), func(other string) bool { return other != at.path && holds(other, at.path) })
+}
+
+func (p *Plan) describe(at place) Shown {
+	shown := Shown{Path: at.path, Access: at.access.name, Reason: at.reason, Writable: at.access.writable, Missing: !at.exists()}
+	switch {
+	case at.extended:
+		shown.Path += "{,.*}"
+	case at.access == system && p.isNative(at.path):
+		shown.Access = "system, native"
+	case at.access == system:
+		shown.Access, shown.Reason = "system, filtered", p.filtered[at.path]
+	}
+	return shown
+}
+
 func (p *Plan) isNative(path string) bool {
 	return slices.ContainsFunc(p.native, func(folder nativeFolder) bool { return folder.path == path })
+}
+
+// Gaps returns a sentence for each guard that this kernel, or the request, leaves out.
+func (p *Plan) Gaps() []string {
+	var gaps []string
+	if landlockVersion() < landlockScopes {
+		gaps = append(gaps, "Without the Landlock of Linux 6.12, the command can signal the rest of its process group.")
+		if !p.request.NoNetwork {
+			gaps = append(gaps, "It can also reach the host's abstract sockets, which --no-network shuts off.")
+		}
+	}
+	if p.unguarded {
+		gaps = append(gaps, "A socket that the host makes later in a native folder can be reached for up to a second.")
+	}
+	return gaps
 }

@@ -83,7 +83,7 @@ func FuzzParseSockets(f *testing.F) {
 }
 
 func TestAdviceNamesTheSetting(t *testing.T) {
-	denied := os.NewSyscallError("mount", unix.EACCES)
+	denied := &Error{Message: "refused", Denied: true}
 	for settings, want := range map[string]string{
 		"user.max_user_namespaces=0":                     "user.max_user_namespaces=15000",
 		"kernel.unprivileged_userns_clone=0":             "kernel.unprivileged_userns_clone=1",

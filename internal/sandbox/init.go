@@ -76,7 +76,7 @@ func prepare(what setup) (*root, stdio, error) {
 	}
 	// A mount that the host made later would arrive writable, and unfiltered.
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
-		return nil, nil, fmt.Errorf("cannot mount in a user namespace: %w", err)
+		return nil, nil, &Error{Status: StatusFailed, Message: "cannot mount in a user namespace: " + err.Error(), Denied: true}
 	}
 	if what.NoNetwork {
 		if err := raiseLoopback(); err != nil {

@@ -78,7 +78,8 @@ func (j *job) stopWith(sig syscall.Signal) {
 
 // close takes the terminal back from a process group that died with the sandbox.
 func (j *job) close() {
-	signal.Ignore(unix.SIGTTOU) // The summary may be written from the background.
+	// The summary may be written from the background, or to a closed pipe.
+	signal.Ignore(unix.SIGTTOU, unix.SIGPIPE)
 	if j.terminal == noTerminal {
 		return
 	}

@@ -134,8 +134,7 @@ func (p *Plan) fillIn() {
 	for _, m := range own {
 		p.addIfFree(m)
 	}
-	p.addScratch("TMPDIR", mountPrivate)
-	p.addScratch("XDG_RUNTIME_DIR", mountNothing)
+	p.addScratch()
 }
 
 func (p *Plan) addIfFree(m mount) {
@@ -144,17 +143,18 @@ func (p *Plan) addIfFree(m mount) {
 	}
 }
 
-// addScratch makes the folder that a variable names, empty. Outside the private folders, that takes a mount of a kind.
-func (p *Plan) addScratch(variable string, outside mountKind) {
-	path := filepath.Clean(p.all.getenv(variable))
-	inTheWay := func(m mount) bool { return holds(path, m.Path) || m.Kind == mountLink && holds(m.Path, path) }
-	if !filepath.IsAbs(path) || isMachinery(path) || slices.ContainsFunc(p.mounts, inTheWay) {
-		return
-	}
-	if anyHolds(privateFolders, path) {
-		p.addIfFree(mount{Kind: mountFolder, Path: path})
-	} else {
-		p.addIfFree(mount{Kind: outside, Path: path})
+// addScratch makes the folders that TMPDIR and XDG_RUNTIME_DIR name, empty.
+func (p *Plan) addScratch() {
+	for _, variable := range []string{"TMPDIR", "XDG_RUNTIME_DIR"} {
+		path := filepath.Clean(p.all.getenv(variable))
+		crossesLink := slices.ContainsFunc(p.mounts, func(m mount) bool { return m.Kind == mountLink && holds(m.Path, path) })
+		switch {
+		case !filepath.IsAbs(path) || isMachinery(path) || crossesLink:
+		case anyHolds(privateFolders, path):
+			p.addIfFree(mount{Kind: mountFolder, Path: path})
+		case variable == "TMPDIR":
+			p.addIfFree(mount{Kind: mountPrivate, Path: path})
+		}
 	}
 }
 

@@ -49,7 +49,7 @@ func (h *host) workIn(project string) {
 
 func (h *host) put(path, text string) {
 	h.must(os.MkdirAll(filepath.Dir(h.at(path)), 0o755))
-	h.must(os.WriteFile(h.at(path), []byte(h.at(text)), 0o644))
+	h.must(os.WriteFile(h.at(path), []byte(h.at(text)), 0o755))
 }
 
 func (h *host) link(path, target string) {
@@ -202,19 +202,21 @@ func TestToolchainsThatPathLeadsInto(t *testing.T) {
 	h := newHost(t)
 	for _, name := range []string{
 		".tool/bin/x", ".tool/lib/x", ".tool/login", "venv/bin/x", "venv/pyvenv.cfg", "venv/data",
-		"repo/bin/x", "repo/lib/x", "repo/.git/HEAD", ".local/share/app/versions/1", ".local/share/mail/x",
+		"repo/bin/x", "repo/lib/x", "repo/.git/HEAD", "go/bin/x", "go/pkg/tool/x", "go/src/x",
+		".local/share/app/versions/1", ".local/share/mail/x",
 	} {
 		h.put("@/home/"+name, "")
 	}
 	h.put("@/outside/bin/x", "")
 	h.link("@/home/.local/bin/app", "../share/app/versions/1")
-	h.setenv("PATH=@/home:@/home/.tool/bin:@/home/venv/bin:@/home/repo/bin:@/home/.local/bin:@/outside/bin:.")
+	h.setenv("PATH=@/home:@/home/.tool/bin:@/home/venv/bin:@/home/repo/bin:@/home/go/bin:@/home/.local/bin:@/outside/bin:.")
 	h.expect(h.plan(), map[string]string{
 		"@/home/.tool/bin/x":                 "ra",
 		"@/home/.tool/lib/x":                 "ra",
 		"@/home/.tool/login":                 "",
 		"@/home/venv/data":                   "ra",
 		"@/home/repo/bin/x":                  "ra",
+		"@/home/go/src/x":                    "",
 		"@/home/repo/lib/x":                  "",
 		"@/home/.local/share/app/versions/1": "ra",
 		"@/home/.local/share/mail/x":         "",

@@ -40,24 +40,24 @@ type order struct {
 type report struct {
 	Stopped syscall.Signal
 	Ended   syscall.WaitStatus
-	Failure *Failure
+	Failure *Error
 }
 
-// Failure is why a command did not run, or was not allowed to go on.
-type Failure struct {
+// Error is why a command did not run, or was not allowed to go on.
+type Error struct {
 	Status  int
 	Message string
-	// Denied says that the kernel refused a step, as it does where user namespaces are restricted.
+	// Denied says that the kernel refused a user namespace, or the rights that come with one.
 	Denied bool
 }
 
-func (f *Failure) Error() string { return f.Message }
+func (e *Error) Error() string { return e.Message }
 
-func failure(err error) *Failure {
-	if f, ok := errors.AsType[*Failure](err); ok {
+func failure(err error) *Error {
+	if f, ok := errors.AsType[*Error](err); ok {
 		return f
 	}
-	return &Failure{Status: StatusFailed, Message: err.Error(), Denied: errors.Is(err, os.ErrPermission)}
+	return &Error{Status: StatusFailed, Message: err.Error()}
 }
 
 // channel is one end of the socket between the daemon and init.

@@ -39,7 +39,7 @@ func stageRoot(mounts []mount) (*root, error) {
 	}
 	// The kernel takes a device only from the user namespace that opened it.
 	if r.device, err = unix.Open("/dev/fuse", unix.O_RDWR|unix.O_CLOEXEC, 0); err != nil {
-		return nil, &Failure{Status: StatusFailed, Message: fmt.Sprintf("cannot open /dev/fuse: %v\n%s", err, fuseAdvice)}
+		return nil, fmt.Errorf("cannot open /dev/fuse: %w\n%s", err, fuseAdvice)
 	}
 	for _, path := range []string{stage, stageNew} {
 		empty, err := newTree("tmpfs", plainAttrs, map[string]string{"mode": "0755"})
@@ -73,7 +73,7 @@ func hostTree(m mount) (tree, error) {
 		// The kernel gives a new /proc only while the host's is in sight.
 		proc, err := newTree("proc", plainAttrs|unix.MOUNT_ATTR_NOEXEC, nil)
 		if errors.Is(err, unix.EPERM) {
-			err = &Failure{Status: StatusFailed, Message: "cannot mount /proc in the sandbox: " + err.Error() + "\n" + procAdvice}
+			err = fmt.Errorf("%w\n%s", err, procAdvice)
 		}
 		return proc, err
 	default:
@@ -122,7 +122,7 @@ func (r *root) cloneViews() error {
 			continue
 		}
 		if err != nil {
-			return &Failure{Status: StatusFailed, Message: fmt.Sprintf("cannot show %s: %v\n`denyfs check` on it names any rule in the way", m.Path, err)}
+			return fmt.Errorf("cannot show %s: %w", m.Path, err)
 		}
 		if m.Kind == mountFiltered {
 			r.trees[i] = view

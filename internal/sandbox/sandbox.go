@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -72,7 +73,8 @@ func (s *Sandbox) startInit(plan *Plan) error {
 	}()
 	if err := <-started; err != nil {
 		_ = s.channel.socket.Close()
-		return &Failure{Status: StatusFailed, Message: "cannot make a user namespace: " + err.Error(), Denied: true}
+		denied := errors.Is(err, os.ErrPermission) || errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EINVAL)
+		return &Error{Status: StatusFailed, Message: "cannot start in a user namespace: " + err.Error(), Denied: denied}
 	}
 	return nil
 }
@@ -111,7 +113,7 @@ var errInitEnded = errors.New("the sandbox's first process was killed")
 
 // Run starts the command and returns how it ended. Until then it passes signals and
 // job control between the caller and the command, and keeps to live's rules.
-// If the command never ran, the error is a *Failure.
+// If the command never ran, the error is a *Error.
 func (s *Sandbox) Run(ctx context.Context, live Live) (Ending, error) {
 	_ = s.channel.send(order{}) // If init has ended, its last report says why.
 	ctx, stop := context.WithCancel(ctx)
@@ -149,6 +151,12 @@ func (s *Sandbox) readReports(reports chan<- report) {
 			return
 		}
 	}
+}
+
+// Program names the process that has an id in the sandbox, or returns "".
+func (s *Sandbox) Program(pid uint32) string {
+	name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/root/proc/%d/comm", s.pid, pid))
+	return strings.TrimSuffix(string(name), "\n")
 }
 
 // Close kills what is left in the sandbox, and returns once its mounts are gone.

@@ -13,25 +13,15 @@ type abi struct{ arch, ioctl uint32 }
 
 const x32Bit = 0x40000000
 
-var (
-	x86ABIs = []abi{
-		{unix.AUDIT_ARCH_X86_64, 16},
-		{unix.AUDIT_ARCH_X86_64, x32Bit | 514},
-		{unix.AUDIT_ARCH_I386, 54},
-	}
-	armABIs = []abi{{unix.AUDIT_ARCH_AARCH64, 29}, {unix.AUDIT_ARCH_ARM, 54}}
-
-	// machineABIs has every ABI that a kernel which runs this program may offer. All are little-endian.
-	machineABIs = map[string][]abi{
-		"amd64":   x86ABIs,
-		"386":     x86ABIs,
-		"arm64":   armABIs,
-		"arm":     armABIs,
-		"riscv64": {{unix.AUDIT_ARCH_RISCV64, 29}, {unix.AUDIT_ARCH_RISCV32, 29}},
-		"loong64": {{unix.AUDIT_ARCH_LOONGARCH64, 29}},
-		"ppc64le": {{unix.AUDIT_ARCH_PPC64LE, 54}},
-	}
-)
+// machineABIs has every ABI that a kernel which runs this program may offer. All are little-endian.
+var machineABIs = map[string][]abi{
+	"amd64":   {{unix.AUDIT_ARCH_X86_64, 16}, {unix.AUDIT_ARCH_X86_64, x32Bit | 514}, {unix.AUDIT_ARCH_I386, 54}},
+	"arm64":   {{unix.AUDIT_ARCH_AARCH64, 29}, {unix.AUDIT_ARCH_ARM, 54}},
+	"arm":     {{unix.AUDIT_ARCH_AARCH64, 29}, {unix.AUDIT_ARCH_ARM, 54}},
+	"riscv64": {{unix.AUDIT_ARCH_RISCV64, 29}, {unix.AUDIT_ARCH_RISCV32, 29}},
+	"loong64": {{unix.AUDIT_ARCH_LOONGARCH64, 29}},
+	"ppc64le": {{unix.AUDIT_ARCH_PPC64LE, 54}},
+}
 
 // Offsets in struct seccomp_data. The kernel ignores the high half of an ioctl's request, so the filter must too.
 const (

@@ -42,7 +42,7 @@ func guardStdio() (stdio, error) {
 		}
 		guarded, err := reopenReadOnly(fd, &stat)
 		if err != nil {
-			return nil, &Failure{Status: StatusFailed, Message: fmt.Sprintf("cannot keep the file on %s from being written: %v\npipe it in instead", name, err)}
+			return nil, fmt.Errorf("cannot keep the file on %s from being written: %w; pipe it in instead", name, err)
 		}
 		streams[fd] = guarded
 	}

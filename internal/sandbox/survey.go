@@ -131,10 +131,10 @@ func (s *survey) expand(word string) []string {
 	var paths []string
 	for _, word := range words {
 		start, rest, _ := strings.Cut(word, "/")
-		switch {
-		case start == "":
+		switch start {
+		case "":
 			start = "/"
-		case start == "~":
+		case "~":
 			start = s.home()
 		default:
 			start, _, _ = strings.Cut(s.getenv(start[1:]), ":")

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"golang.org/x/sys/unix"
 )
 
 // Tools keep logins beside their bin folders, and a project's bin may be on PATH
@@ -39,7 +41,7 @@ func (s *survey) addToolchains() {
 
 func (s *survey) addLinkedProgram(path string) {
 	program, ok := s.findUnasked(path, toolchain, onPath)
-	if !ok || !program.exists() || !program.mode.IsRegular() {
+	if !ok || !program.exists() || !program.mode.IsRegular() || unix.Access(program.path, unix.X_OK) != nil {
 		return
 	}
 	s.add(program)
@@ -59,7 +61,11 @@ func (s *survey) addToolchain(dir string) (place, bool) {
 		return bin, false
 	}
 	top := filepath.Dir(bin.path)
-	has := func(name string) bool { return s.look(filepath.Join(top, name)).exists }
+	// A command can make ~/go/pkg/tool, for one, and must not pass ~/go off as a toolchain.
+	has := func(name string) bool {
+		path := filepath.Join(top, name)
+		return s.look(path).exists && !s.isTainted(path)
+	}
 	parts := toolchainParts
 	switch {
 	case filepath.Base(bin.path) != "bin", holdsAny(top, s.homes), filepath.Base(top) == ".local", has(".git"):
