@@ -53,7 +53,7 @@ func newWorld(t *testing.T, tmp string) *world {
 	w.must(err)
 	w.requests = os.NewFile(uintptr(requests), "requests")
 	for _, folder := range []string{w.home, w.src, w.mnt, tmp + "/state", tmp + "/log"} {
-		w.must(os.Mkdir(folder, 0o755))
+		w.must(os.MkdirAll(folder, 0o755))
 	}
 	w.must(os.Mkdir(tmp+"/runtime", 0o700))
 	t.Cleanup(func() {
