@@ -26,11 +26,12 @@ import (
 const (
 	// ordinaryUser is the uid and gid of the user whom root runs cases as.
 	ordinaryUser = 4242
-	// caseLimit is how long one run of a case may take.
-	caseLimit = 3 * time.Minute
 	// caseFolderVar tells a process that it is one run of a case, and where.
 	caseFolderVar = "DENYFS_TEST_CASE"
 )
+
+// caseLimit is how long one run of a case may take.
+var caseLimit = time.Duration(setting("MINUTES", 3)) * time.Minute
 
 // scratch holds the binaries and a folder for each run of a case.
 var scratch string
