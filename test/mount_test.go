@@ -122,28 +122,30 @@ func TestBadStartSaysWhyAndLeavesNothing(t *testing.T) {
 		const survey = "find . -path ./state -prune -o -print | sort"
 		before := w.sh(w.tmp, survey)
 		for args, cause := range map[string]string{
-			"src":                              "MNT is missing",
-			"absent new/mnt":                   "absent: no such file",
-			"plain new/mnt":                    "plain: not a directory",
-			"src plain":                        "plain is not a folder",
-			"src plain/mnt":                    "plain is not a folder",
-			"src loop":                         "too many levels",
-			"src src":                          "is inside SRC",
-			"src alias/new/mnt":                "is inside SRC",
-			"src dangling":                     "is inside SRC",
-			"alias/sub src":                    "is inside MNT",
-			"src home":                         "would cover",
-			"src state":                        "would cover",
-			"src mnt --audit mnt/audit":        "would cover",
-			"src mnt --rules mnt/rules.json":   "would cover",
-			"src new/mnt --rules bad.json":     "bad.json:2",
-			"src new/mnt --rules absent.json":  "absent.json",
-			"src new/mnt --deny Read(unclosed": "Read(unclosed",
-			"src new/mnt --hook ./plain":       "--hook",
-			"src new/mnt --audit absent/audit": "--audit",
-			"src new/mnt --dney x":             "--dney",
+			"src":                            "MNT is missing",
+			"absent new/mnt":                 "absent: no such file",
+			"plain new/mnt":                  "plain: not a directory",
+			"src plain":                      "plain is not a folder",
+			"src plain/mnt":                  "plain is not a folder",
+			"src loop":                       "too many levels",
+			"src src":                        "is inside SRC",
+			"src alias/new/mnt":              "is inside SRC",
+			"src dangling":                   "is inside SRC",
+			"alias/sub src":                  "is inside MNT",
+			"src home":                       "would cover",
+			"src state":                      "would cover",
+			"src mnt --audit mnt/audit":      "would cover",
+			"src mnt --rules mnt/rules.json": "would cover",
+			"src new/mnt --audit audit --rules bad.json": "bad.json:2",
+			"src new/mnt --rules absent.json":            "absent.json",
+			"src new/mnt --deny Read(unclosed":           "Read(unclosed",
+			"src new/mnt --hook ./plain":                 "--hook",
+			"src new/mnt --audit absent/audit":           "--audit",
+			"src new/mnt --hook=":                        "--hook",
+			"src mnt --hook true --hook false":           "one path, once",
+			"src new/mnt --dney x":                       "--dney",
 		} {
-			for _, command := range []string{"denyfs mount --audit audit ", "denyfs mount --audit audit --background "} {
+			for _, command := range []string{"denyfs mount ", "denyfs mount --background "} {
 				done := w.exec(w.tmp, strings.Fields(command+args)...)
 				if done.status != 2 || done.stdout != "" || strings.Count(done.stderr, "denyfs: ") != 1 || !strings.Contains(done.stderr, cause) {
 					w.Errorf("%s%s: got %+v, want status 2 and %q", command, args, done, cause)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -33,11 +34,22 @@ type serveFlags struct {
 func (f *serveFlags) register(cmd *cobra.Command) {
 	f.ruleFlags.register(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.audit, "audit", "", "append refusals to `FILE`, as JSON Lines (default: audit.jsonl in the state folder)")
-	flags.StringVar(&f.hook, "hook", "", "have `PROGRAM`, a PreToolUse hook, screen each path that is about to be written")
+	flags.Func("audit", "append refusals to `FILE`, as JSON Lines (default: audit.jsonl in the state folder)", setOnce(&f.audit))
+	flags.Func("hook", "have `PROGRAM`, a PreToolUse hook, screen each path that is about to be written", setOnce(&f.hook))
 	flags.BoolVar(&f.readOnly, "read-only", false, "refuse every change")
 	flags.BoolVar(&f.sandbox, "sandbox", false, "declare the workspace disposable: admit the asks whose harm stays inside it")
 	flags.BoolVar(&f.debug, "debug", false, "log every request and every read of the rules")
+}
+
+// setOnce refuses a path that is empty or the second given: either would drop a hook in silence.
+func setOnce(path *string) func(string) error {
+	return func(value string) error {
+		if value == "" || *path != "" {
+			return errors.New("it takes one path, once")
+		}
+		*path = value
+		return nil
+	}
 }
 
 // config adds to the rule flags' sources the rows that guard the hook and the
