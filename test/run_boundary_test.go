@@ -39,8 +39,12 @@ func init() {
 }
 
 // probe returns a command for a confined script. It needs the flag that probeFlag returns.
-func (w *world) probe(name string) string { return probeVar + "=" + name + " " + w.testBinary() + " " }
-func (w *world) probeFlag() string        { return "--allow=Read(/" + w.testBinary() + ")" }
+// GORACE is cleared because it names a folder that the sandbox does not show.
+func (w *world) probe(name string) string {
+	return "GORACE= " + probeVar + "=" + name + " " + w.testBinary() + " "
+}
+
+func (w *world) probeFlag() string { return "--allow=Read(/" + w.testBinary() + ")" }
 
 func (w *world) testBinary() string {
 	path, err := os.Executable()
@@ -122,12 +126,12 @@ func TestRunReachesOnlyTheSocketsGiven(t *testing.T) {
 func TestRunShutsOffASocketMadeLater(t *testing.T) {
 	each(t, func(w *world) {
 		w.privileged("mount", "-t", "tmpfs", "-o", "mode=1777", "tmpfs", "/usr/src")
-		script := `echo ready; read -r; while [ "$(` + w.probe("dial") + `/usr/src/late)" ]; do sleep 0.2; done; ls /usr/src`
+		script := `echo ready; read -r; while [ "$(` + w.probe("dial") + `/usr/src/late)" ]; do sleep 0.2; done; stat -f -c %T /usr/src`
 		command := w.startConfined(script, w.probeFlag(), "--nested")
 		command.expect("ready")
 		w.listenAt("/usr/src/late")
 		command.send("\n")
-		command.expect("late")
+		command.expect("fuse")
 	})
 }
 

@@ -67,12 +67,12 @@ func NewPlan(ctx context.Context, request Request, placement *homeview.Placement
 		unguarded: request.Nested || landlockVersion() < landlockPathSockets,
 		filtered:  map[string]string{}, dir: request.Dir, env: slices.Clone(request.Env),
 	}
-	sockets, err := p.findSockets(placement)
+	p.allow(placement)
+	p.Notices = p.all.notices
+	sockets, err := p.findSockets()
 	if err != nil {
 		return nil, err
 	}
-	p.allow(placement)
-	p.Notices = p.all.notices
 	if err := p.layOut(ctx, placement, table, sockets); err != nil {
 		return nil, err
 	}

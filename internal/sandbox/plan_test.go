@@ -226,10 +226,13 @@ func TestToolchainsThatPathLeadsInto(t *testing.T) {
 }
 
 func TestDirectoryThatHoldsTheStateIsLeftOut(t *testing.T) {
-	for _, rule := range []string{"Read(/@/state/**)", "Edit(/@/state/denyfs/asks/**)", "Read(/@/alias/**)", "Read(//**)"} {
+	for _, rule := range []string{
+		"Read(/@/state/**)", "Edit(/@/state/denyfs/asks/**)", "Read(/@/alias/**)", "Read(/@/moved/**)", "Read(//**)",
+	} {
 		h := newHost(t)
 		h.put("@/state/denyfs/asks/x", "")
 		h.link("@/alias", "state")
+		h.link("@/state/denyfs/sessions", "@/moved/sessions")
 		h.allow = []string{rule}
 		plan := h.plan()
 		h.expect(plan, map[string]string{"@/state/other": "", "@/state/denyfs/asks/x": ""})

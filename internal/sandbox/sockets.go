@@ -16,12 +16,10 @@ import (
 const socketFolder = "/dev/sockets/"
 
 // findSockets adds the ways to the sockets that were asked for.
-func (p *Plan) findSockets(placement *homeview.Placement) ([]place, error) {
-	trust := p.listed.clone()
-	trust.addAllowances(placement.Allowances(), p.request.StateDir)
+func (p *Plan) findSockets() ([]place, error) {
 	var sockets []place
 	for _, path := range p.request.Sockets {
-		at, trusted := trust.find(path, socket, "--socket")
+		at, trusted := p.all.find(path, socket, "--socket")
 		switch {
 		case at.mode != fs.ModeSocket || !at.exists():
 			return nil, fmt.Errorf("--socket %s is not a socket: start its server, or drop the flag", path)
@@ -30,6 +28,8 @@ func (p *Plan) findSockets(placement *homeview.Placement) ([]place, error) {
 		}
 		sockets = append(sockets, at)
 		p.listed.add(at)
+		p.all.add(at)
+		p.scope.Store(newScope(p.all.places))
 	}
 	return sockets, nil
 }

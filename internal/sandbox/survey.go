@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -158,7 +159,7 @@ func (s *survey) home() string {
 func (s *survey) addAllowances(allowances []homeview.Allowance, stateDir string) {
 	// A writable folder must be known before the paths that run through it.
 	slices.SortStableFunc(allowances, func(a, b homeview.Allowance) int { return strings.Compare(a.Path, b.Path) })
-	state, _ := s.follow(stateDir)
+	state := s.partsOf(stateDir)
 	for _, allowance := range allowances {
 		a := readDirectory
 		if allowance.Row.Face == tables.Write {
@@ -169,8 +170,8 @@ func (s *survey) addAllowances(allowances []homeview.Allowance, stateDir string)
 		case p.path == "" || holds(s.project, p.path):
 		case !trusted:
 			s.leaveOut(p, "a confined command could have made a link on the way to it; name the folder that the link leads to")
-		case holds(p.path, state.path) || holds(state.path, p.path):
-			s.leaveOut(p, "it holds denyfs's state, at "+escape.Text(state.path)+"; name the folders in it that you need")
+		case holdsAny(p.path, state) || anyHolds(state, p.path):
+			s.leaveOut(p, "it holds part of denyfs's state folder, "+escape.Text(stateDir)+"; name the folders in it that you need")
 		case isMachinery(p.path):
 			s.leaveOut(p, "the sandbox has its own")
 		default:
@@ -178,6 +179,21 @@ func (s *survey) addAllowances(allowances []homeview.Allowance, stateDir string)
 		}
 	}
 	s.places = slices.DeleteFunc(s.places, func(p place) bool { return !s.trusts(p) })
+}
+
+// partsOf returns where a folder leads, and where its entries do.
+func (s *survey) partsOf(folder string) (parts []string) {
+	paths := []string{folder}
+	entries, _ := os.ReadDir(folder) // One that is missing has no entries.
+	for _, entry := range entries {
+		paths = append(paths, filepath.Join(folder, entry.Name()))
+	}
+	for _, path := range paths {
+		if l, ok := s.follow(path); ok {
+			parts = append(parts, l.path)
+		}
+	}
+	return parts
 }
 
 func (s *survey) leaveOut(p place, why string) {
