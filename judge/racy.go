@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/denyfs/denyfs/internal/gitfiles"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -18,6 +19,9 @@ import (
 
 // unsettledFor is how long after a change an index may still come that has the file as it was before.
 const unsettledFor = 2 * time.Second
+
+// maxRacy is more entries than git checks out in a second. It keeps a forged index from holding up a rename.
+const maxRacy = 100_000
 
 // gitReads watches git begin its work: it opens a .git file, if there is one, and then the
 // index, before it looks at any tracked file. Until then, a repository costs nothing.
@@ -107,13 +111,43 @@ func (t *trial) shiftedFile(r *repo, path string, own *tables.Stat) *tables.Stat
 		return nil
 	}
 	entry, tracked := last.index.Lookup(path)
-	edited := entry.Ctime.Unix() == own.Ctime.Unix() && !entry.Ctime.Equal(own.Ctime)
 	// Once git has recorded the later time, going back would look like another edit.
 	later := own.Ctime.Add(time.Second)
-	if !tracked || !edited && !entry.Ctime.Equal(later) {
+	if !tracked || !editedUnseen(entry, own) && !entry.Ctime.Equal(later) {
 		return nil
 	}
 	st := *own
 	st.Ctime = later
 	return &st
+}
+
+// editedUnseen reports whether a file has changed since its entry was made, but within the same second.
+func editedUnseen(entry gitfiles.Entry, st *tables.Stat) bool {
+	return entry.Ctime.Unix() == st.Ctime.Unix() && !entry.Ctime.Equal(st.Ctime)
+}
+
+// markEdits is for the host's git, which sees no shifted time. It distrusts entries as new as the index,
+// but the view's git is about to carry them into a newer one. So each file that was edited unseen gets
+// a later ctime on the disk. This is the only change that the judge makes to the source.
+func (t *trial) markEdits(r *repo) {
+	newest, last := t.newestDenied(r), r.latest.Load()
+	if newest.IsZero() || last.stat == nil || last.index == nil || last.stat.Mtime.Unix() > newest.Unix() {
+		return
+	}
+	walk, seen := t.epoch.descent(r.top), 0
+	for entry := range last.index.All() {
+		if entry.Mtime.Unix() < last.stat.Mtime.Unix() {
+			continue
+		}
+		if seen++; seen > maxRacy {
+			return
+		}
+		p := walk.to(entry.Path)
+		if m := p.match(tables.Write, false); m.Deny != nil || !p.scope.Writable || !t.judge.serves(p.path) {
+			continue
+		}
+		if st, err := lstat(p.path); err == nil && editedUnseen(entry, st) {
+			_ = renewCtime(p.path) // Only its owner may. The view's git sees the edit regardless.
+		}
+	}
 }

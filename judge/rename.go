@@ -89,8 +89,8 @@ func lostAsks(from, to *place, face tables.Face, isDir bool) []*tables.Row {
 	})
 }
 
-// A removal compares the verdicts on everything in a folder, at its old name and at its new one.
-type removal struct {
+// A folderMove compares the verdicts on everything in a folder, at its old name and at its new one.
+type folderMove struct {
 	trial    *trial
 	from, to string
 	seen     int
@@ -108,7 +108,7 @@ func (t *trial) moveFolder(from *subject, to *place) *verdict {
 	}
 	// The walk has a trial of its own, so that no other operation's has to leave the stack.
 	inner := *t
-	m := removal{trial: &inner, from: from.path, to: to.path}
+	m := folderMove{trial: &inner, from: from.path, to: to.path}
 	err := m.folder(unix.AT_FDCWD, from.path, &from.place, to)
 	t.asks = inner.asks
 	if err != nil && m.refusal == nil {
@@ -118,7 +118,7 @@ func (t *trial) moveFolder(from *subject, to *place) *verdict {
 	return m.refusal
 }
 
-func (m *removal) folder(parent int, name string, from, to *place) error {
+func (m *folderMove) folder(parent int, name string, from, to *place) error {
 	if from.rows().SameBelow(to.rows()) && !m.trial.judge.mounts.Load().bindsBelow(from.path) {
 		return nil
 	}
@@ -137,7 +137,7 @@ func (m *removal) folder(parent int, name string, from, to *place) error {
 	return err
 }
 
-func (m *removal) entry(dir *os.File, entry fs.DirEntry, fromFolder, toFolder *place) error {
+func (m *folderMove) entry(dir *os.File, entry fs.DirEntry, fromFolder, toFolder *place) error {
 	t, name := m.trial, entry.Name()
 	var id tables.Identity
 	if entry.IsDir() {
@@ -164,7 +164,7 @@ func (m *removal) entry(dir *os.File, entry fs.DirEntry, fromFolder, toFolder *p
 }
 
 // compare refuses an entry that is denied at one end only. The sentence does not name it.
-func (m *removal) compare(from, to *place, isDir bool) *verdict {
+func (m *folderMove) compare(from, to *place, isDir bool) *verdict {
 	if from.scope.Shown != to.scope.Shown || from.scope.Writable != to.scope.Writable {
 		return m.trial.pinned(m.from)
 	}
@@ -184,7 +184,7 @@ func (m *removal) compare(from, to *place, isDir bool) *verdict {
 }
 
 // raiseAsks asks about the folder for each row that a file in it would leave or come under.
-func (m *removal) raiseAsks(from, to *place) {
+func (m *folderMove) raiseAsks(from, to *place) {
 	for _, face := range []tables.Face{tables.Read, tables.Write} {
 		for _, row := range lostAsks(from, to, face, false) {
 			if row.Group != tables.GroupData || m.irreplaceable(from.path) {
@@ -199,7 +199,7 @@ func (m *removal) raiseAsks(from, to *place) {
 	}
 }
 
-func (m *removal) irreplaceable(path string) bool {
+func (m *folderMove) irreplaceable(path string) bool {
 	st, err := lstat(path)
 	return err != nil || m.trial.irreplaceable(stop{path: path, stat: st}.subject())
 }

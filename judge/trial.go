@@ -112,7 +112,7 @@ func (t *trial) locate(s *tables.Subject) (subject, *verdict) {
 	return at, nil
 }
 
-// remember notes what later trials need to know of an operation that goes ahead.
+// remember keeps the records of hard links and repositories in step with an operation that goes ahead.
 func (t *trial) remember(at *subject) {
 	switch t.op.Op {
 	case tables.OpLink:
@@ -125,6 +125,9 @@ func (t *trial) remember(at *subject) {
 		}
 	case tables.OpRename:
 		t.vouch(at.Stat, 0)
+		if r := t.repoOf(t.op.To.Path); r != nil && r.announced.Load() {
+			t.markEdits(r)
+		}
 	default:
 	}
 }

@@ -71,6 +71,7 @@ func TestGitSeesAnEditMadeInTheSecondOfAClone(t *testing.T) {
 		w.gitStatusIs(w.mnt, " M main.go\n")
 		w.sh(w.mnt, "sleep 1; echo more >> other.go; git commit -qm other other.go")
 		w.gitStatusIs(w.mnt, " M main.go\n")
+		w.gitStatusIs(w.src, " M main.go\n")
 		w.sh(w.mnt, "git stash -q")
 		w.gitStatusIs(w.mnt, "")
 	})
