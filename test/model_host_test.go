@@ -78,7 +78,25 @@ func (m *model) saveFromHost(t *rapid.T) {
 	m.readAtOnce(t, c)
 }
 
+// rewriteCached changes a file in place once the kernel has its bytes.
+func (m *model) rewriteCached(t *rapid.T) {
+	m.settle(t)
+	files := m.shown(os.FileMode.IsRegular)
+	if len(files) == 0 {
+		return
+	}
+	m.calls++
+	c := modelCall{at: evenly(t, files), data: modelData(m.calls, 0)}
+	t.Logf("=> rewrite %s", c.at)
+	m.readAtOnce(t, c)
+	for _, root := range []string{m.w.src, m.plain} {
+		opNamed("overwrite").in(root, c)
+	}
+	m.changed = time.Now()
+	m.readAtOnce(t, c)
+}
+
 func (m *model) readAtOnce(t *rapid.T, c modelCall) {
 	m.tally.ReadAtOnce++
-	m.expect(t, opNamed(rapid.SampledFrom([]string{"read", "map"}).Draw(t, "by")), c)
+	m.expect(t, opNamed(evenly(t, []string{"read", "map"})), c)
 }

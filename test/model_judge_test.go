@@ -20,21 +20,32 @@ type naiveRow struct {
 	segments []string
 }
 
-var naiveRows = rapid.Custom(func(t *rapid.T) naiveRow {
-	segment := rapid.SampledFrom([]string{"a", "b", "c", "x.key", "*.key", "[ab]", "*"})
-	row := naiveRow{
-		read:     rapid.Bool().Draw(t, "read"),
-		anchored: rapid.Bool().Draw(t, "anchored"),
-		segments: rapid.SliceOfN(segment, 1, 3).Draw(t, "segments"),
+// drawRow makes a row from the path of a file, there or not, by putting globs in it.
+func drawRow(t *rapid.T, names []string) naiveRow {
+	name := path.Join(evenly(t, names), evenly(t, append([]string{".", ".", ".", "."}, modelNames...)))
+	if other := evenly(t, names); strings.Count(other, "/") > strings.Count(name, "/") {
+		name = other // A row near the top leaves little to work on.
 	}
-	if row.segments[0] == "*" {
-		row.segments[0] = "c" // or little would be left to show
+	row := naiveRow{read: rapid.Bool().Draw(t, "read"), anchored: rapid.Bool().Draw(t, "anchored")}
+	row.segments = strings.Split(strings.ToLower(name), "/")
+	if !row.anchored {
+		row.segments = row.segments[evenly(t, []int{0, len(row.segments) - 1}):]
 	}
-	if len(row.segments) == 3 && rapid.Bool().Draw(t, "gap") {
-		row.segments[1] = "**"
+	for i, segment := range row.segments {
+		choices := []string{segment, segment, segment, segment, "*.key", "[ab]"}
+		if segment == "." {
+			choices = choices[4:]
+		}
+		if i > 0 {
+			choices = append(choices, "*")
+		}
+		if 0 < i && i < len(row.segments)-1 {
+			choices = append(choices, "**")
+		}
+		row.segments[i] = evenly(t, choices)
 	}
 	return row
-})
+}
 
 func (r naiveRow) String() string {
 	tool, anchor := "Edit", "**/"

@@ -19,7 +19,7 @@ import (
 // A naive judge says which of the mount's must be refused. All others must end as they do in the plain folder.
 func TestModel(t *testing.T) {
 	each(t, func(w *world) {
-		for name, value := range map[string]int{"seed": setting("SEED", 1), "checks": setting("MODELS", 25), "steps": 80, "nofailfile": 1} {
+		for name, value := range map[string]int{"seed": setting("SEED", 1), "checks": setting("MODELS", 20), "steps": 80, "nofailfile": 1} {
 			w.must(flag.Set("rapid."+name, strconv.Itoa(value)))
 		}
 		var total modelTally
@@ -28,7 +28,7 @@ func TestModel(t *testing.T) {
 			defer m.close()
 			steps := slices.Concat(
 				slices.Repeat([]func(*rapid.T){m.throughMount, m.throughMount, m.fromHost}, 4),
-				[]func(*rapid.T){m.saveFromHost, m.hold, m.useHeld, m.compareView})
+				[]func(*rapid.T){m.moveFolder, m.saveFromHost, m.rewriteCached, m.hold, m.useHeld, m.compareView})
 			t.Repeat(map[string]func(*rapid.T){"step": func(t *rapid.T) { evenly(t, steps)(t) }})
 			m.compareView(t)
 		})
@@ -58,10 +58,13 @@ type model struct {
 
 func newModel(w *world, t *rapid.T, tally *modelTally) *model {
 	m := &model{w: w, plain: w.tmp + "/plain", tally: tally}
-	m.judge = naiveJudge{root: m.plain, rows: rapid.SliceOfN(naiveRows, 1, 4).Draw(t, "rows")}
+	m.judge = naiveJudge{root: m.plain}
 	w.sh(w.tmp, "mkdir -p plain && chmod -R u+w src plain && rm -r src plain && mkdir src plain")
-	for range rapid.IntRange(5, 25).Draw(t, "names at the start") {
-		m.onHost(t, opNamed(rapid.SampledFrom([]string{"mkdir", "create"}).Draw(t, "kind")))
+	for range rapid.IntRange(10, 30).Draw(t, "names at the start") {
+		m.onHost(t, opNamed(evenly(t, []string{"mkdir", "create"})))
+	}
+	for range rapid.IntRange(1, 4).Draw(t, "rows") {
+		m.judge.rows = append(m.judge.rows, drawRow(t, slices.Sorted(maps.Keys(survey(m.plain, nil)))))
 	}
 	flags := []string{"--no-discover", "--no-builtin", "all"}
 	for _, row := range m.judge.rows {
@@ -70,6 +73,9 @@ func newModel(w *world, t *rapid.T, tally *modelTally) *model {
 	t.Logf("denyfs mount %q", flags)
 	w.mount(flags...)
 	m.changed = time.Time{}
+	if evenly(t, []bool{false, false, false, true}) {
+		time.Sleep(1100 * time.Millisecond) // denyfs has the kernel cache only files that have rested for a second
+	}
 	return m
 }
 
@@ -121,6 +127,29 @@ func (m *model) throughMount(t *rapid.T) {
 	op := evenly(t, modelOps)
 	m.expect(t, op, m.draw(t, op))
 	m.compareSource(t)
+}
+
+// moveFolder renames a folder that is shown, which random paths seldom manage.
+func (m *model) moveFolder(t *rapid.T) {
+	m.settle(t)
+	folders := m.shown(os.FileMode.IsDir)
+	c := modelCall{at: evenly(t, folders), to: path.Join(evenly(t, folders), evenly(t, modelNames))}
+	for _, name := range slices.Sorted(maps.Keys(survey(m.plain, nil))) {
+		if m.judge.freezes(name) && !m.judge.freezes(path.Dir(name)) && path.Dir(name) != "." && rapid.Bool().Draw(t, "holds a denied name") {
+			c.at = path.Dir(name)
+			break
+		}
+	}
+	if t.Logf("=> rename %s %s", c.at, c.to); c.at != "." {
+		m.expect(t, opNamed("rename"), c)
+		m.compareSource(t)
+	}
+}
+
+// shown returns the names of one kind that the view should have.
+func (m *model) shown(kind func(os.FileMode) bool) []string {
+	files := survey(m.plain, m.judge.hides)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(files)), func(name string) bool { return !kind(files[name].mode) })
 }
 
 // expect makes one call through the mount, and checks how it ends.
