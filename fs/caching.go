@@ -45,15 +45,17 @@ func (n *node) wantsWatch() bool {
 }
 
 // tell records the attributes that the kernel is about to get, and returns how long it may keep them.
-func (n *node) tell(i *info, limit time.Duration) time.Duration {
-	n.told = i.stamp()
-	if n.standIn() || !n.attached() {
+func (f *filesystem) tell(n *node, i *info, limit time.Duration) time.Duration {
+	n.told, n.expired = i.stamp(), false
+	switch {
+	case n.standIn() || !n.attached():
 		return 0
-	}
-	if n.wantsWatch() || !n.volume.local.Load() {
+	case !n.volume.local.Load():
 		return min(limit, brief)
+	case !n.wantsWatch(), n.folder == nil && limit == lasting && f.watcher.watchSoon(n):
+		return limit
 	}
-	return limit
+	return min(limit, brief)
 }
 
 // introduce gives the kernel the node for what was found at a name. The node table is locked.
@@ -72,7 +74,7 @@ func (p *pass) introduce(at *place, ruling *tables.Ruling, out *fuse.EntryOut) *
 	}
 	out.NodeId, out.Attr = n.id, p.fs.present(&at.info, ruling)
 	out.SetEntryTimeout(life)
-	out.SetAttrTimeout(n.tell(&at.info, life))
+	out.SetAttrTimeout(p.fs.tell(n, &at.info, life))
 	return n
 }
 
@@ -105,7 +107,8 @@ func (f *filesystem) expireTwins(id tables.Identity, except *node) {
 	var twins []uint64
 	f.nodes.Lock()
 	for n := range f.nodes.twins(id) {
-		if n != except {
+		if n != except && !n.expired {
+			n.expired = true
 			twins = append(twins, n.id)
 		}
 	}

@@ -98,9 +98,13 @@ func (d *device) dropPages(id uint64) {
 }
 
 // expireName makes the kernel look a name up again. It waits for the folder's lock, so no handler may call it.
-// Kernels before 6.2 ignore the flag, and drop the name at once.
-func (d *device) expireName(folder uint64, name string) {
-	body := fuse.NotifyInvalEntryOut{Parent: folder, NameLen: uint32(len(name)), Flags: fuse.EXPIRE_ONLY}
+// If the name is gone the kernel drops it, as kernels before 6.2 always do. That frees its node,
+// but takes the path of any working folder below it, and any mount on it.
+func (d *device) expireName(folder uint64, name string, gone bool) {
+	body := fuse.NotifyInvalEntryOut{Parent: folder, NameLen: uint32(len(name))}
+	if !gone {
+		body.Flags = fuse.EXPIRE_ONLY
+	}
 	_ = d.notify(fuse.NOTIFY_INVAL_ENTRY, bytesOf(&body), append([]byte(name), 0))
 }
 

@@ -1,6 +1,8 @@
 package fs
 
 import (
+	"time"
+
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
@@ -15,6 +17,7 @@ func (f *filesystem) Lookup(cancel <-chan struct{}, in *fuse.InHeader, name stri
 	if f.lookupRefusals(in.NodeId, name, out) {
 		return fuse.OK
 	}
+	defer f.reopens.lookedUp(opener{in.Pid, in.NodeId, name}, out)
 	p, status := f.admit(cancel, in, tables.Operation{Op: tables.OpLookup}, ref{id: in.NodeId, name: name}, ref{})
 	if !status.Ok() {
 		return status
@@ -35,16 +38,33 @@ func (f *filesystem) GetAttr(cancel <-chan struct{}, in *fuse.GetAttrIn, out *fu
 		return fuse.OK
 	}
 	p, status := f.admit(cancel, &in.InHeader, quietLookup, ref{id: in.NodeId, held: always, watch: true}, ref{})
-	if !status.Ok() {
-		if in.NodeId != fuse.FUSE_ROOT_ID {
-			return status
-		}
+	switch {
+	case status.Ok():
+		defer p.close()
+		return p.attributes(out)
+	case in.NodeId == fuse.FUSE_ROOT_ID:
 		// The root always answers, or nobody could read why all else is refused.
 		out.Attr = f.present(&f.source.rootInfo, &tables.Ruling{})
 		return fuse.OK
+	case f.removedFolder(in.NodeId, out):
+		return fuse.OK
 	}
-	defer p.close()
-	return p.attributes(out)
+	return status
+}
+
+// removedFolder answers for a folder that a program still holds, with what the kernel knew of it and no links.
+func (f *filesystem) removedFolder(id uint64, out *fuse.AttrOut) bool {
+	f.nodes.Lock()
+	defer f.nodes.Unlock()
+	n := f.nodes.byID[id]
+	if n == nil || n.folder == nil || n.standIn() || n.attached() {
+		return false
+	}
+	out.Attr = f.present(&info{Stat: tables.Stat{
+		Identity: n.key.Identity, Mode: n.told.mode, UID: f.self.Uid, GID: f.self.Gid,
+		Mtime: time.Unix(0, n.told.mtime), Ctime: time.Unix(0, n.told.ctime),
+	}}, &tables.Ruling{})
+	return true
 }
 
 // attributes answers with what is at a node's place.
@@ -66,7 +86,7 @@ func (p *pass) attributes(out *fuse.AttrOut) fuse.Status {
 	if p.ruling.StandIn {
 		out.Attr = p.fs.present(&p.at.info, &tables.Ruling{})
 	}
-	out.SetTimeout(n.tell(&p.at.info, p.shelfLife(n.parent, n.name, &p.ruling)))
+	out.SetTimeout(p.fs.tell(n, &p.at.info, p.shelfLife(n.parent, n.name, &p.ruling)))
 	return fuse.OK
 }
 

@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
@@ -27,6 +28,8 @@ type node struct {
 	twin, prior *node
 	// told is the state of the file that the kernel was last given.
 	told stamp
+	// expired is set from a notice about a twin until the kernel is told again, so that many links cost one notice each.
+	expired bool
 	// pages is the state of the file that the kernel's cached data belongs to, if hasPages.
 	pages    stamp
 	hasPages bool
@@ -55,14 +58,15 @@ type route struct {
 
 type nodeTable struct {
 	sync.Mutex
-	root    *node
-	byID    map[uint64]*node
-	byFile  map[tables.Identity]*node
-	handles map[uint64]*handle
-	lastID  uint64
-	moves   uint64 // folder renames so far; each one outdates every route
-	absent  int
-	peak    int
+	root      *node
+	byID      map[uint64]*node
+	byFile    map[tables.Identity]*node
+	handles   map[uint64]*handle
+	lastID    uint64
+	moves     uint64 // folder renames so far; each one outdates every route
+	absent    int
+	peak      int
+	shrinking bool
 }
 
 func newNodeTable(path string, root *info) *nodeTable {
@@ -213,12 +217,19 @@ func (f *filesystem) Forget(id, lookups uint64) {
 	t.shrink()
 }
 
-// shrink gives memory back once most nodes are forgotten. A Go map never gets smaller by itself.
+// shrink gives memory back when half the nodes are forgotten, once the rest have had a moment to follow.
+// A Go map never gets smaller by itself, and an idle process collects no garbage.
 func (t *nodeTable) shrink() {
-	if t.peak < 10_000 || len(t.byID) > t.peak/4 {
+	const worthwhile = 10_000
+	if t.peak < worthwhile || len(t.byID) > t.peak/2 || t.shrinking {
 		return
 	}
-	t.peak = len(t.byID)
-	t.byID, t.byFile = maps.Collect(maps.All(t.byID)), maps.Collect(maps.All(t.byFile))
-	go debug.FreeOSMemory()
+	t.shrinking = true
+	time.AfterFunc(2*time.Second, func() {
+		t.Lock()
+		t.peak, t.shrinking = len(t.byID), false
+		t.byID, t.byFile = maps.Collect(maps.All(t.byID)), maps.Collect(maps.All(t.byFile))
+		t.Unlock()
+		debug.FreeOSMemory()
+	})
 }

@@ -18,7 +18,10 @@ const (
 type notice struct {
 	id    uint64
 	name  string
+	gone  bool // nothing has the name any more
 	pages bool
+	// provisional marks a notice that is withdrawn if its node gets a watch in time.
+	provisional bool
 }
 
 // notifier sends notices from outside the handlers, which must not wait for the kernel's locks.
@@ -65,7 +68,7 @@ func (n *notifier) send(notices []notice) {
 			case n.isStopped():
 				return
 			case what.name != "":
-				n.device.expireName(what.id, what.name)
+				n.device.expireName(what.id, what.name, what.gone)
 			default:
 				n.device.dropPages(what.id)
 			}
@@ -81,11 +84,19 @@ func (n *notifier) later(notices ...notice) {
 		n.young = map[notice]struct{}{}
 	}
 	for _, what := range notices {
+		what.gone = false // it may be back by then
 		n.young[what] = struct{}{}
 	}
 	if n.timer == nil {
 		n.timer = time.AfterFunc(lap, n.turn)
 	}
+}
+
+func (n *notifier) withdraw(what notice) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	delete(n.young, what)
+	delete(n.old, what)
 }
 
 func (n *notifier) turn() {

@@ -30,7 +30,11 @@ func (f *filesystem) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.Ope
 	}
 	for range openTries {
 		p, status := f.admit(cancel, &in.InHeader, tables.Operation{Op: tables.OpOpen, Flags: in.Flags}, at, ref{})
-		if status == fuse.ENOENT || status == fuse.Status(unix.ESTALE) {
+		stale := status == fuse.Status(unix.ESTALE)
+		if stale && at.held != never {
+			continue // the kernel will not try again, and whoever held the node may have let go
+		}
+		if stale || status == fuse.ENOENT {
 			break
 		}
 		if !status.Ok() {

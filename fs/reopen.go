@@ -18,8 +18,9 @@ type reopens struct {
 }
 
 type opener struct {
-	pid  uint32
-	name string
+	pid    uint32
+	folder uint64
+	name   string
 }
 
 type firstTry struct {
@@ -35,8 +36,8 @@ const (
 func openerOf(t *nodeTable, in *fuse.InHeader) opener {
 	t.Lock()
 	defer t.Unlock()
-	if n := t.byID[in.NodeId]; n != nil {
-		return opener{in.Pid, n.name}
+	if n := t.byID[in.NodeId]; n != nil && n.parent != nil {
+		return opener{in.Pid, n.parent.id, n.name}
 	}
 	return opener{}
 }
@@ -56,12 +57,23 @@ func (r *reopens) isRetry(t *nodeTable, in *fuse.InHeader) bool {
 	if r.count.Load() == 0 {
 		return false
 	}
-	who := openerOf(t, in)
+	first, found := r.take(openerOf(t, in))
+	// Callers in other PID namespaces all look alike, so the same node again may be another's first try.
+	return found && time.Since(first.when) < retryWindow && (in.Pid != 0 || first.node != in.NodeId)
+}
+
+// lookedUp ends the wait for a second try if its lookup has found no file to open.
+func (r *reopens) lookedUp(who opener, answer *fuse.EntryOut) {
+	if r.count.Load() > 0 && (answer.NodeId == 0 || !answer.IsRegular()) {
+		r.take(who)
+	}
+}
+
+func (r *reopens) take(who opener) (firstTry, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	first, found := r.pending[who]
 	delete(r.pending, who)
 	r.count.Store(int32(len(r.pending)))
-	// Callers in other PID namespaces all look alike, so the same node again may be another's first try.
-	return found && time.Since(first.when) < retryWindow && (in.Pid != 0 || first.node != in.NodeId)
+	return first, found
 }

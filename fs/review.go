@@ -131,22 +131,30 @@ func (r *folderReview) compare(names []string) {
 		subject tables.Subject
 		ruling  tables.Ruling
 	)
+	t, looking := r.fs.nodes, status.Ok() && !p.at.standIn
 	for _, name := range names {
-		if status.Ok() && !p.at.standIn {
+		// Taken before the look, or a file made just after it would pass for missing.
+		t.Lock()
+		n := r.dir.folder.children[name]
+		t.Unlock()
+		if looking {
 			ruling = p.entry(name, &at, &subject)
 		}
-		r.fs.nodes.Lock()
-		r.correct(name, &at, &ruling)
-		r.fs.nodes.Unlock()
+		t.Lock()
+		if n == r.dir.folder.children[name] {
+			r.correct(name, n, looking && !at.exists && !at.unread, &at, &ruling)
+		}
+		t.Unlock()
 	}
 }
 
-// correct adds the notices for one name, given what is there now. The node table is locked.
-func (r *folderReview) correct(name string, at *place, ruling *tables.Ruling) {
-	n, events := r.dir.folder.children[name], r.change.names[name]
+// correct adds the notices for one name and its node, given what is there now. The node table is locked.
+func (r *folderReview) correct(name string, n *node, missing bool, at *place, ruling *tables.Ruling) {
+	events := r.change.names[name]
 	if at.exists && at.info.IsRegular() && at.info.Nlink > 1 {
 		for twin := range r.fs.nodes.twins(at.info.Identity) {
-			if twin != n && twin.told != at.info.stamp() {
+			if twin != n && !twin.expired && twin.told != at.info.stamp() {
+				twin.expired = true
 				r.notices = append(r.notices, twin.rewritten())
 			}
 		}
@@ -157,7 +165,10 @@ func (r *folderReview) correct(name string, at *place, ruling *tables.Ruling) {
 	same := at.exists && n.key == at.info.key()
 	if !same || !ruling.Allowed || ruling.Fleeting || ruling.StandIn {
 		r.relist = true
-		r.notices = append(r.notices, notice{id: r.dir.id, name: name}, notice{id: n.id})
+		r.notices = append(r.notices, notice{id: r.dir.id, name: name, gone: missing}, notice{id: n.id})
+	}
+	if missing {
+		r.fs.nodes.detach(r.dir, name)
 	}
 	switch {
 	case n.folder != nil:

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/tables"
@@ -33,6 +34,7 @@ type watcher struct {
 	// watches and budget belong to the node table's lock.
 	watches map[int32]*watch
 	budget  int
+	wanted  chan uint64
 
 	mu        sync.Mutex
 	nextRound chan struct{}
@@ -47,7 +49,7 @@ type watch struct {
 }
 
 func newWatcher(f *filesystem) *watcher {
-	w := &watcher{fs: f, watches: map[int32]*watch{}, rounds: make(chan chan struct{}, 1)}
+	w := &watcher{fs: f, watches: map[int32]*watch{}, wanted: make(chan uint64, 1<<16), rounds: make(chan chan struct{}, 1)}
 	mounts, err := openMountTable(f.opts.Source)
 	if err == nil {
 		if w.inotify, err = unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC); err != nil {
@@ -61,7 +63,7 @@ func newWatcher(f *filesystem) *watcher {
 		w.budget = watchBudget()
 		w.running.Go(func() { w.listen(mounts) })
 	}
-	w.running.Go(w.serveReviews)
+	w.running.Go(w.catchUp)
 	return w
 }
 
@@ -102,6 +104,36 @@ func (w *watcher) watch(n *node, fd int, k key) bool {
 		n.folder.listing = nil
 	}
 	return true
+}
+
+// watchSoon has a hard link watched in the background, since a package store brings them by the thousand.
+// It reports whether the link's attributes are taken care of: watched within half a second, or else expired.
+// The node table is locked.
+func (w *watcher) watchSoon(n *node) bool {
+	if w.inotify < 0 || len(w.watches)+len(w.wanted) >= w.budget {
+		return false
+	}
+	select {
+	case w.wanted <- n.id:
+		w.fs.notifier.later(notice{id: n.id, provisional: true})
+		return true
+	default:
+		return false
+	}
+}
+
+func (w *watcher) watchLate(id uint64) {
+	f := w.fs
+	p, status := f.admit(nil, new(fuse.InHeader), quietLookup, ref{id: id, watch: true}, ref{})
+	if !status.Ok() {
+		return
+	}
+	defer p.close()
+	f.nodes.Lock()
+	defer f.nodes.Unlock()
+	if n := p.at.node; n.watch != 0 && n.told == p.at.info.stamp() {
+		f.notifier.withdraw(notice{id: id, provisional: true})
+	}
 }
 
 // unwatch is called for a node that the kernel has forgotten. The node table is locked.
@@ -190,7 +222,8 @@ func (w *watcher) reviewAll() <-chan struct{} {
 	return w.nextRound
 }
 
-func (w *watcher) serveReviews() {
+// catchUp does the work that others have left for the background.
+func (w *watcher) catchUp() {
 	for {
 		select {
 		case round := <-w.rounds:
@@ -199,6 +232,8 @@ func (w *watcher) serveReviews() {
 			w.mu.Unlock()
 			w.fs.review(w.fs.nodes.root, &change{whole: true})
 			close(round)
+		case id := <-w.wanted:
+			w.watchLate(id)
 		case <-w.fs.life.Done():
 			return
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -286,5 +287,32 @@ func TestProgramThatTheHostRebuiltInPlaceRuns(t *testing.T) {
 			w.equal("its output", w.sh(w.mnt, "./program -c 'echo ran'"), "ran\n")
 			w.eventually("the program is free", func() bool { return os.Truncate(w.src+"/program", 0) == nil })
 		}
+	})
+}
+
+func TestOpenAfterAFailedOneSeesTheLatestFile(t *testing.T) {
+	each(t, func(w *world) {
+		runtime.LockOSThread()
+		w.mount()
+		for round := range 50 {
+			w.must(saveByRename(w.src+"/f", "old"))
+			w.eventually("the file is there", func() bool { return w.readable("f") })
+			held, err := os.Open(w.mnt + "/f")
+			w.must(errors.Join(err, os.Remove(w.src+"/f")))
+			w.equal("a removed file is readable", w.readable("f"), false)
+			w.must(saveByRename(w.src+"/f", "new"))
+			if text, _ := os.ReadFile(w.mnt + "/f"); string(text) == "old" {
+				w.Fatalf("round %d read the removed file", round)
+			}
+			w.must(held.Close())
+		}
+	})
+}
+
+func TestWhatWasRemovedCanStillBeUsedByWhoeverHoldsIt(t *testing.T) {
+	each(t, func(w *world) {
+		w.mount()
+		w.equal("link count and text", w.sh(w.mnt, `
+			echo text > f; exec 3< f; rm f; mkdir d; cd d; rmdir ../d; stat -c %h .; cat /proc/self/fd/3`), "0\ntext\n")
 	})
 }
