@@ -28,16 +28,11 @@ func (p *Placement) Homes() []string {
 	return slices.Concat(p.homes.declared.spellings(), p.homes.auxiliary.spellings())
 }
 
-// Settled reports whether the declared home's chain is complete, or there is no such home.
-// Until then, call [Placement.Retry] for each judgment, and cache no verdict.
-func (p *Placement) Settled() bool {
-	return p.homes.declared.complete() || p.homes.declared.given == ""
-}
-
-// Retry reads the declared home's chain again, unless p is settled, and returns the placement to judge by.
-// That is p itself unless the chain has changed. A lookup that is already known to hang is not waited for.
+// Retry returns the placement to judge by. Call it for each judgment: until the declared home's chain is
+// complete it reads that again, and returns p itself unless the chain has changed. The next placing then
+// differs from p too, so verdicts may be cached until it does. A lookup that is known to hang is not waited for.
 func (p *Placement) Retry(ctx context.Context) *Placement {
-	if p.Settled() {
+	if p.homes.declared.complete() || p.homes.declared.given == "" {
 		return p
 	}
 	declared := p.placer.declaredChain(ctx)

@@ -210,3 +210,20 @@ func BenchmarkJudge(b *testing.B) {
 		}
 	}
 }
+
+func TestRulingsAreCachedWhileTheHomeIsAbsent(t *testing.T) {
+	r := newRig(t)
+	r.home = r.tmp + "/later"
+	r.sh("put a sub/.netrc")
+	r.start()
+	file := r.subject("a")
+	listing := r.rule(r.op("list ."))
+	for _, ruling := range []tables.Ruling{r.rule(r.op("lookup a")), listing, listing.Entry(&file)} {
+		if !ruling.Allowed || ruling.Fleeting {
+			t.Errorf("cannot be cached: %+v", ruling)
+		}
+	}
+	r.expect("hidden", "lookup sub/.netrc")
+	r.sh("mkdir ../later")
+	r.expect("allowed", "lookup sub/.netrc")
+}

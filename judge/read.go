@@ -92,7 +92,7 @@ func (t *trial) entry(s *tables.Subject) tables.Ruling {
 		r = allow.Ruling
 		r.Stat, r.Fleeting = t.shifted(&at)
 	}
-	r.Fleeting = r.Fleeting || d.envAlone || d.err != nil || !t.epoch.placement.Settled()
+	r.Fleeting = r.Fleeting || d.envAlone || d.err != nil
 	return r
 }
 

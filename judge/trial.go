@@ -48,9 +48,7 @@ func (t *trial) run() verdict {
 	if refusal := t.begin(); refusal != nil {
 		return *refusal
 	}
-	v := t.decide()
-	v.Fleeting = v.Fleeting || !t.epoch.placement.Settled()
-	return v
+	return t.decide()
 }
 
 // begin takes the one snapshot that the operation is judged by.
