@@ -242,3 +242,31 @@ func TestHook(t *testing.T) {
 	ran(5)
 	r.expect("ask hook", "rename dev.db doubted")
 }
+
+func TestApprovalOfAWriteInPlaceCoversNoProgram(t *testing.T) {
+	const old = "[core]\npager = less\n"
+	r := newRig(t)
+	r.sh(`put a; mkdir .git; printf '[core]\npager = less\n' > .git/config; ln -s ../a link`)
+	r.start()
+	r.expect("ask external_authority", "append .git/config")
+	r.answerAll(asks.ForSession)
+	if got := r.rule(r.op("empty .git/config")); !got.Allowed || !got.Screen {
+		t.Fatalf("the approved open: %+v", got)
+	}
+	r.sh(": > .git/config")
+	r.expect("allowed", "write .git/config "+old+"[user]\nname = me\n")
+	for _, words := range []string{"write .git/config [", "link .git/config twin", "rename link .git/config"} {
+		r.sentence(words, anySetting.Key)
+		r.answerAll(asks.No)
+	}
+	long := r.op("write .git/config")
+	long.Size = 1 << 20
+	if r.rule(long).Allowed {
+		t.Error("a write that could not be judged went through")
+	}
+
+	r.sentence("write .git/config "+old+"editor = ./x\n", "core.editor")
+	r.answerAll(asks.ForSession)
+	r.expect("allowed", "empty .git/config", "write .git/config "+old+"editor = ./x\n")
+	r.expect("ask external_authority", "write .git/config "+old+"editor = ./y\n")
+}

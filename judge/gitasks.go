@@ -42,12 +42,8 @@ func (t *trial) raiseGit(at *subject, a ask) {
 	case isPointer(part) && op == tables.OpTruncate && t.op.Size == 0:
 	case isPointer(part) && renamedIn:
 		err = t.renamedPointer(at, part)
-	case part == tables.GitConfig && renamedIn:
-		if a.changes, err = t.configChanges(at); len(a.changes) > 0 {
-			t.raise(a)
-		}
 	case part == tables.GitConfig:
-		t.raise(a.because("git's configuration can name programs to run, and this change is not one whose content can be judged"))
+		t.raiseConfig(at, a)
 	default:
 		t.raise(a)
 	}
@@ -71,20 +67,6 @@ func settledContent(s *tables.Subject, limit int64) ([]byte, error) {
 	return data, nil
 }
 
-func (t *trial) configChanges(config *subject) ([]gitfiles.Change, error) {
-	after, err := settledContent(t.incoming(config), gitfiles.MaxConfigSize)
-	if err != nil {
-		return nil, err
-	}
-	var before []byte
-	if config.Stat.IsRegular() {
-		// One that cannot be read vouches for nothing, so all of the new one is judged.
-		before, _ = content(config.File, config.Stat, gitfiles.MaxConfigSize)
-	}
-	gitDir, _ := split(config.path)
-	return gitfiles.ProgramChanges(before, after, gitfiles.Site{GitDir: gitDir, Project: t.judge.options.Project})
-}
-
 func (t *trial) renamedPointer(at *subject, part tables.GitPart) error {
 	text, err := settledContent(t.incoming(at), gitfiles.MaxPointerSize)
 	if err != nil {
@@ -96,11 +78,14 @@ func (t *trial) renamedPointer(at *subject, part tables.GitPart) error {
 // screenWrite judges a write through a handle, which keeps its verdict in all but this.
 func (t *trial) screenWrite(at *subject) {
 	for _, row := range at.match(tables.Write, false).Asks {
-		if !isPointer(row.Git) || t.op.Size == 0 {
-			continue
-		}
-		if err := t.checkPointer(at.path, row.Git, t.op.Content); err != nil {
-			t.raise(rowAsk(at.path, tables.Write, row).because(err.Error()))
+		switch a := rowAsk(at.path, tables.Write, row); {
+		case t.op.Size == 0:
+		case row.Git == tables.GitConfig:
+			t.screenConfig(at, a)
+		case isPointer(row.Git):
+			if err := t.checkPointer(at.path, row.Git, t.op.Content); err != nil {
+				t.raise(a.because(err.Error()))
+			}
 		}
 	}
 }

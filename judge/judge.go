@@ -32,6 +32,8 @@ type Judge struct {
 	// orphans has the env files of the indexes that were deleted, and newborn the data files that were made.
 	orphans cache[string, blob]
 	newborn cache[string, bool]
+	// openedConfigs has what each git config said when it was last opened for writing.
+	openedConfigs cache[string, []byte]
 
 	screenings screenings
 	listeners  listeners

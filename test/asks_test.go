@@ -227,3 +227,20 @@ func TestGoTestRaisesNoAsk(t *testing.T) {
 		w.expectAsks()
 	})
 }
+
+func TestApprovedWriteInPlaceIsStillJudgedByContent(t *testing.T) {
+	each(t, func(w *world) {
+		w.sh(w.src, "git init -q; git config core.pager less")
+		w.mount()
+		w.refused("opening the config", w.tryAppend(".git/config"))
+		w.sh(w.tmp, "denyfs approve "+w.parkedAsks()[".git/config"].ID)
+		w.sh(w.mnt, `text=$(cat .git/config); cat > .git/config <<< "$text"; echo '[user] name = me' >> .git/config`)
+
+		const addProgram = "echo '[core] editor = ./x' >> .git/config"
+		w.sh(w.mnt, "if "+addProgram+"; then exit 1; fi")
+		w.contains(w.sh(w.tmp, "denyfs asks"), "core.editor=./x")
+		w.sh(w.tmp, "denyfs approve "+w.parkedAsks()[".git/config"].ID)
+		w.sh(w.mnt, addProgram)
+		w.equal("the settings", w.sh(w.src, "git config core.pager; git config user.name; git config core.editor"), "less\nme\n./x\n")
+	})
+}
