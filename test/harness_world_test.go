@@ -187,7 +187,9 @@ func (w *world) mount(flags ...string) {
 		if exited(daemon) {
 			w.Fatalf("denyfs mount %q ended", flags)
 		}
-		return isMounted(w.mnt) && unix.Statfs(w.mnt, new(unix.Statfs_t)) == nil
+		// The mount table would also show a dead mount that is about to be cleared.
+		var volume unix.Statfs_t
+		return unix.Statfs(w.mnt, &volume) == nil && volume.Type == unix.FUSE_SUPER_MAGIC && isMounted(w.mnt)
 	})
 }
 

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -135,11 +134,11 @@ func announce(s *serving, server *fs.Server, at places, unmount func(), isDaemon
 	if err != nil {
 		return err
 	}
-	view := views[at.mountpoint]
-	if view == nil {
-		return fmt.Errorf("%s was unmounted while denyfs started", at.mountpoint)
+	about := control.Status{Source: at.source, Mountpoint: at.mountpoint}
+	if view := views[at.mountpoint]; view != nil { // Somebody may have unmounted it already.
+		about.Device = deviceOf(view)
 	}
-	s.serve(server, control.Status{Source: at.source, Mountpoint: at.mountpoint, Device: deviceOf(view)}, unmount)
+	s.serve(server, about, unmount)
 	if isDaemon {
 		if err := s.logToFile(); err != nil {
 			return err
