@@ -18,6 +18,7 @@ var harmless = map[tables.GitPart][]tables.Op{
 	tables.GitConfig:    {tables.OpUnlink, tables.OpSetattr, tables.OpSetxattr},
 	tables.GitCommondir: {tables.OpUnlink, tables.OpSetattr, tables.OpSetxattr},
 	tables.GitWorktree:  {tables.OpUnlink, tables.OpSetattr, tables.OpSetxattr},
+	tables.GitMark:      {tables.OpUnlink, tables.OpRmdir},
 	tables.GitFile:      {tables.OpUnlink, tables.OpSetattr, tables.OpSetxattr},
 }
 
@@ -36,7 +37,7 @@ func (t *trial) raiseGit(at *subject, a ask) {
 	var err error
 	switch {
 	case slices.Contains(harmless[part], op):
-	case op == tables.OpRename && at.isDir: // What it holds is compared entry by entry.
+	case op == tables.OpRename && at.isDir && part != tables.GitMark: // What it holds is compared entry by entry.
 	case isPointer(part) && (op == tables.OpCreate || op == tables.OpOpen):
 		t.screen = true
 	case isPointer(part) && op == tables.OpTruncate && t.op.Size == 0:

@@ -157,6 +157,7 @@ func (m *folderMove) entry(dir *os.File, entry fs.DirEntry, fromFolder, toFolder
 	case m.refusal != nil:
 		return errRefused
 	case entry.IsDir():
+		m.raiseMarks(&from, &to)
 		return m.folder(descriptor(dir), name, &from, &to)
 	}
 	m.raiseAsks(&from, &to)
@@ -195,6 +196,15 @@ func (m *folderMove) raiseAsks(from, to *place) {
 			if row.Group != tables.GroupData {
 				m.trial.raise(rowAsk(m.to, face, row).because("moving a folder here brings files under the rule"))
 			}
+		}
+	}
+}
+
+// raiseMarks asks about a folder that matters to git even while it is empty.
+func (m *folderMove) raiseMarks(from, to *place) {
+	for _, row := range lostAsks(to, from, tables.Write, true) {
+		if row.Git == tables.GitMark {
+			m.trial.raise(rowAsk(m.to, tables.Write, row))
 		}
 	}
 }

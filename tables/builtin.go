@@ -28,6 +28,7 @@ const (
 	GitCommondir         // a commondir file that is not a worktree's
 	GitWorktree          // the commondir file in worktrees/NAME
 	GitFile              // a .git that is not a folder
+	GitMark              // a name by which git would recognise a git folder that no other row guards
 )
 
 // group is a set of built-in rows that is turned off as one.
@@ -41,10 +42,11 @@ type group struct {
 // builtin stands for one row for each of its patterns, which spaces separate.
 // They are not joined with braces, because a head ends at the first glob and only a head is followed through links.
 type builtin struct {
-	patterns string
-	reason   string
-	covers   cover
-	git      GitPart
+	patterns      string
+	reason        string
+	covers        cover
+	git           GitPart
+	caseSensitive bool
 }
 
 // Groups returns the names of the built-in groups.
@@ -79,7 +81,7 @@ func (g *group) appendRows(rows []Row) []Row {
 			rows = append(rows, Row{
 				Rule: spell(g.face, pattern), Source: "built-in " + g.name, Effect: g.effect, Face: g.face,
 				Group: g.name, Reason: b.reason, Git: b.git,
-				text: text, negated: negated, covers: b.covers,
+				text: text, negated: negated, covers: b.covers, caseSensitive: b.caseSensitive,
 			})
 		}
 	}

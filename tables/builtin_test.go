@@ -25,6 +25,7 @@ func TestBuiltinRowsLeaveOrdinaryWorkAlone(t *testing.T) {
 			"node_modules/p/.env", "node_modules/p/.mcp.json", "v/lib/site-packages/p/a.db", "test_a.db", "a.db/", ".mypy_cache/a.db",
 			".git/", ".git/index", ".git/config.lock", ".git/hooks/pre-push.sample", ".git/refs/heads/config",
 			".git/modules/m/refs/heads/hooks/x", ".git/modules/m/logs/refs/heads/config", ".git/modules/hooks/HEAD",
+			".git/worktrees/w/modules/m/refs/heads/config", "head", "HEAD/", "mirror.git/HEAD",
 			"~/.npm/_cacache/x", "~/.cache/go-build/x", "~/go/pkg/mod/m/.env", "~/.config/", "~/.config/go/telemetry/x")
 	}
 }
@@ -36,6 +37,8 @@ func TestGitParts(t *testing.T) {
 		".git/hooks/a.sample/f": GitHook, ".git/config": GitConfig, ".git/worktrees/w/config.worktree": GitConfig,
 		".git/commondir": GitCommondir, ".git/modules/m/commondir": GitCommondir, "sub/.git": GitFile,
 		".git/worktrees/w/commondir": GitWorktree, ".git/modules/m/worktrees/w/commondir": GitWorktree,
+		".git/worktrees/w/modules/a/b/config": GitConfig, ".git/worktrees/w/modules/m/hooks/post-checkout": GitHook,
+		"HEAD": GitMark, ".git/modules/a/refs/heads/b/objects/": GitMark, ".git/modules/a/refs/tags/commondir": GitMark,
 	} {
 		asks := matchAt(compiled, Write, name).Asks
 		if len(asks) == 0 {

@@ -96,33 +96,45 @@ var shellRows = []builtin{
 	{patterns: "~/.ssh", reason: "it says who may log in, and what ssh runs"},
 }
 
-// A submodule's name may hold slashes, so its git folder lies at any depth under modules.
+const (
+	// submoduleGit matches the git folders of submodules, whose names may hold slashes. Each worktree has its own.
+	submoduleGit = "**/.git/{modules,worktrees/*/modules}/*/**"
+	// submoduleRefs matches the folders there whose entries are named by people.
+	submoduleRefs = submoduleGit + "/refs/{heads,remotes,tags}"
+)
+
+// inGitFolders returns the patterns for a name in every kind of git folder.
+func inGitFolders(name string) string {
+	return "**/.git/" + name + " " + submoduleGit + "/" + name + " **/.git/worktrees/*/" + name
+}
+
 // The rows at the project root are there for their heads, as hooks is often a link to a tracked folder.
 var gitRows = []builtin{
+	{patterns: inGitFolders("hooks"), reason: "git runs hooks from wherever this leads", covers: coverPath, git: GitHooks},
+	{patterns: "/.git/hooks/* " + inGitFolders("hooks/*"), reason: "git runs its hooks outside any sandbox", git: GitHook},
 	{
-		patterns: "**/.git/hooks **/.git/modules/*/**/hooks **/.git/worktrees/*/hooks",
-		reason:   "git runs hooks from wherever this leads", covers: coverPath, git: GitHooks,
+		patterns: "/.git/config " + inGitFolders("config{,.worktree}"),
+		reason:   "git's configuration can name programs to run", covers: coverFile, git: GitConfig,
 	},
 	{
-		patterns: "/.git/hooks/* **/.git/hooks/* **/.git/modules/*/**/hooks/* **/.git/worktrees/*/hooks/*",
-		reason:   "git runs its hooks outside any sandbox", git: GitHook,
-	},
-	{
-		patterns: `/.git/config **/.git/config{,.worktree} **/.git/modules/*/**/config{,.worktree}
-			**/.git/worktrees/*/config{,.worktree}`,
-		reason: "git's configuration can name programs to run", covers: coverFile, git: GitConfig,
-	},
-	{
-		patterns: "**/.git/commondir **/.git/modules/*/**/commondir",
+		patterns: "**/.git/commondir " + submoduleGit + "/commondir",
 		reason:   "it makes git take hooks and configuration from another folder", covers: coverFile, git: GitCommondir,
 	},
-	{patterns: "!**/.git/modules/*/**/worktrees/*/commondir", reason: "a worktree's has a row of its own", covers: coverFile},
+	{patterns: "!" + submoduleGit + "/worktrees/*/commondir", reason: "a worktree's has a row of its own", covers: coverFile},
 	{
-		patterns: "**/.git/worktrees/*/commondir **/.git/modules/*/**/worktrees/*/commondir",
+		patterns: "**/.git/worktrees/*/commondir " + submoduleGit + "/worktrees/*/commondir",
 		reason:   "it says which git folder a worktree takes hooks and configuration from", covers: coverFile, git: GitWorktree,
 	},
 	{patterns: "!**/.git/**/hooks/*.sample", reason: "git never runs a sample", covers: coverFile},
-	{patterns: "!**/.git/modules/*/**/refs/{heads,remotes,tags}", reason: "a branch may be called hooks or config", covers: coverFolder},
+	{patterns: "!" + submoduleRefs, reason: "a branch may be called hooks or config", covers: coverFolder},
+	{
+		patterns: submoduleRefs + "/**/{objects,commondir}",
+		reason:   "it would make a submodule's git folder among the branches, where no rule guards it", covers: coverPath, git: GitMark,
+	},
+	{
+		patterns: "/HEAD", caseSensitive: true,
+		reason: "git could take the project root for a git folder, whose hooks and configuration no rule guards", covers: coverFile, git: GitMark,
+	},
 	{patterns: ".git", reason: "it says which git folder git takes hooks and configuration from", covers: coverFile, git: GitFile},
 }
 

@@ -155,3 +155,26 @@ func TestGitIndexThatCannotBeRead(t *testing.T) {
 		w.audited(func(r audit.Record) bool { return r.Path == w.src+"/key.pem" && r.Verdict == audit.Deny })
 	})
 }
+
+func TestEveryFolderThatGitWouldUseIsGuarded(t *testing.T) {
+	each(t, func(w *world) {
+		w.put(w.tmp+"/lib/f", "code")
+		w.gitCommitAll(w.tmp + "/lib")
+		w.mount()
+		w.sh(w.mnt, `git() { command git -c protocol.file.allow=always "$@"; }
+			git init -q; git submodule -q add `+w.tmp+`/lib deps/lib; git commit -qm lib
+			git worktree add -q side; git -C side submodule -q update --init; git -C side/deps/lib checkout -qb hooks/config
+			mkdir -p .git/modules/a/refs/heads ready/objects`)
+		w.expectAsks()
+
+		for _, name := range []string{
+			".git/worktrees/side/modules/deps/lib/hooks/post-commit", ".git/worktrees/side/modules/deps/lib/config", "HEAD",
+		} {
+			w.refused("writing "+name, os.WriteFile(w.mnt+"/"+name, nil, 0o755))
+		}
+		branches := w.mnt + "/.git/modules/a/refs/heads"
+		w.refused("making a git folder among branches", os.Mkdir(branches+"/objects", 0o755))
+		w.refused("moving one there", os.Rename(w.mnt+"/ready", branches+"/b"))
+		w.refused("moving its objects there", os.Rename(w.mnt+"/ready/objects", branches+"/objects"))
+	})
+}
