@@ -270,3 +270,17 @@ func TestApprovalOfAWriteInPlaceCoversNoProgram(t *testing.T) {
 	r.expect("allowed", "empty .git/config", "write .git/config "+old+"editor = ./x\n")
 	r.expect("ask external_authority", "write .git/config "+old+"editor = ./y\n")
 }
+
+func TestGitPointersCannotBeDivertedLater(t *testing.T) {
+	r := newRig(t)
+	r.sh("put .git/config real/.git/config plain/repo/f; ln -s real link; mkdir ready; ln -s ../../out ready/repo")
+	r.start()
+	mnt := r.tmp + "/mnt"
+	for _, target := range []string{"a/.git", "../real/.git", mnt + "/link/.git", mnt + "/a/../.git", "a/../../.git"} {
+		r.expectEach("ask external_authority", "write side/.git gitdir: "+target)
+	}
+	r.expect("allowed", "symlink a ../out", "write side/.git gitdir: "+mnt+"/a/repo/.git/worktrees/side")
+	r.expectEach("ask external_authority", "symlink a ../out", "symlink a/repo ../../out", "rename link a", "rename ready a",
+		"symlink .git/modules/m/refs/heads/n ../../../../../plain")
+	r.expect("allowed", "symlink b ../out", "symlink a/repo/file x", "rename plain a", "rename ready b")
+}

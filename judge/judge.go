@@ -34,6 +34,7 @@ type Judge struct {
 	newborn cache[string, bool]
 	// openedConfigs has what each git config said when it was last opened for writing.
 	openedConfigs cache[string, []byte]
+	pointedAt     pointedAt
 
 	screenings screenings
 	listeners  listeners

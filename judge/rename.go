@@ -106,6 +106,7 @@ func (t *trial) moveFolder(from *subject, to *place) *verdict {
 	if to.scope.Pinned {
 		return t.pinned(to.path)
 	}
+	t.raiseDiversions(from.path, to.path)
 	// The walk has a trial of its own, so that no other operation's has to leave the stack.
 	inner := *t
 	m := folderMove{trial: &inner, from: from.path, to: to.path}

@@ -82,6 +82,9 @@ func (t *trial) placeSymlink(p *place, path string) *verdict {
 	if row := t.gitFolderLink(p); row != nil {
 		t.raise(rowAsk(path, tables.Write, row).because("a symlink here could stand for a git folder that no rule guards"))
 	}
+	for _, row := range t.judge.pointedAt.below(p.path) {
+		t.raise(rowAsk(path, tables.Write, row).because(reasonDiverts))
+	}
 	return nil
 }
 

@@ -1,0 +1,153 @@
+package judge
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/denyfs/denyfs/internal/gitfiles"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// maxPointedAt bounds the repositories whose way is kept free of symlinks. A pointer to one more asks.
+const maxPointedAt = 1024
+
+const reasonDiverts = "a symlink here would lead a .git or commondir file to a git folder that no rule guards"
+
+var (
+	errUnguarded     = errors.New("it leads to a git folder that no rule guards")
+	errDivertible    = errors.New("the way to the git folder that it names could be changed later, to one that no rule guards")
+	errTooManyPoints = fmt.Errorf("such files already lead to %d other repositories", maxPointedAt)
+)
+
+// isPointer reports whether a part is a file that names a git folder, and is judged by which.
+func isPointer(part tables.GitPart) bool { return part == tables.GitFile || part == tables.GitWorktree }
+
+func (t *trial) renamedPointer(at *subject, row *tables.Row) error {
+	text, err := settledContent(t.incoming(at), gitfiles.MaxPointerSize)
+	if err != nil {
+		return err
+	}
+	return t.checkPointer(at.path, row, text)
+}
+
+// checkPointer accepts the text of a .git or commondir file if the folder that it names is guarded, and will stay so.
+func (t *trial) checkPointer(path string, row *tables.Row, text []byte) error {
+	parse := gitfiles.ParseGitFile
+	if row.Git == tables.GitWorktree {
+		parse = gitfiles.ParseCommonDir
+	}
+	target, err := parse(text)
+	if err != nil {
+		return fmt.Errorf("the git folder that it names cannot be told: %w", err)
+	}
+	folder, _ := split(path)
+	r, err := t.judge.follow(t.ctx, stop{path: folder, inView: true}, target, nil)
+	if err != nil {
+		return fmt.Errorf("the git folder that it names cannot be found: %w", err)
+	}
+	gitDir := t.epoch.byName(r.at.path)
+	switch {
+	case t.guardOf(&gitDir) == nil, !t.judge.serves(gitDir.path) && !t.judge.pointsBack(t.ctx, gitDir.path, path):
+		return errUnguarded
+	case row.Git == tables.GitWorktree && target == "../..":
+		return nil
+	case !isDirect(target), len(r.stops) > 1:
+		return errDivertible
+	case filepath.IsAbs(target):
+		return t.judge.pointedAt.add(gitDir.path, row)
+	}
+	return nil
+}
+
+// isDirect reports whether a path ends inside a folder called .git, and never turns back.
+// A relative one moves with its file, so it may only climb to that folder: those above a file cannot be links.
+func isDirect(target string) bool {
+	names := strings.Split(filepath.Clean(target), "/")
+	for len(names) > 0 && names[0] == ".." {
+		names = names[1:]
+	}
+	inside := slices.Index(names, ".git")
+	return filepath.Clean(target) == strings.TrimSuffix(strings.TrimPrefix(target, "./"), "/") &&
+		(inside == 0 || inside > 0 && filepath.IsAbs(target))
+}
+
+// pointedAt has the work trees whose git folders were named by an absolute path, each with the row that judged it.
+type pointedAt struct {
+	mu   sync.Mutex
+	tops map[string]*tables.Row
+}
+
+func (p *pointedAt) add(gitDir string, row *tables.Row) error {
+	top := gitDir[:max(0, strings.LastIndex(gitDir+"/", "/.git/"))]
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.tops == nil {
+		p.tops = map[string]*tables.Row{}
+	}
+	if len(p.tops) == maxPointedAt && p.tops[top] == nil {
+		return errTooManyPoints
+	}
+	p.tops[top] = row
+	return nil
+}
+
+// below returns those at or under a path.
+func (p *pointedAt) below(path string) map[string]*tables.Row {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	found := map[string]*tables.Row{}
+	for top, row := range p.tops {
+		if top != "" && within(path, top) {
+			found[top] = row
+		}
+	}
+	return found
+}
+
+// raiseDiversions asks if moving a folder would bring a symlink onto the way of a pointer.
+func (t *trial) raiseDiversions(from, to string) {
+	for top, row := range t.judge.pointedAt.below(to) {
+		if st, err := lstat(from + top[len(to):]); st.IsSymlink() || err != nil && !absent(err) {
+			t.raise(rowAsk(to, tables.Write, row).because(reasonDiverts))
+		}
+	}
+}
+
+// guardOf returns the row that would guard the hooks of a git folder at p, if any.
+func (t *trial) guardOf(p *place) *tables.Row { return t.gitRowAt(p, "hooks", tables.GitHooks) }
+
+func (t *trial) gitRowAt(folder *place, name string, part tables.GitPart) *tables.Row {
+	entry := t.epoch.named(folder, name)
+	for _, row := range entry.match(tables.Write, false).Asks {
+		if row.Git == part {
+			return row
+		}
+	}
+	return nil
+}
+
+// gitFolderLink returns the row to ask by if a symlink at p could stand for
+// a git folder inside another, or for the folder that holds those.
+func (t *trial) gitFolderLink(p *place) *tables.Row {
+	if !strings.Contains(strings.ToLower(p.path), "/.git/") {
+		return nil
+	}
+	row := t.guardOf(p)
+	if row == nil {
+		inner := t.epoch.named(p, "name")
+		return cmp.Or(t.guardOf(&inner), t.gitRowAt(p, "objects", tables.GitMark))
+	}
+	// git init tests for symlinks with one to a name beside it, which is as well guarded.
+	if t.op.Op == tables.OpSymlink && t.op.Target != ".." && !strings.Contains(t.op.Target, "/") {
+		folder, _ := split(p.path)
+		if beside := t.epoch.byName(join(folder, t.op.Target)); t.op.Target != "." && t.guardOf(&beside) != nil {
+			return nil
+		}
+	}
+	return row
+}
