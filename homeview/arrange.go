@@ -17,13 +17,16 @@ type arrangement struct {
 
 func (l *layout) arrange(found, auxiliary leads) (*arrangement, error) {
 	a := &arrangement{placed: make([]tables.Placed, 0, len(l.sites)), folders: map[string]tables.Identity{}}
+	cases, auxiliaryCases := found.otherCases(), auxiliary.otherCases()
 	for i := range l.sites {
 		s := &l.sites[i]
 		switch {
 		case s.auxiliary:
 			a.place(s, auxiliary)
+			a.placeOtherCases(s, auxiliary, auxiliaryCases)
 		case s.ifExists == "" || found.mayExist(s.ifExists):
 			a.place(s, found)
+			a.placeOtherCases(s, found, cases)
 		}
 		if len(a.placed) > tables.MaxSegments {
 			return nil, tables.TooManySegments(s.Row)
@@ -41,9 +44,7 @@ func (found leads) mayExist(at string) bool {
 // place puts a site where it is spelled, and then wherever a link in its head leads.
 func (a *arrangement) place(s *site, found leads) {
 	a.placed = append(a.placed, s.Placed)
-	// A folder is nothing to the env group, be it a virtual environment or the far end of a link to "/".
-	denies := s.Row.Effect == tables.Deny && s.Row.Guards() &&
-		(s.Row.Group != tables.GroupEnv || s.node != nil && found[s.node.path].ending != atFolder)
+	denies := s.node != nil && s.denies(found[s.node.path])
 	end := ""
 	for n := s.node; n != nil; n = n.parent {
 		l := found[n.path]
@@ -65,6 +66,28 @@ func (a *arrangement) place(s *site, found leads) {
 	if denies && end != "" && end != os.DevNull {
 		a.heads = append(a.heads, Head{s.Row, end})
 	}
+}
+
+// placeOtherCases does the same for the segments of a head that are on the disk in another letter case.
+func (a *arrangement) placeOtherCases(s *site, found leads, cases map[string][]string) {
+	for n := s.node; n != nil && s.Row.NamesAnyCase(); n = n.parent {
+		for _, at := range cases[n.path] {
+			l := found[at]
+			moved := path.Join(l.path, s.node.path[len(n.path):])
+			if len(l.links) > 0 {
+				a.follow(s, at, moved, l.links)
+			}
+			if s.denies(l) && moved != os.DevNull {
+				a.heads = append(a.heads, Head{s.Row, moved})
+			}
+		}
+	}
+}
+
+// denies reports whether the site denies what its head leads to.
+// A folder is nothing to the env group, be it a virtual environment or the far end of a link to "/".
+func (s *site) denies(end lead) bool {
+	return s.Row.Effect == tables.Deny && s.Row.Guards() && (s.Row.Group != tables.GroupEnv || end.ending != atFolder)
 }
 
 func (a *arrangement) follow(s *site, via, moved string, links []string) {

@@ -38,6 +38,8 @@ const (
 
 // lead is where a path leads.
 type lead struct {
+	// head is the segment of a head that was followed, as the row spells it.
+	head string
 	// path has its links followed as far as they could be, and the remainder appended.
 	path   string
 	ending ending
@@ -47,7 +49,7 @@ type lead struct {
 }
 
 func (l lead) equal(other lead) bool {
-	return l.path == other.path && l.ending == other.ending && l.folder == other.folder && slices.Equal(l.links, other.links)
+	return l.head == other.head && l.path == other.path && l.ending == other.ending && l.folder == other.folder && slices.Equal(l.links, other.links)
 }
 
 // stoppedOnWayTo reports whether a stuck lead is the beginning of an earlier one, and not a link that was changed since.

@@ -4,7 +4,11 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"path"
+	"slices"
 	"strings"
+
+	"github.com/denyfs/denyfs/tables"
 )
 
 // headNode is a segment of some heads. Heads share their beginnings, so each path is looked up once.
@@ -13,6 +17,8 @@ type headNode struct {
 	depth    int
 	parent   *headNode
 	children []*headNode
+	// anyCase says that a row also means this name in other letter cases.
+	anyCase bool
 }
 
 func (n *headNode) name() string { return n.path[strings.LastIndexByte(n.path, '/')+1:] }
@@ -39,15 +45,42 @@ func (t *headTree) add(head string) *headNode {
 	return n
 }
 
-// leads says where segments of heads lead, by their paths as spelled.
+// markAnyCase marks the segments that a row has written, which end at n. Those of its anchor are known exactly.
+func (n *headNode) markAnyCase(written string) {
+	for range strings.FieldsFuncSeq(written, func(c rune) bool { return c == '/' }) {
+		if n.parent != nil {
+			n.anyCase, n = true, n.parent
+		}
+	}
+}
+
+// leads says where segments of heads lead, by their paths as the disk spells them.
 // It leaves out what is absent, and most plain files, so that their coming and going moves nothing.
 type leads map[string]lead
+
+// otherCases lists, for each segment of a head, the paths in other letter cases that were followed for it.
+func (found leads) otherCases() map[string][]string {
+	cases := map[string][]string{}
+	for at, l := range found {
+		if at != l.head {
+			cases[l.head] = append(cases[l.head], at)
+		}
+	}
+	for _, paths := range cases {
+		slices.Sort(paths)
+	}
+	return cases
+}
 
 const (
 	// manyNames is the number of names in one folder from which a listing is cheaper than lookups.
 	manyNames = 16
 	// entriesPerName stops a listing that would cost more than the lookups it saves.
 	entriesPerName = 16
+	// minListed is how many entries a folder may always have, and still be searched for other letter cases.
+	minListed = 2048
+	// maxCases bounds the other letter cases of one name that are followed, since each multiplies the work below it.
+	maxCases = 4
 	// rootedDepth is how many segments of /home/me/x must exist at the filesystem root for it to be placed there.
 	rootedDepth = 2
 )
@@ -56,58 +89,83 @@ const (
 type survey struct {
 	disk        *disk
 	before, now leads
+	casesBefore map[string][]string
 	whole       bool
 }
 
-// descend follows the children of a node that leads to a canonical folder.
-func (s *survey) descend(ctx context.Context, n *headNode, folder string) {
-	listed := s.list(ctx, folder, len(n.children))
+// descend follows the children of a node, which the disk spells as at, and which leads to a canonical folder.
+func (s *survey) descend(ctx context.Context, n *headNode, at, folder string) {
+	listed := s.list(ctx, folder, n)
 	for _, child := range n.children {
-		if listed != nil {
-			kind, there := listed[strings.ToLower(child.name())]
-			if !there || kind.IsRegular() && child.depth > rootedDepth {
-				continue
-			}
+		// A regular file is left out, but for the depth at which its being there places a row.
+		alike := slices.DeleteFunc(slices.Clone(listed[tables.Fold(child.name())]), func(entry fs.DirEntry) bool {
+			return entry.Type().IsRegular() && child.depth > rootedDepth
+		})
+		// An automounter's folder answers for names that it does not list, so only a long search goes by the listing.
+		if listed == nil || len(n.children) < manyNames || len(alike) > 0 {
+			s.visit(ctx, child, path.Join(at, child.name()), folder)
 		}
-		s.visit(ctx, child, folder)
+		for _, name := range s.otherCases(child, at, alike, listed == nil) {
+			s.visit(ctx, child, path.Join(at, name), folder)
+		}
 	}
 }
 
-func (s *survey) visit(ctx context.Context, n *headNode, folder string) {
-	l := s.disk.follow(ctx, folder, n.name(), headPatience, nil)
+// otherCases returns a node's other names in its folder. Without a listing, they are those of the last pass.
+func (s *survey) otherCases(n *headNode, at string, alike []fs.DirEntry, unlisted bool) []string {
+	var names []string
+	for _, entry := range alike {
+		names = append(names, entry.Name())
+	}
+	if unlisted {
+		for _, before := range s.casesBefore[n.path] {
+			if path.Dir(before) == at {
+				names = append(names, path.Base(before))
+			}
+		}
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !n.anyCase || name == n.name() })
+	slices.Sort(names)
+	return names[:min(len(names), maxCases)]
+}
+
+func (s *survey) visit(ctx context.Context, n *headNode, at, folder string) {
+	l := s.disk.follow(ctx, folder, path.Base(at), headPatience, nil)
+	l.head = n.path
 	if l.ending == stuck {
 		s.whole = false
-		if l.stoppedOnWayTo(s.before[n.path]) && s.keep(n) {
+		if l.stoppedOnWayTo(s.before[at]) && s.keep(n, at) {
 			return
 		}
 	}
 	if len(l.links) > 0 || l.ending == atFolder || l.ending != absent && n.depth <= rootedDepth {
-		s.now[n.path] = l
+		s.now[at] = l
 	}
 	if l.ending == atFolder {
-		s.descend(ctx, n, l.path)
+		s.descend(ctx, n, at, l.path)
 	}
 }
 
 // keep carries over what an earlier pass learned at and below a node, so that a failure uncovers nothing.
-func (s *survey) keep(n *headNode) bool {
-	l, known := s.before[n.path]
+func (s *survey) keep(n *headNode, at string) bool {
+	l, known := s.before[at]
 	if known {
-		s.now[n.path] = l
+		s.now[at] = l
 		for _, child := range n.children {
-			s.keep(child)
+			for _, name := range append(s.otherCases(child, at, nil, true), child.name()) {
+				s.keep(child, path.Join(at, name))
+			}
 		}
 	}
 	return known
 }
 
-// list returns the kinds of a folder's entries, or nil if its names are better looked up one by one.
-// Names are in lower case, since the filesystem may not mind case.
-func (s *survey) list(ctx context.Context, folder string, names int) map[string]fs.FileMode {
-	if names < manyNames {
+// list returns a folder's entries by their folded names, or nil if that fails or would serve none of a node's children.
+func (s *survey) list(ctx context.Context, folder string, n *headNode) map[string][]fs.DirEntry {
+	if len(n.children) < manyNames && !slices.ContainsFunc(n.children, func(child *headNode) bool { return child.anyCase }) {
 		return nil
 	}
-	limit := names * entriesPerName
+	limit := max(minListed, len(n.children)*entriesPerName)
 	entries, err := s.disk.listings.do(ctx, folder, headPatience, func() ([]fs.DirEntry, error) {
 		entries, err := s.disk.List(folder, limit)
 		if len(entries) >= limit {
@@ -118,11 +176,12 @@ func (s *survey) list(ctx context.Context, folder string, names int) map[string]
 	if err != nil {
 		return nil
 	}
-	kinds := make(map[string]fs.FileMode, len(entries))
+	byName := make(map[string][]fs.DirEntry, len(entries))
 	for _, entry := range entries {
-		kinds[strings.ToLower(entry.Name())] |= entry.Type()
+		name := tables.Fold(entry.Name())
+		byName[name] = append(byName[name], entry)
 	}
-	return kinds
+	return byName
 }
 
 var errCutShort = errors.New("the listing was cut short")

@@ -60,7 +60,7 @@ func (c *Config) anchor(l *layout, p tables.Placed, h homes) {
 		if head != "" && p.Row.Effect != tables.Allow {
 			s.node = l.heads.add(path.Join(c.Project, head))
 		}
-		l.sites = append(l.sites, s)
+		l.keep(s, head)
 	}
 }
 
@@ -97,6 +97,13 @@ func (l *layout) add(s site, folder, head string) {
 		s.node = l.auxiliaryHeads.add(s.Head)
 	default:
 		s.node = l.heads.add(s.Head)
+	}
+	l.keep(s, head)
+}
+
+func (l *layout) keep(s site, head string) {
+	if s.node != nil && s.Row.NamesAnyCase() {
+		s.node.markAnyCase(head)
 	}
 	l.sites = append(l.sites, s)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -221,4 +222,36 @@ func TestFolderThatLeftAHeadIsNotViewedAsIt(t *testing.T) {
 		delete(m.entries, "/p/build")
 		m.allowed("/p/other/a.key")
 	})
+}
+
+func TestHeadsAreFollowedInAnyLetterCase(t *testing.T) {
+	project, err := filepath.EvalSymlinks(t.TempDir())
+	if err == nil {
+		err = errors.Join(os.Mkdir(project+"/Conf", 0o700), os.Symlink("../prod", project+"/Conf/KEYS"),
+			os.Symlink("one", project+"/vault"), os.Symlink("two", project+"/Vault"), os.Symlink("free", project+"/EXACT"))
+	}
+	exact, parseErr := tables.Parse(tables.Deny, "Read(/exact)", tables.Origin{CaseSensitive: true})
+	if err = errors.Join(err, parseErr); err != nil {
+		t.Fatal(err)
+	}
+	rows := append(parseAll(t, tables.Deny, "Read(/conf/keys/*.key)", "Read(vault)", "Read(/exact/k)"), exact)
+	var broken error
+	failing := func(at string, limit int) ([]fs.DirEntry, error) {
+		entries, err := list(at, limit)
+		return entries, errors.Join(err, broken)
+	}
+	placer := NewPlacer(Config{Project: project, Home: project, System: System{List: failing}})
+	for _, broken = range []error{nil, syscall.EIO} {
+		placement, err := placer.Place(t.Context(), rows)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for name, want := range map[string]bool{
+			"prod/a.key": true, "prod/a.yml": false, "one": true, "two": true, "free/k": true, "free/other": false,
+		} {
+			if got := placement.Find(t.Context(), project+"/"+name).Match(tables.Read, false).Deny != nil; got != want {
+				t.Errorf("%s, listing error %v: denied %v", name, broken, got)
+			}
+		}
+	}
 }

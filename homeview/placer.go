@@ -156,8 +156,8 @@ func (p *Placer) learnAuxiliary(ctx context.Context, next *learned) time.Duratio
 func (p *Placer) survey(ctx context.Context, limit time.Duration, heads *headTree, before leads) *survey {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	s := &survey{disk: &p.disk, before: before, now: leads{}, whole: true}
-	s.descend(ctx, heads.top, "/")
+	s := &survey{disk: &p.disk, before: before, casesBefore: before.otherCases(), now: leads{}, whole: true}
+	s.descend(ctx, heads.top, "/", "/")
 	return s
 }
 

@@ -20,6 +20,9 @@ const (
 // strayBytes starts the private-use runes that stand for bytes which are not UTF-8.
 const strayBytes = 0x10FE00
 
+// Fold returns a text that is equal for names that differ only in letter case or normal form.
+func Fold(name string) string { return keys(name)[folded] }
+
 // keys returns text in each form.
 func keys(text string) [forms]string {
 	upper := false

@@ -85,6 +85,10 @@ func (r *Row) Negated() bool { return r.negated }
 // Guards reports whether the row denies or asks, rather than letting something through.
 func (r *Row) Guards() bool { return r.Effect != Allow && !r.negated }
 
+// NamesAnyCase reports whether the row guards names that may be on the disk in another letter case or normal form.
+// A literal row does not count: it is for the one path that denyfs itself opens.
+func (r *Row) NamesAnyCase() bool { return r.Guards() && !r.caseSensitive && r.syntax != literalSyntax }
+
 // generous reports whether the row is given the benefit of every doubt.
 // What a person writes to let something through never is.
 func (r *Row) generous() bool { return r.Guards() || r.Group != "" }
