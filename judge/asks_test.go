@@ -118,10 +118,12 @@ func TestDataGroup(t *testing.T) {
 	r.expectEach("ask sandbox_local", "unlink dev.db", "rename dev.db x", "rename other dev.db", "exchange other dev.db",
 		"empty dev.db", "truncate dev.db", "link dev.db x", "unlink edited.db")
 	for name, want := range map[string]bool{"new.db": true, "dev.db": false} {
-		op := r.op("unlink " + name)
-		op.Stat.Born = time.Time{}
-		if got := r.rule(op).Allowed; got != want {
-			t.Errorf("%s with no birth time: allowed %v", name, got)
+		for _, born := range []time.Time{{}, r.judge.started.Add(-time.Millisecond)} {
+			op := r.op("unlink " + name)
+			op.Stat.Born = born
+			if got := r.rule(op).Allowed; got != want {
+				t.Errorf("%s, born %v: allowed %v", name, born, got)
+			}
 		}
 	}
 }

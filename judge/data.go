@@ -35,12 +35,13 @@ func (t *trial) irreplaceable(s *tables.Subject) bool {
 	return s.Stat != nil && t.judge.predates(s) && !t.committed(s.Path, s)
 }
 
-// predates reports whether a file was born before the mount. Where the
-// filesystem does not say, only a file that the mount made is taken as new.
+// predates reports whether a file was born before the mount. Where the filesystem does not say,
+// or its coarse clock leaves that in doubt, only a file that the mount made is taken as new.
 func (j *Judge) predates(s *tables.Subject) bool {
-	if !s.Stat.Born.IsZero() {
-		return s.Stat.Born.Before(j.started)
+	born := s.Stat.Born
+	if born.IsZero() || born.Before(j.started) && j.started.Sub(born) < granularity(born) {
+		_, made := j.newborn.get(s.Path)
+		return !made
 	}
-	_, made := j.newborn.get(s.Path)
-	return !made
+	return born.Before(j.started)
 }
