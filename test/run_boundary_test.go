@@ -1,6 +1,7 @@
 package test
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -28,6 +29,10 @@ func init() {
 			_, err = net.Dial("tcp", listener.Addr().String())
 			fmt.Println("connected:", err == nil)
 		}
+	case "keys":
+		_, err := unix.KeyctlGetKeyringID(unix.KEY_SPEC_SESSION_KEYRING, false)
+		_, added := unix.AddKey("user", "probe", []byte("x"), unix.KEY_SPEC_PROCESS_KEYRING)
+		fmt.Println(errors.Is(err, unix.EPERM), errors.Is(added, unix.EPERM))
 	case "type":
 		for _, request := range []uint64{unix.TIOCSTI, 1<<32 | unix.TIOCSTI, unix.TIOCLINUX} {
 			// The kernel's own answer to a closed descriptor is EBADF, so EPERM can only be the filter's.
@@ -86,6 +91,10 @@ func TestRunLeavesNoWayRoundTheView(t *testing.T) {
 func TestRunNestedSandbox(t *testing.T) {
 	asUser(t, func(w *world) {
 		w.prints(w.confined(w.src, "unshare -Urmpf --mount-proc sh -c 'echo $$'", "--nested"), "1")
+		// Whether it is refused depends on the kernel's Landlock.
+		done := w.confined(w.src, "unshare -Urm true")
+		w.equal("--nested is suggested", strings.Contains(done.stderr, "--nested"), done.status != 0)
+		w.equal("after another failure", w.confined(w.src, "false").stderr, "")
 	})
 }
 
@@ -138,6 +147,12 @@ func TestRunShutsOffASocketMadeLater(t *testing.T) {
 func TestRunCannotType(t *testing.T) {
 	each(t, func(w *world) {
 		w.prints(w.confined(w.src, w.probe("type"), w.probeFlag()), "EPERM", "EPERM", "EPERM")
+	})
+}
+
+func TestRunReachesNoKeyring(t *testing.T) {
+	each(t, func(w *world) {
+		w.prints(w.confined(w.src, w.probe("keys"), w.probeFlag()), "true", "true")
 	})
 }
 

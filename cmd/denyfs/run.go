@@ -156,6 +156,9 @@ func (f *runFlags) confine(cmd *cobra.Command, request sandbox.Request) (ended s
 		return ended, printPlan(cmd.OutOrStdout(), plan, names)
 	}
 	ended, err = s.runSandbox(ctx, plan, request.Project)
+	if ended.TriedNesting {
+		s.Record(audit.Record{Notice: "sandbox.nesting_refused", Sentence: sandbox.NestingNotice})
+	}
 	printNotices(stderr, s.Notices()[told:])
 	runSummary{serving: s, plan: plan, names: names}.print(stderr)
 	return ended, err

@@ -24,6 +24,9 @@ func startCommand(args []string, what setup, files []uintptr) (*process, error) 
 		runtime.LockOSThread() // Never unlocked, so the thread goes with this goroutine.
 		err := confineThread(what)
 		if err == nil {
+			if what.GuardSockets {
+				watchNesting(&p.triedNesting)
+			}
 			p.forgetSignals()
 			p.pid, err = spawn(args, &syscall.ProcAttr{
 				Env: os.Environ(), Files: files, Sys: &syscall.SysProcAttr{Foreground: what.OwnGroup},

@@ -19,7 +19,7 @@ func confineThread(what setup) error {
 		{"drop capabilities", dropCapabilities},
 		{"leave the caller's keyring", leaveKeyring},
 		{"apply Landlock", func() error { return restrictSockets(what) }},
-		{"guard the terminal with seccomp", forbidTyping},
+		{"guard the terminal and the keyrings with seccomp", forbidCalls},
 	}
 	for _, step := range steps {
 		if err := step.do(); err != nil {
@@ -43,7 +43,7 @@ func dropCapabilities() error {
 	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])
 }
 
-// leaveKeyring gives up the session keyring, whose keys no namespace hides.
+// leaveKeyring gives up the session keyring, whose keys the kernel would use on the command's behalf.
 func leaveKeyring() error {
 	_, err := unix.KeyctlInt(unix.KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0, 0)
 	if errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.EPERM) {
@@ -71,13 +71,12 @@ func landlockVersion() int {
 // of the process group, as far as the kernel's Landlock can. It makes the system
 // calls itself, since they must bind this one thread and not all of init's.
 func restrictSockets(what setup) error {
-	version := landlockVersion()
-	if version < landlockScopes {
+	if landlockVersion() < landlockScopes {
 		return nil
 	}
 	attr := unix.LandlockRulesetAttr{Scoped: unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET | unix.LANDLOCK_SCOPE_SIGNAL}
 	allowed := map[string]uint64{}
-	if version >= landlockPathSockets && !what.Nested {
+	if what.GuardSockets {
 		// A ruleset that handles any right to files also forbids moves between folders, unless it allows them.
 		attr.Handled_access_fs = unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX | unix.LANDLOCK_ACCESS_FS_REFER
 		allowed["/"] = unix.LANDLOCK_ACCESS_FS_REFER

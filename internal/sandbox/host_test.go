@@ -100,7 +100,7 @@ func TestAdviceNamesTheSetting(t *testing.T) {
 	}
 }
 
-// runFilter interprets the three instructions that typingFilter uses.
+// runFilter interprets the instructions that callFilter uses.
 func runFilter(filter []unix.SockFilter, data map[uint32]uint32) uint32 {
 	var accumulator uint32
 	for i := 0; ; i++ {
@@ -109,7 +109,7 @@ func runFilter(filter []unix.SockFilter, data map[uint32]uint32) uint32 {
 			accumulator = data[step.K]
 		case step.Code == answer(0).Code:
 			return step.K
-		case accumulator == step.K:
+		case accumulator == step.K, accumulator > step.K && step.Code == skipIf(unix.BPF_JGE, 0, 0, 0).Code:
 			i += int(step.Jt)
 		default:
 			i += int(step.Jf)
@@ -117,16 +117,20 @@ func runFilter(filter []unix.SockFilter, data map[uint32]uint32) uint32 {
 	}
 }
 
-func TestTypingFilterCoversEveryABI(t *testing.T) {
+func TestCallFilterCoversEveryABI(t *testing.T) {
 	const refuse = unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)
 	for machine, abis := range machineABIs {
-		filter := typingFilter(abis)
+		filter := callFilter(abis)
 		for _, a := range abis {
 			for _, c := range []struct{ arch, number, request, want uint32 }{
 				{a.arch, a.ioctl, unix.TIOCSTI, refuse},
 				{a.arch, a.ioctl, unix.TIOCLINUX, refuse},
 				{a.arch, a.ioctl, unix.TIOCGWINSZ, unix.SECCOMP_RET_ALLOW},
 				{a.arch, a.ioctl + 1, unix.TIOCSTI, unix.SECCOMP_RET_ALLOW},
+				{a.arch, a.addKey - 1, 0, unix.SECCOMP_RET_ALLOW},
+				{a.arch, a.addKey, 0, refuse},
+				{a.arch, a.addKey + 2, 0, refuse},
+				{a.arch, a.addKey + 3, 0, unix.SECCOMP_RET_ALLOW},
 				{unix.AUDIT_ARCH_SPARC, a.ioctl, unix.TIOCSTI, unix.SECCOMP_RET_KILL_PROCESS},
 			} {
 				data := map[uint32]uint32{offsetArch: c.arch, offsetNumber: c.number, offsetRequestLow: c.request}

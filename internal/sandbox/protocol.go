@@ -24,7 +24,8 @@ type setup struct {
 	// OwnGroup starts the command as a process group of its own, in the foreground.
 	OwnGroup  bool
 	NoNetwork bool
-	Nested    bool
+	// GuardSockets has Landlock refuse the host's pathname sockets, and with them every mount.
+	GuardSockets bool
 }
 
 // order is each later message to init. The first is empty, and starts the command.
@@ -40,7 +41,9 @@ type order struct {
 type report struct {
 	Stopped syscall.Signal
 	Ended   syscall.WaitStatus
-	Failure *Error
+	// TriedNesting says that GuardSockets kept the command from building a sandbox.
+	TriedNesting bool
+	Failure      *Error
 }
 
 // Error is why a command did not run, or was not allowed to go on.

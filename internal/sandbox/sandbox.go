@@ -31,13 +31,13 @@ func Start(plan *Plan) (box *Sandbox, device int, err error) {
 		return nil, noDevice, err
 	}
 	box = &Sandbox{plan: plan, gone: make(chan struct{})}
-	if err := box.startInit(plan); err != nil {
+	if err := box.startInit(); err != nil {
 		return nil, noDevice, advise(err, readSetting)
 	}
 	box.job = newJob(box.channel)
 	device, err = box.build(setup{
 		Mounts: plan.mounts, Dir: plan.dir,
-		OwnGroup: box.job.isAlone(), NoNetwork: plan.request.NoNetwork, Nested: plan.request.Nested,
+		OwnGroup: box.job.isAlone(), NoNetwork: plan.request.NoNetwork, GuardSockets: !plan.unguarded,
 	})
 	if err != nil {
 		box.Close()
@@ -46,7 +46,7 @@ func Start(plan *Plan) (box *Sandbox, device int, err error) {
 	return box, device, nil
 }
 
-func (s *Sandbox) startInit(plan *Plan) error {
+func (s *Sandbox) startInit() error {
 	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return fmt.Errorf("cannot make a socket pair: %w", err)
@@ -59,10 +59,10 @@ func (s *Sandbox) startInit(plan *Plan) error {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		defer close(s.gone)
-		pid, err := syscall.ForkExec("/proc/self/exe", append([]string{initName}, plan.request.Args...), &syscall.ProcAttr{
-			Env:   plan.env,
+		pid, err := syscall.ForkExec("/proc/self/exe", append([]string{initName}, s.plan.request.Args...), &syscall.ProcAttr{
+			Env:   s.plan.env,
 			Files: []uintptr{0, 1, 2, channelFD: uintptr(ends[1])},
-			Sys:   namespaces(plan.request.NoNetwork),
+			Sys:   namespaces(s.plan.request.NoNetwork),
 		})
 		s.pid = pid
 		started <- err
@@ -132,7 +132,7 @@ func (s *Sandbox) Run(ctx context.Context, live Live) (Ending, error) {
 			case next.Failure != nil:
 				return Ending{}, next.Failure
 			case next.Stopped == 0:
-				return Ending{next.Ended, s.job.terminal != noTerminal}, nil
+				return Ending{next.TriedNesting, next.Ended, s.job.terminal != noTerminal}, nil
 			}
 			s.job.stopWith(next.Stopped)
 		}
@@ -172,6 +172,9 @@ func (s *Sandbox) Close() {
 
 // Ending is how a command ended.
 type Ending struct {
+	// TriedNesting says that NestingNotice applies.
+	TriedNesting bool
+
 	status     syscall.WaitStatus
 	atTerminal bool
 }

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"errors"
 	"os"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -24,6 +25,8 @@ type process struct {
 	pid     int
 	signals chan os.Signal
 	heard   map[syscall.Signal]time.Time
+
+	triedNesting atomic.Bool
 }
 
 // forgetSignals drops those that came before there was a command to share them, so the daemon's copies count.
@@ -44,7 +47,7 @@ func (p *process) supervise(daemon *channel, r *root) (report, error) {
 			p.hear(sig.(syscall.Signal))
 		case status := <-changes:
 			if !status.Stopped() {
-				return report{Ended: status}, nil
+				return report{Ended: status, TriedNesting: p.triedNesting.Load()}, nil
 			}
 			if err := daemon.send(report{Stopped: status.StopSignal()}); err != nil {
 				return report{}, err
