@@ -110,6 +110,8 @@ func TestRunThroughSymlinks(t *testing.T) {
 		w.Setenv("HOME", w.tmp+"/me")
 		out := w.sh(w.tmp, `cd ~/work; denyfs run -- bash -c 'pwd; git config user.name; cat .env ~/work/.env ~/.ssh/id; mkdir ~/.cache'`)
 		w.equal("output", out, w.tmp+"/me/work\nme\n")
+		w.put(w.home+"/x", secret)
+		w.contains(w.confined(w.src, "cat ~/x").stderr, "--allow 'Read(~/x)'")
 	})
 }
 
@@ -150,6 +152,33 @@ func TestRunCannotWidenTheNextRun(t *testing.T) {
 			mkdir c; ln -s ~/Documents c/pkg; mv -T c ~/go
 			rmdir ~/.cache; ln -s ~/Documents ~/.cache`)
 		w.prints(w.confined(w.src, "cat ~/Documents/pkg/will; ls ~/Documents", "--allow", "Edit(/out/**)"))
+	})
+}
+
+func TestRunCannotMoveTheNextProjectRoot(t *testing.T) {
+	each(t, func(w *world) {
+		w.files("a/b/key")
+		w.sh(w.src, "git init -q")
+		const deny = "--deny=Read(/a/b/key)"
+		w.confined(w.src+"/a/b", "git init -q; git init -q ..; touch .git; rm -rf ../../.git", deny)
+		w.confined(w.src+"/a/b", "cat key", deny)
+
+		done := w.confined(w.src+"/a", "git init -q && echo made", "--allow", "Edit(/"+w.src+"/a/.git/**)")
+		w.prints(done, "made")
+		w.contains(w.confined(w.src+"/a", "true").stderr, "--workspace")
+		w.equal("with the root named", w.confined(w.src+"/a", "true", "--workspace", ".").stderr, "")
+	})
+}
+
+func TestRunNamesTheFlagThatShowsAProgram(t *testing.T) {
+	each(t, func(w *world) {
+		w.must(os.Chmod(w.put(w.tmp+"/kit/bin/tool", "#!"+w.tmp+"/shell/sh\necho ran"), 0o755))
+		w.sh(w.tmp, "mkdir shell links; cp /bin/sh shell; ln -s ../kit/bin/tool links")
+		w.Setenv("PATH", w.tmp+"/links:"+os.Getenv("PATH"))
+		done := w.denyfs("run", "tool")
+		w.equal("status", done.status, 127)
+		_, flags, _ := strings.Cut(strings.TrimSpace(done.stderr), ", add ")
+		w.equal("with "+flags, w.sh(w.src, "denyfs run "+flags+" tool"), "ran\n")
 	})
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -18,6 +17,8 @@ import (
 	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/internal/audit"
 	"github.com/denyfs/denyfs/internal/control"
+	"github.com/denyfs/denyfs/internal/dirs"
+	"github.com/denyfs/denyfs/internal/escape"
 	"github.com/denyfs/denyfs/internal/sandbox"
 	"github.com/denyfs/denyfs/judge"
 )
@@ -28,6 +29,12 @@ func init() {
 		sandbox.Init()
 	}
 }
+
+// The names of run's notices in the audit file.
+const (
+	noticeLeftOut = "sandbox.place_left_out"
+	noticeNesting = "sandbox.nesting_refused"
+)
 
 type runFlags struct {
 	serveFlags
@@ -84,7 +91,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (int, error) {
 	}
 	ended, err := f.confine(cmd, request)
 	if failure, ok := errors.AsType[*sandbox.Error](err); ok {
-		return failure.Status, withProgramHint(err, failure.Status, args[0])
+		return failure.Status, err
 	} else if err != nil {
 		return sandbox.StatusFailed, err
 	}
@@ -92,7 +99,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (int, error) {
 }
 
 func (f *runFlags) request(args []string) (request sandbox.Request, err error) {
-	request = sandbox.Request{Args: args, ProjectNamed: f.workspace != "", NoNetwork: f.noNetwork, Nested: f.nested}
+	request = sandbox.Request{Args: args, ProjectNamed: f.workspace != "", NoNetwork: f.noNetwork, Nested: f.nested, DryRun: f.dryRun}
 	if request.Project, err = projectRoot(f.workspace); err != nil {
 		return request, err
 	}
@@ -108,6 +115,9 @@ func (f *runFlags) request(args []string) (request sandbox.Request, err error) {
 			socket = filepath.Join(request.Dir, socket)
 		}
 		request.Sockets = append(request.Sockets, socket)
+	}
+	if request.RuntimeDir, err = dirs.RuntimePath(); err != nil {
+		return request, err
 	}
 	request.Env, err = withoutVariables(os.Environ(), f.unsetEnv)
 	return request, err
@@ -127,15 +137,6 @@ func withoutVariables(env, globs []string) ([]string, error) {
 	return env, nil
 }
 
-// withProgramHint explains a command that the host has and the sandbox does not.
-func withProgramHint(err error, status int, name string) error {
-	program, lookErr := exec.LookPath(name)
-	if status != sandbox.StatusNotFound || lookErr != nil {
-		return err
-	}
-	return fmt.Errorf("%w\nthe host has it at %s: unless a rule denies it, --allow 'Read(//DIR/**)' shows the folder that it needs", err, program)
-}
-
 func (f *runFlags) confine(cmd *cobra.Command, request sandbox.Request) (ended sandbox.Ending, err error) {
 	ctx, stderr := cmd.Context(), cmd.ErrOrStderr()
 	s, err := openServing(ctx, &f.serveFlags, request.Project, nil)
@@ -148,7 +149,7 @@ func (f *runFlags) confine(cmd *cobra.Command, request sandbox.Request) (ended s
 		return ended, err
 	}
 	for _, notice := range plan.Notices {
-		s.Record(audit.Record{Notice: "sandbox.place_left_out", Sentence: notice})
+		s.Record(audit.Record{Notice: noticeLeftOut, Sentence: notice})
 	}
 	told := printNotices(stderr, s.Notices())
 	names := newShortNames(request.Dir, placement.Homes())
@@ -157,10 +158,14 @@ func (f *runFlags) confine(cmd *cobra.Command, request sandbox.Request) (ended s
 	}
 	ended, err = s.runSandbox(ctx, plan, request.Project)
 	if ended.TriedNesting {
-		s.Record(audit.Record{Notice: "sandbox.nesting_refused", Sentence: sandbox.NestingNotice})
+		s.Record(audit.Record{Notice: noticeNesting, Sentence: sandbox.NestingNotice})
 	}
 	printNotices(stderr, s.Notices()[told:])
-	runSummary{serving: s, plan: plan, names: names}.print(stderr)
+	summary := runSummary{serving: s, plan: plan, names: names}
+	summary.print(stderr)
+	if failure, ok := errors.AsType[*sandbox.Error](err); ok && failure.Status == sandbox.StatusNotFound {
+		err = summary.explainMissing(err, request.Args[0])
+	}
 	return ended, err
 }
 
@@ -202,5 +207,11 @@ func (s *serving) runSandbox(ctx context.Context, plan *sandbox.Plan, project st
 		}
 	})
 	s.serve(server, control.Status{Source: project}, nil)
-	return box.Run(ctx, sandbox.Live{Rules: s.rules, Changed: changed, Rescoped: server.DropCaches})
+	rescoped := func(err error) {
+		server.DropCaches()
+		if err != nil {
+			s.Record(audit.Record{Notice: noticeLeftOut, Sentence: "What allow rows name is left out: " + escape.Text(err.Error()) + "."})
+		}
+	}
+	return box.Run(ctx, sandbox.Live{Rules: s.rules, Changed: changed, Rescoped: rescoped})
 }

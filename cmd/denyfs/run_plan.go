@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 	"text/tabwriter"
 
@@ -11,19 +12,29 @@ import (
 )
 
 // shortNames spells paths as a person at the working directory would.
-type shortNames struct{ dir, home string }
+type shortNames struct {
+	dir string
+	// homes has the first home as it was given, and its canonical path.
+	homes []string
+}
 
 func newShortNames(dir string, homes []string) shortNames {
-	if len(homes) == 0 || homes[0] == "/" {
+	if len(homes) == 0 {
 		return shortNames{dir: dir}
 	}
-	return shortNames{dir, homes[0]}
+	canonical, err := filepath.EvalSymlinks(homes[0])
+	if err != nil {
+		return shortNames{dir, homes[:1]}
+	}
+	return shortNames{dir, []string{homes[0], canonical}}
 }
 
 // fromHome returns the path with ~ for the home. It is not escaped.
 func (n shortNames) fromHome(path string) string {
-	if n.home != "" && holds(n.home, path) {
-		return "~" + path[len(n.home):]
+	for _, home := range n.homes {
+		if strings.HasPrefix(path+"/", home+"/") {
+			return "~" + path[len(home):]
+		}
 	}
 	return path
 }

@@ -17,7 +17,7 @@ type Shown struct {
 func (p *Plan) Describe() []Shown {
 	all := []Shown{{Path: "/dev", Access: "private", Reason: "null, zero, full, random and terminals"}}
 	for _, at := range p.all.places {
-		if at.access != wayOnly && !p.isImplied(at) {
+		if at.access != wayOnly && (at.access != sealed || at.exists()) && !p.isImplied(at) {
 			all = append(all, p.describe(at))
 		}
 	}

@@ -16,8 +16,8 @@ type Live struct {
 	Rules judge.Rules
 	// Changed has a value after each change to the rules.
 	Changed <-chan struct{}
-	// Rescoped is called when the plan's scope may give new answers.
-	Rescoped func()
+	// Rescoped is called when the plan's scope may give new answers. An error says why it leaves out the allow rows.
+	Rescoped func(error)
 }
 
 // follow renews the plan's scope, and filters any native folder that has become a
@@ -43,8 +43,7 @@ func (s *Sandbox) follow(ctx context.Context, live Live) {
 		}
 		renewed := snapshot.Placement != placement
 		if placement = snapshot.Placement; renewed {
-			s.plan.allow(placement)
-			live.Rescoped()
+			live.Rescoped(s.plan.allow(placement))
 		}
 		hazards, err := findHazards(placement, s.plan.all.places, s.plan.unguarded)
 		s.filter(func(folder nativeFolder) bool { return err != nil || hazards.in(ctx, folder) != "" })

@@ -22,8 +22,8 @@ type Request struct {
 	Project, Dir string
 	// ProjectNamed says that the person named the project root, which may then hold a home.
 	ProjectNamed bool
-	// StateDir is denyfs's state folder.
-	StateDir string
+	// StateDir and RuntimeDir are denyfs's own folders.
+	StateDir, RuntimeDir string
 	// Sockets are the absolute paths of the host's sockets that the command may reach.
 	Sockets []string
 	// NoNetwork leaves the command a loopback interface of its own and no other.
@@ -31,6 +31,8 @@ type Request struct {
 	// Nested lets the command mount in namespaces of its own, which Landlock's
 	// guard on pathname sockets would forbid.
 	Nested bool
+	// DryRun says that the plan will not be run, so later runs need not know of it.
+	DryRun bool
 }
 
 // Plan is what a command will see.
@@ -67,8 +69,10 @@ func NewPlan(ctx context.Context, request Request, placement *homeview.Placement
 		unguarded: request.Nested || landlockVersion() < landlockPathSockets,
 		filtered:  map[string]string{}, dir: request.Dir, env: slices.Clone(request.Env),
 	}
-	p.allow(placement)
-	p.Notices = p.all.notices
+	if err := p.allow(placement); err != nil {
+		return nil, err
+	}
+	p.Notices = append(p.all.doubtProjectRoot(request), p.all.notices...)
 	sockets, err := p.findSockets()
 	if err != nil {
 		return nil, err
@@ -95,7 +99,7 @@ func checkProject(request Request, homes []string, table mountTable) error {
 
 // surveyListed takes the writable places first, since they decide which links can be trusted.
 func surveyListed(request Request, homes []string, table mountTable) *survey {
-	s := &survey{resolver: resolver{}, project: request.Project, homes: homes, env: request.Env}
+	s := &survey{resolver: resolver{}, project: request.Project, stateDir: request.StateDir, homes: homes, env: request.Env}
 	s.addCanonical(s.project, writable, "the project root")
 	s.addTable(caches...)
 	for _, agent := range Agents {
@@ -107,6 +111,7 @@ func surveyListed(request Request, homes []string, table mountTable) *survey {
 			}
 		}
 	}
+	s.keepProjectRoot(request)
 	s.addGitFolders()
 	s.addSystem()
 	s.closeHomes(table)
@@ -165,15 +170,21 @@ func (s *survey) paths(a *access) []string {
 	return paths
 }
 
-// allow puts in force the places that the allow rows of a placement name.
-func (p *Plan) allow(placement *homeview.Placement) {
+// allow puts in force the places that the allow rows of a placement name, or none of them if it fails.
+func (p *Plan) allow(placement *homeview.Placement) (err error) {
 	next := p.listed.clone()
 	if p.all != nil {
 		next.tainted = p.all.tainted // A row that is gone has still let the command make links.
 	}
-	next.addAllowances(placement.Allowances(), p.request.StateDir)
+	next.addAllowances(placement.Allowances())
+	if !p.request.DryRun {
+		if err = next.recordGrants(); err != nil {
+			next.places = slices.Clone(p.listed.places)
+		}
+	}
 	p.all = next
 	p.scope.Store(newScope(next.places))
+	return err
 }
 
 // Scope says how much of a clean absolute path the command may see. It is safe for concurrent use.

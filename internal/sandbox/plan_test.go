@@ -198,6 +198,33 @@ func TestLinksThatACommandCouldMakeAreNot(t *testing.T) {
 	}
 }
 
+func TestLinksFromAnEarlierRunAreNot(t *testing.T) {
+	h := newHost(t)
+	h.put("@/home/Documents/x", "")
+	h.put("@/home/first/bin/x", "")
+	h.link("@/home/.inputrc", "first/inputrc")
+	h.workIn("@/home/first")
+	h.allow = []string{"Edit(/@/edit/**)"}
+	h.plan()
+	for _, name := range []string{"@/home/first/inputrc", "@/home/first/tools", "@/edit/sub"} {
+		h.link(name, "@/home/Documents")
+	}
+	h.put("@/home/first/pyvenv.cfg", "")
+
+	h.workIn("@/project")
+	h.allow = []string{"Read(/@/edit/sub/**)"}
+	h.setenv("PATH=@/home/first/tools:@/home/first/bin")
+	h.expect(h.plan(), map[string]string{"@/home/Documents/x": "", "@/home/first/.env": "", "@/home/first/bin/x": "ra"})
+}
+
+func TestPathMayLeadIntoTheHomeFromOutside(t *testing.T) {
+	h := newHost(t)
+	h.put("@/home/node/bin/x", "")
+	h.link("@/shells/1", "@/home/node")
+	h.setenv("PATH=@/shells/1/bin")
+	h.expect(h.plan(), map[string]string{"@/home/node/bin/x": "ra", "@/shells/1": "p", "@/shells/2": ""})
+}
+
 func TestToolchainsThatPathLeadsInto(t *testing.T) {
 	h := newHost(t)
 	for _, name := range []string{
@@ -248,7 +275,7 @@ func TestScopeFollowsAllowRows(t *testing.T) {
 	plan := h.plan()
 	h.expect(plan, map[string]string{"@/home/notes/x": "rw", "@/home/docs/x": ""})
 	h.allow = []string{"Read(~/docs/**)"}
-	plan.allow(h.placement())
+	h.must(plan.allow(h.placement()))
 	h.expect(plan, map[string]string{"@/home/notes/x": "", "@/home/docs/x": "r"})
 }
 
@@ -346,6 +373,11 @@ func TestSocketInTheViewGetsASecondName(t *testing.T) {
 	if plan := h.plan(); !slices.Contains(plan.env, "SSH_AUTH_SOCK=/dev/sockets/1") {
 		t.Errorf("environment: %q", plan.env)
 	}
+	h.request.RuntimeDir = h.at("@/home/.ssh")
+	if _, err := NewPlan(t.Context(), h.request, h.placement()); err == nil || !strings.Contains(err.Error(), "denyfs's own") {
+		t.Errorf("a socket in the runtime folder: got %v", err)
+	}
+	h.request.RuntimeDir = ""
 	h.link("@/project/agent", "@/home/.ssh/agent")
 	for path, want := range map[string]string{"@/home/.ssh/config": "not a socket", "@/project/agent": "link"} {
 		h.request.Sockets = []string{h.at(path)}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // maxLinks is how many symlinks the kernel follows in one path.
@@ -33,6 +34,8 @@ type entry struct {
 	exists bool
 	mode   fs.FileMode
 	target string
+	// changed is the ctime in nanoseconds, which no command can set.
+	changed int64
 }
 
 func (r resolver) look(path string) entry {
@@ -41,7 +44,7 @@ func (r resolver) look(path string) entry {
 		return e
 	}
 	if info, err := os.Lstat(path); err == nil {
-		e = entry{exists: true, mode: info.Mode().Type()}
+		e = entry{exists: true, mode: info.Mode().Type(), changed: info.Sys().(*syscall.Stat_t).Ctim.Nano()}
 		if e.mode == fs.ModeSymlink {
 			e.target, err = os.Readlink(path)
 			e.exists = err == nil

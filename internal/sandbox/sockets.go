@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,11 +19,14 @@ const socketFolder = "/dev/sockets/"
 // findSockets adds the ways to the sockets that were asked for.
 func (p *Plan) findSockets() ([]place, error) {
 	var sockets []place
+	own, _ := p.all.follow(p.request.RuntimeDir)
 	for _, path := range p.request.Sockets {
 		at, trusted := p.all.find(path, socket, "--socket")
 		switch {
 		case at.mode != fs.ModeSocket || !at.exists():
 			return nil, fmt.Errorf("--socket %s is not a socket: start its server, or drop the flag", path)
+		case own.path == filepath.Dir(at.path):
+			return nil, fmt.Errorf("--socket %s is denyfs's own, and would let the command control a view: drop the flag", path)
 		case !trusted:
 			return nil, fmt.Errorf("--socket %s runs through a link that a confined command could have made: name the socket itself", path)
 		}

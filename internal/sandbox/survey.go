@@ -26,14 +26,15 @@ type place struct {
 // survey finds where the wanted paths lead on the host.
 //
 // Its one danger is a link that a command made in an earlier run, which could
-// lead anywhere. So it follows no link inside a place that a command can write,
-// and the scope pins the way to each place, so that no link can be made there.
+// lead anywhere. So it follows no link inside a place that a command can write
+// or once could, and the scope pins the way to each place, so that no link can be made there.
 type survey struct {
 	resolver
-	project string
-	homes   []string // every spelling of every home
-	env     []string
-	places  []place
+	project  string
+	stateDir string
+	homes    []string // every spelling of every home
+	env      []string
+	places   []place
 	// tainted has the places that a command can write, in this run or with another agent.
 	tainted []place
 	notices []string
@@ -66,7 +67,7 @@ func (s *survey) find(path string, a *access, reason string) (place, bool) {
 }
 
 func (s *survey) trusts(p place) bool {
-	return !slices.ContainsFunc(p.links, func(l link) bool { return s.isTainted(l.path) })
+	return !slices.ContainsFunc(p.links, func(l link) bool { return s.couldBeMade(l.path) })
 }
 
 func (s *survey) isTainted(path string) bool {
@@ -156,22 +157,25 @@ func (s *survey) home() string {
 }
 
 // addAllowances adds the read directories, the writable ones, and the files that allow rows name.
-func (s *survey) addAllowances(allowances []homeview.Allowance, stateDir string) {
+func (s *survey) addAllowances(allowances []homeview.Allowance) {
 	// A writable folder must be known before the paths that run through it.
 	slices.SortStableFunc(allowances, func(a, b homeview.Allowance) int { return strings.Compare(a.Path, b.Path) })
-	state := s.partsOf(stateDir)
+	state := s.partsOf(s.stateDir)
 	for _, allowance := range allowances {
 		a := readDirectory
 		if allowance.Row.Face == tables.Write {
 			a = writable
 		}
 		p, trusted := s.find(allowance.Path, a, fmt.Sprintf("%s from %s", allowance.Row.Rule, allowance.Row.Source))
+		if trusted && a == writable {
+			s.unguard(p.path)
+		}
 		switch {
 		case p.path == "" || holds(s.project, p.path):
 		case !trusted:
 			s.leaveOut(p, "a confined command could have made a link on the way to it; name the folder that the link leads to")
 		case holdsAny(p.path, state) || anyHolds(state, p.path):
-			s.leaveOut(p, "it holds part of denyfs's state folder, "+escape.Text(stateDir)+"; name the folders in it that you need")
+			s.leaveOut(p, "it holds part of denyfs's state folder, "+escape.Text(s.stateDir)+"; name the folders in it that you need")
 		case isMachinery(p.path):
 			s.leaveOut(p, "the sandbox has its own")
 		default:
@@ -179,6 +183,11 @@ func (s *survey) addAllowances(allowances []homeview.Allowance, stateDir string)
 		}
 	}
 	s.places = slices.DeleteFunc(s.places, func(p place) bool { return !s.trusts(p) })
+}
+
+// unguard lifts what keeps a path from being changed, as the sentence of that refusal promises of an Edit row.
+func (s *survey) unguard(path string) {
+	s.places = slices.DeleteFunc(s.places, func(p place) bool { return p.path == path && (p.access == kept || p.access == sealed) })
 }
 
 // partsOf returns where a folder leads, and where its entries do.

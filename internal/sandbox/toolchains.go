@@ -15,15 +15,15 @@ var (
 	// toolchainMarks are found at the top of a Python environment, a conda one, Go and a JDK.
 	toolchainMarks = []string{"pyvenv.cfg", "conda-meta", "pkg/tool", "lib/jvm.cfg"}
 	// toolchainParts are what any other program needs from beside its bin folder.
-	toolchainParts = []string{"lib", "lib64", "libexec", "include", "share"}
+	toolchainParts = []string{"lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"}
 )
 
 const onPath = "PATH leads here"
 
-// addToolchains adds the folders of PATH that lie in a home, and what their programs are links to.
+// addToolchains adds the folders of PATH that lead into a home, and what their programs are links to.
 func (s *survey) addToolchains() {
 	for _, dir := range filepath.SplitList(s.getenv("PATH")) {
-		if !anyHolds(s.homes, filepath.Clean(dir)) {
+		if !s.leadsIntoHome(dir) {
 			continue
 		}
 		bin, ok := s.addToolchain(dir)
@@ -37,6 +37,12 @@ func (s *survey) addToolchains() {
 			}
 		}
 	}
+}
+
+// leadsIntoHome also counts a folder that is spelled elsewhere, as the one that fnm links to from /run.
+func (s *survey) leadsIntoHome(dir string) bool {
+	p, ok := s.find(dir, toolchain, onPath)
+	return ok && (anyHolds(s.homes, filepath.Clean(dir)) || anyHolds(s.homes, p.path))
 }
 
 func (s *survey) addLinkedProgram(path string) {
@@ -62,15 +68,15 @@ func (s *survey) addToolchain(dir string) (place, bool) {
 	}
 	top := filepath.Dir(bin.path)
 	// A command can make ~/go/pkg/tool, for one, and must not pass ~/go off as a toolchain.
-	has := func(name string) bool {
+	hasMark := func(name string) bool {
 		path := filepath.Join(top, name)
-		return s.look(path).exists && !s.isTainted(path)
+		return s.look(path).exists && !s.couldBeMade(path)
 	}
 	parts := toolchainParts
 	switch {
-	case filepath.Base(bin.path) != "bin", holdsAny(top, s.homes), filepath.Base(top) == ".local", has(".git"):
+	case filepath.Base(bin.path) != "bin", holdsAny(top, s.homes), filepath.Base(top) == ".local", s.look(filepath.Join(top, ".git")).exists:
 		parts = nil
-	case slices.ContainsFunc(toolchainMarks, has):
+	case slices.ContainsFunc(toolchainMarks, hasMark):
 		parts = []string{"."}
 	}
 	for _, part := range parts {

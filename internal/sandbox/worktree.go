@@ -14,13 +14,9 @@ import (
 // gitPrograms are the entries of a git folder through which git can be made to run a program.
 var gitPrograms = []string{"hooks", "config", "config.worktree", "commondir", "modules", "worktrees"}
 
-// addGitFolders adds a worktree's common git folder, and keeps the project root where it is.
+// addGitFolders adds a worktree's common git folder.
 func (s *survey) addGitFolders() {
-	dotGit := filepath.Join(s.project, ".git")
-	if s.look(dotGit).exists && s.liesInRepository() {
-		s.addCanonical(dotGit, kept, "without it, the next run would take the outer repository for the project")
-	}
-	own, ok := s.worktreeFolder(dotGit)
+	own, ok := s.worktreeFolder(filepath.Join(s.project, ".git"))
 	if !ok {
 		return
 	}
@@ -45,16 +41,6 @@ func (s *survey) addCanonical(path string, a *access, reason string) {
 		l.found, l.mode = path, e.mode
 	}
 	s.add(place{lead: l, access: a, reason: reason, spelled: path})
-}
-
-func (s *survey) liesInRepository() bool {
-	for folder := s.project; folder != "/"; {
-		folder = filepath.Dir(folder)
-		if s.look(filepath.Join(folder, ".git")).exists {
-			return true
-		}
-	}
-	return false
 }
 
 // worktreeFolder returns COMMON/worktrees/NAME, if that and the project's .git file name each other.
