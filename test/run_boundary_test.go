@@ -134,13 +134,31 @@ func TestRunReachesOnlyTheSocketsGiven(t *testing.T) {
 
 func TestRunShutsOffASocketMadeLater(t *testing.T) {
 	each(t, func(w *world) {
-		w.privileged("mount", "-t", "tmpfs", "-o", "mode=1777", "tmpfs", "/usr/src")
-		script := `echo ready; read -r; while [ "$(` + w.probe("dial") + `/usr/src/late)" ]; do sleep 0.2; done; stat -f -c %T /usr/src`
+		w.privileged("mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", "/usr/src")
+		w.privileged("mkdir", "-m", "1777", "/usr/src/app")
+		script := `echo ready; read -r; while [ "$(` + w.probe("dial") + `/usr/src/app/late)" ]; do sleep 0.2; done; stat -f -c %T /usr/src`
 		command := w.startConfined(script, w.probeFlag(), "--nested")
 		command.expect("ready")
-		w.listenAt("/usr/src/late")
+		w.listenAt("/usr/src/app/late")
 		command.send("\n")
 		command.expect("fuse")
+	})
+}
+
+func TestRunShutsOffASocketThatIsNotListed(t *testing.T) {
+	each(t, func(w *world) {
+		w.privileged("mount", "-t", "tmpfs", "-o", "mode=1777", "tmpfs", "/usr/src")
+		w.Chdir("/usr/src")
+		w.listenAt("relative")
+		for _, nested := range []string{"--nested=false", "--nested"} {
+			w.prints(w.confined(w.src, w.probe("dial")+"/usr/src/relative", w.probeFlag(), nested))
+		}
+	})
+}
+
+func TestRunKeepsRootFromCgroups(t *testing.T) {
+	asRoot(t, func(w *world) {
+		w.prints(w.confined(w.src, "unshare -U echo user; unshare -UC echo cgroup", "--nested"), "user")
 	})
 }
 

@@ -66,7 +66,7 @@ func (p *Plan) Gaps() []string {
 		}
 	}
 	if p.unguarded {
-		gaps = append(gaps, "A socket that the host makes later in a native folder can be reached for up to a second.")
+		gaps = append(gaps, "A socket that the host makes later in a native folder can be reached for up to a second, or for good by a process that holds the folder open.")
 	}
 	return gaps
 }

@@ -14,6 +14,8 @@ const (
 	initName = "sandbox-init"
 	// channelFD is init's descriptor of the channel.
 	channelFD = 3
+	// cgroupNamespaces is a limit of the writer's user namespace and those below it, not of the host.
+	cgroupNamespaces = "/proc/sys/user/max_cgroup_namespaces"
 )
 
 // IsInit reports whether this process is the init that Start starts.
@@ -77,6 +79,12 @@ func prepare(what setup) (*root, stdio, error) {
 	// A mount that the host made later would arrive writable, and unfiltered.
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return nil, nil, &Error{Status: StatusFailed, Message: "cannot mount in a user namespace: " + err.Error(), Denied: true}
+	}
+	// In a cgroup namespace of its own, the command could mount the host's cgroups, which obey uid 0.
+	if os.Geteuid() == 0 {
+		if err := os.WriteFile(cgroupNamespaces, []byte("0"), 0); err != nil {
+			return nil, nil, fmt.Errorf("cannot keep root from the host's cgroups: %w; run as an ordinary user", err)
+		}
 	}
 	if what.NoNetwork {
 		if err := raiseLoopback(); err != nil {

@@ -58,7 +58,7 @@ func (p *Plan) isFolder(path string) bool {
 }
 
 func (p *Plan) tryNative(ctx context.Context, path string, table mountTable, h *hazards) bool {
-	folder := nativeFolder{path, table.twinsBelow(path)}
+	folder := h.inspect(path, table)
 	if why := h.in(ctx, folder); why != "" {
 		p.filtered[path] = why
 		return false

@@ -18,6 +18,8 @@ import (
 type nativeFolder struct {
 	path  string
 	twins []string
+	// open is a mount in it, or the folder itself, where the person can make a socket that Landlock would not guard, or "".
+	open string
 }
 
 // hazards are what would make a native mount a way round the view.
@@ -62,6 +64,30 @@ func parseSockets(table string) []string {
 	return slices.Compact(paths)
 }
 
+// kernelFolder holds only the kernel's own filesystems, which have no sockets.
+const kernelFolder = "/sys"
+
+func (h *hazards) inspect(path string, table mountTable) nativeFolder {
+	folder := nativeFolder{path: path, twins: table.twinsBelow(path)}
+	if !h.unguarded {
+		return folder
+	}
+	tops := append(table.pointsBelow(path), path)
+	if i := slices.IndexFunc(tops, isOpen); i >= 0 {
+		folder.open = tops[i]
+	}
+	return folder
+}
+
+// isOpen goes by a folder's owner and mode, since access(2) tells root that it can write anywhere.
+func isOpen(folder string) bool {
+	var stat unix.Stat_t
+	if holds(kernelFolder, folder) || unix.Stat(folder+"/", &stat) != nil {
+		return false
+	}
+	return stat.Mode&unix.S_IWOTH != 0 || stat.Uid != 0 && int(stat.Uid) == os.Geteuid()
+}
+
 // in says why a folder must be filtered, or returns "" if it can be native.
 func (h *hazards) in(ctx context.Context, folder nativeFolder) string {
 	for _, p := range h.places {
@@ -69,6 +95,9 @@ func (h *hazards) in(ctx context.Context, folder nativeFolder) string {
 		if needsJudge && (holds(folder.path, p.path) || p.access != closed && holds(p.path, folder.path)) {
 			return "it overlaps " + p.path
 		}
+	}
+	if folder.open != "" {
+		return "a socket could be made in " + folder.open
 	}
 	for _, path := range append([]string{folder.path}, folder.twins...) {
 		switch {

@@ -9,8 +9,8 @@ import (
 )
 
 // NestingNotice explains a refusal of the kernel's, which comes with no sentence.
-const NestingNotice = "The command tried to build a sandbox of its own, as bubblewrap does, and was not let mount. " +
-	"--nested allows that, at the cost of a weaker guard on sockets in system folders."
+const NestingNotice = "The command tried to build a sandbox of its own, as bubblewrap does, and its mounts were refused. " +
+	"--nested allows them, at the cost of a weaker guard on sockets in system folders."
 
 // offsetMountFlags is the low half of mount(2)'s flags, in struct seccomp_data.
 const offsetMountFlags = 40

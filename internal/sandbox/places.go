@@ -134,5 +134,5 @@ var machinery = []mount{
 // kernelControls obey uid 0 even without a capability, so they are sealed when root runs a command.
 var kernelControls = []string{
 	"/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus", "/proc/fs", "/proc/acpi", "/proc/scsi",
-	"/proc/asound", "/proc/driver", "/proc/dynamic_debug",
+	"/proc/asound", "/proc/driver", "/proc/dynamic_debug", "/proc/mtrr",
 }

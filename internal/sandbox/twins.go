@@ -38,13 +38,19 @@ func (t mountTable) twins(folder string) (whole, parts []string) {
 
 // twinsBelow returns every other path to something in a folder, or in a mount below it.
 func (t mountTable) twinsBelow(folder string) []string {
-	whole, parts := t.twins(folder)
-	all := slices.Concat(whole, parts)
-	for _, m := range t {
-		if m.Mountpoint != folder && holds(folder, m.Mountpoint) {
-			whole, parts := t.twins(m.Mountpoint)
-			all = slices.Concat(all, whole, parts)
-		}
+	var all []string
+	for _, top := range append(t.pointsBelow(folder), folder) {
+		whole, parts := t.twins(top)
+		all = slices.Concat(all, whole, parts)
 	}
 	return slices.DeleteFunc(all, func(path string) bool { return holds(folder, path) })
+}
+
+func (t mountTable) pointsBelow(folder string) (points []string) {
+	for _, m := range t {
+		if m.Mountpoint != folder && holds(folder, m.Mountpoint) {
+			points = append(points, m.Mountpoint)
+		}
+	}
+	return points
 }
