@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"runtime"
 	"slices"
 	"strings"
@@ -18,6 +19,20 @@ import (
 
 // requestsFD is where a case's process asks its supervisor to run a command as root.
 const requestsFD = 3
+
+// orphaned is the signal that a case's process gets if its supervisor dies, as at Ctrl-C or go test's time limit.
+const orphaned = syscall.SIGUSR2
+
+// clearUpIfOrphaned has a case's process then do the supervisor's clearing up.
+func clearUpIfOrphaned(folder string) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, orphaned)
+	go func() {
+		<-signals
+		detachAllBelow(folder)
+		_ = unix.Kill(-os.Getpid(), unix.SIGKILL)
+	}()
+}
 
 // supervise runs a case's process as uid, and clears up after it however it ends.
 // Under root, the process gets a mount namespace of its own.

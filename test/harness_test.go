@@ -37,7 +37,8 @@ var caseLimit = time.Duration(setting("MINUTES", 3)) * time.Minute
 var scratch string
 
 func TestMain(m *testing.M) {
-	if os.Getenv(caseFolderVar) != "" {
+	if folder := os.Getenv(caseFolderVar); folder != "" {
+		clearUpIfOrphaned(folder)
 		m.Run()
 		return
 	}
@@ -123,7 +124,7 @@ func caseProcess(name, folder string) *exec.Cmd {
 	process := exec.Command(scratch+"/cases", "-test.v", "-test.run="+pattern,
 		"-test.timeout="+caseLimit.String(), fmt.Sprintf("-test.short=%t", testing.Short()))
 	process.Env = caseEnvironment(folder)
-	process.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+	process.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: orphaned}
 	process.WaitDelay = time.Second
 	return process
 }
