@@ -47,7 +47,7 @@ func (f *filesystem) truncateHandle(cancel <-chan struct{}, in *fuse.SetAttrIn, 
 	if !status.Ok() {
 		return status
 	}
-	rest, now := *in, info{}
+	rest, now := *in, info{volume: h.volume}
 	rest.Valid &^= fuse.FATTR_SIZE
 	if in.Valid&fuse.FATTR_SIZE != 0 {
 		rest.Valid = rest.Valid&^timeFields | fuse.FATTR_CTIME // the disk has set the times
@@ -65,8 +65,10 @@ func (f *filesystem) applyAttrs(in *fuse.SetAttrIn, fd int, i *info) (err error)
 			err = call()
 		}
 	}
-	// A request with no fields is how the kernel has privileges dropped before a change that we will not see.
-	if in.Valid&^(fuse.FATTR_FH|fuse.FATTR_LOCKOWNER) == 0 || in.Valid&fuse.FATTR_KILL_SUIDGID != 0 {
+	// A request with no fields is how the kernel has privileges dropped before a write that we will not see.
+	// It is also what chown(f, -1, -1) sends, which anyone may call.
+	bare := in.Valid&^(fuse.FATTR_FH|fuse.FATTR_LOCKOWNER) == 0
+	if in.Valid&fuse.FATTR_KILL_SUIDGID != 0 || bare && f.nodes.hasHandle(i.Identity, (*handle).writable) {
 		err = f.dropPrivileges(fd)
 	}
 	step(ownerFields, func() error {

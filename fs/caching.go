@@ -67,7 +67,7 @@ func (p *pass) introduce(at *place, ruling *tables.Ruling, out *fuse.EntryOut) *
 		// A new symlink often gets the inode number of the one before, whose text the kernel has cached.
 		t.detach(at.node, at.name)
 	}
-	n := t.child(at.node, at.name, k, at.info.volume)
+	n := t.child(at.node, at.name, k, &at.info)
 	life := p.shelfLife(at.node, at.name, ruling)
 	if !ruling.StandIn && !n.volume.local.Load() {
 		life = min(life, brief)
@@ -88,9 +88,9 @@ func (p *pass) absence(out *fuse.EntryOut) fuse.Status {
 	life := p.shelfLife(dir, p.at.name, &p.ruling)
 	if life == lasting && t.absent < maxAbsent {
 		if dir.folder.absent == nil {
-			dir.folder.absent = map[string]struct{}{}
+			dir.folder.absent = map[string]bool{}
 		}
-		dir.folder.absent[p.at.name] = struct{}{}
+		dir.folder.absent[p.at.name] = false
 		t.absent++
 	} else {
 		life = min(life, brief)

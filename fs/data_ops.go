@@ -1,6 +1,8 @@
 package fs
 
 import (
+	"time"
+
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
@@ -53,6 +55,9 @@ type edit struct {
 
 // change makes an edit through h by calling apply. If h is screened, the judge first rules on the file as it would be.
 func (f *filesystem) change(cancel <-chan struct{}, who *fuse.InHeader, h *handle, e edit, apply func() error) fuse.Status {
+	if !h.direct {
+		h.wroteAt.Store(time.Now().UnixNano())
+	}
 	if h.screened {
 		f.screening.Lock()
 		defer f.screening.Unlock()

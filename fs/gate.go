@@ -12,6 +12,9 @@ import (
 	"github.com/denyfs/denyfs/tables"
 )
 
+// stale has the kernel look a whole path up again, and try once more.
+const stale = fuse.Status(unix.ESTALE)
+
 // ref is how a request names a path: a node, or a name in a folder's node.
 type ref struct {
 	id   uint64
@@ -22,6 +25,8 @@ type ref struct {
 	held fallback
 	// watch has the node watched before it is looked at, so that what is found can be cached for long.
 	watch bool
+	// lastTry marks an open that the kernel will not try again, so a node that has just lost its name may still follow it.
+	lastTry bool
 }
 
 // pass is an operation that the judge has allowed, with the descriptors to carry it out on.
@@ -93,6 +98,12 @@ func (p *pass) enter(at, to ref) (status fuse.Status, await func(context.Context
 
 // complete adds to the question what can only be known once its path is resolved.
 func (p *pass) complete() (err error) {
+	switch p.op.Op {
+	case tables.OpCreate, tables.OpMkdir:
+		p.at.claimName()
+	case tables.OpRename:
+		p.to.claimName()
+	}
 	switch {
 	case p.op.Op == tables.OpCreate && p.at.exists:
 		p.op.Op = tables.OpOpen
@@ -121,7 +132,7 @@ func (p *pass) verdict() fuse.Status {
 		return fuse.EACCES
 	case p.at.standIn, p.to.standIn:
 		// The rules have changed since the stand-in was shown. The kernel looks the path up again.
-		return fuse.Status(unix.ESTALE)
+		return stale
 	}
 	return fuse.OK
 }

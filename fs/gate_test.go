@@ -116,7 +116,7 @@ func TestOperationActsOnTheFolderThatWasJudged(t *testing.T) {
 	if _, err := os.Stat(b.dir + "/was/new"); err != nil {
 		t.Errorf("the folder was made elsewhere: %v", err)
 	}
-	if status := b.Unlink(nil, on(b.d), "f"); status != fuse.Status(unix.ESTALE) {
+	if status := b.Unlink(nil, on(b.d), "f"); status != stale {
 		t.Errorf("an operation in a folder that is now a link: got %v", status)
 	}
 }

@@ -18,19 +18,25 @@ type handle struct {
 	file    tables.Identity
 	flags   uint32
 	created bool
-	remote  bool
+	volume  *volume
 	// sharedMemory is set on SQLite's -shm file.
 	sharedMemory bool
 	// screened is set if the judge rules on each change.
 	screened bool
 	// pages is what the kernel's cached data belongs to once this open has dropped the older data.
 	pages   stamp
-	flocked atomic.Bool
+	locked  atomic.Bool // it has been used for a lock
+	flushed atomic.Bool // a descriptor of it has been closed
+	// wroteAt is when it last changed the file through the kernel's cache, in Unix nanoseconds.
+	wroteAt atomic.Int64
+	direct  bool // it bypasses the kernel's cache
 	// borrowers counts the operations, not the handle's own, that are using fd. It falls to -1 when all are done.
 	borrowers atomic.Int32
 }
 
 func (h *handle) writable() bool { return h.flags&unix.O_ACCMODE != unix.O_RDONLY }
+
+func (h *handle) reads() bool { return h.flags&unix.O_ACCMODE != unix.O_WRONLY }
 
 // letGo ends one use of h. The last closes it.
 func (h *handle) letGo() {
@@ -67,11 +73,12 @@ func (t *nodeTable) anyHandle(n *node) *handle {
 	return h
 }
 
-func (t *nodeTable) hasWriter(id tables.Identity) bool {
+// hasHandle reports whether a file is open, under any of its names, through a handle that matches.
+func (t *nodeTable) hasHandle(id tables.Identity, matches func(*handle) bool) bool {
 	t.Lock()
 	defer t.Unlock()
 	for n := range t.twins(id) {
-		if slices.ContainsFunc(n.handles, (*handle).writable) {
+		if slices.ContainsFunc(n.handles, matches) {
 			return true
 		}
 	}

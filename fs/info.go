@@ -24,13 +24,18 @@ type info struct {
 type key struct {
 	tables.Identity
 	kind uint32
+	born int64 // tells a file from an earlier one with its inode number, where the filesystem can
 }
 
 // stamp tells one state of a file from another. The zero stamp matches no file.
 type stamp struct {
 	size, mtime, ctime int64
-	mode, links        uint32
+	links              uint32
+	rights
 }
+
+// rights is what the kernel checks a caller's permission against.
+type rights struct{ mode, uid, gid uint32 }
 
 // stat fills in i from name in the folder fd, or from fd itself if name is empty. It follows no link.
 func (i *info) stat(fd int, name string, flags int) error {
@@ -60,10 +65,18 @@ func (i *info) stat(fd int, name string, flags int) error {
 	return nil
 }
 
-func (i *info) key() key { return key{i.Identity, i.Mode & unix.S_IFMT} }
+func (i *info) key() key {
+	k := key{Identity: i.Identity, kind: i.Mode & unix.S_IFMT}
+	if i.volume != nil && i.volume.keepsBirths.Load() {
+		k.born = i.Born.UnixNano()
+	}
+	return k
+}
+
+func (i *info) rights() rights { return rights{i.Mode, i.UID, i.GID} }
 
 func (i *info) stamp() stamp {
-	return stamp{i.Size, i.Mtime.UnixNano(), i.Ctime.UnixNano(), i.Mode, i.Nlink}
+	return stamp{i.Size, i.Mtime.UnixNano(), i.Ctime.UnixNano(), i.Nlink, i.rights()}
 }
 
 // settledStamp is the file's stamp if its next change is sure to alter that, and otherwise zero:

@@ -1,6 +1,7 @@
 package fs
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -22,44 +23,44 @@ const (
 // openPlan is what the kernel must be told before an open returns.
 type openPlan struct {
 	outdated bool // its attributes are of an older state of the file
-	// The bytes from storeFrom to size go into its cache, which also raises its idea of the size.
-	storeFrom, size int64
+	fill     bool // the whole file goes into its cache
+	resize   bool
+	size     int64
 }
 
 // grant registers h, and decides how the kernel will read and write through it. The node table is locked.
 func (p *pass) grant(h *handle, out *fuse.OpenOut) (openPlan, error) {
 	f, n, now := p.fs, h.node, &p.at.info
-	h.remote, h.sharedMemory = !now.volume.local.Load(), strings.HasSuffix(n.name, "-shm")
+	h.volume, h.sharedMemory = now.volume, strings.HasSuffix(n.name, "-shm")
 	if h.screened = p.ruling.Screen && h.writable(); h.screened && n.backing != 0 {
 		h.letGo()
 		return openPlan{}, unix.EBUSY // the kernel would pass this open through too, unseen
 	}
-	plan := openPlan{outdated: n.told != now.stamp(), storeFrom: now.Size, size: now.Size}
-	alone, writeOnly := len(n.handles) == 0, h.flags&unix.O_ACCMODE == unix.O_WRONLY
+	plan := openPlan{outdated: n.told != now.stamp(), size: now.Size}
+	alone, writeOnly := len(n.handles) == 0, !h.reads()
 	sizeUnsure := n.told.size != now.Size || time.Since(now.Ctime) < unrest
 
 	switch {
 	case f.beginPassthrough(h, now, sizeUnsure):
 		out.OpenFlags, out.BackingID = fuse.FOPEN_PASSTHROUGH, n.backing
 	case f.bypassesCache(h, sizeUnsure):
-		out.OpenFlags = fuse.FOPEN_DIRECT_IO
+		out.OpenFlags, h.direct = fuse.FOPEN_DIRECT_IO, true
 		n.hasPages = n.hasPages || !writeOnly // it can still be mapped
 	case !n.hasPages:
 		out.OpenFlags = fuse.FOPEN_KEEP_CACHE
-		if alone && !plan.outdated && !h.writable() && now.Size <= fillLimit {
-			plan.storeFrom = 0
-		}
+		plan.fill = alone && !plan.outdated && !h.writable() && now.Size <= fillLimit
 		n.hasPages, n.pages = true, now.settledStamp()
 	case n.pages == now.stamp():
 		out.OpenFlags = fuse.FOPEN_KEEP_CACHE
 	default:
 		h.pages = now.settledStamp()
 	}
-	if alone && n.backing == 0 && !writeOnly && n.told.size < now.Size {
-		plan.storeFrom = now.Size - 1 // a mapping ends at the cached size, and the kernel does not ask first
-	}
+	// A mapping and sendfile end at the cached size, and the kernel does not ask first.
+	// Raising it could undo a store to the last byte through another handle's mapping.
+	mayBeDirty := slices.ContainsFunc(n.handles, func(other *handle) bool { return other.writable() && other.reads() })
+	plan.resize = sizeUnsure && n.backing == 0 && !writeOnly && !mayBeDirty
 	// Nothing but record locks depends on the close of these handles.
-	quietClose := alone && (!h.writable() || writeOnly && h.created && !h.remote)
+	quietClose := alone && (!h.writable() || writeOnly && h.created && h.volume.local.Load())
 	if f.sweeps.count(p.op.PID, time.Now()) && quietClose {
 		out.OpenFlags |= fuse.FOPEN_NOFLUSH
 	}
@@ -70,7 +71,7 @@ func (p *pass) grant(h *handle, out *fuse.OpenOut) (openPlan, error) {
 // bypassesCache reports whether each read and write through h is to reach us as the program made it.
 func (f *filesystem) bypassesCache(h *handle, sizeUnsure bool) bool {
 	switch {
-	case h.screened, h.flags&unix.O_ACCMODE == unix.O_WRONLY:
+	case h.screened, !h.reads():
 		return true
 	case h.writable() && h.flags&unix.O_APPEND != 0:
 		// Through its cache the kernel splits a write at page boundaries, and the host's appends could fall between.
@@ -81,14 +82,31 @@ func (f *filesystem) bypassesCache(h *handle, sizeUnsure bool) bool {
 
 var fillBuffers = sync.Pool{New: func() any { return new([fillLimit]byte) }}
 
-// prepare carries out a plan. Storing locks pages, which is safe only because no other handle can be using them.
-func (f *filesystem) prepare(h *handle, plan openPlan) {
-	if size := int(plan.size - plan.storeFrom); size > 0 {
+// fill copies a stretch of h's file into the kernel's cache. It waits for any read of those pages.
+func (f *filesystem) fill(h *handle, from, to int64) {
+	if size := int(to - from); size > 0 {
 		buf, _ := fillBuffers.Get().(*[fillLimit]byte)
-		if n, _ := unix.Pread(h.fd, buf[:size], plan.storeFrom); n == size {
-			f.device.store(h.node.id, uint64(plan.storeFrom), buf[:size])
+		if n, _ := unix.Pread(h.fd, buf[:size], from); n == size {
+			f.device.store(h.node.id, uint64(from), buf[:size])
 		}
 		fillBuffers.Put(buf)
+	}
+}
+
+// raiseSize tells the kernel that h's file is at least size bytes long. The only way is to store its last byte.
+func (f *filesystem) raiseSize(h *handle, size int64) {
+	// No program has read the file. Only its owner can keep that out of its atime.
+	_, _ = unix.FcntlInt(uintptr(h.fd), unix.F_SETFL, unix.O_NOATIME)
+	f.fill(h, max(0, size-1), size)
+	_, _ = unix.FcntlInt(uintptr(h.fd), unix.F_SETFL, 0)
+}
+
+// prepare carries out a plan.
+func (f *filesystem) prepare(h *handle, plan openPlan) {
+	if plan.fill {
+		f.fill(h, 0, plan.size)
+	} else if plan.resize {
+		f.raiseSize(h, plan.size)
 	}
 	if plan.outdated {
 		f.device.expireAttrs(h.node.id)

@@ -9,8 +9,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// longestPause is the most that a waiter lags behind the release of a lock.
-const longestPause = 16 * time.Millisecond
+const (
+	// longestPause is the most that a waiter lags behind the release of a lock.
+	longestPause = 16 * time.Millisecond
+	// maxWaiters leaves workers free for the requests that will end the waiting.
+	maxWaiters = maxWorkers / 2
+)
 
 func (f *filesystem) GetLk(_ <-chan struct{}, in *fuse.LkIn, out *fuse.LkOut) fuse.Status {
 	h := f.nodes.handle(in.Fh)
@@ -28,15 +32,29 @@ func (f *filesystem) GetLk(_ <-chan struct{}, in *fuse.LkIn, out *fuse.LkOut) fu
 	return fuse.OK
 }
 
+// SetLk gives a holder that has just closed its file a moment to go: the kernel reports the last close only after it has returned.
 func (f *filesystem) SetLk(_ <-chan struct{}, in *fuse.LkIn) fuse.Status {
-	return statusOf(f.tryLock(in))
+	h := f.nodes.handle(in.Fh)
+	closing := func(other *handle) bool { return other != h && other.locked.Load() && other.flushed.Load() }
+	for pause := longestPause / 64; ; pause *= 2 {
+		mayClear := h != nil && pause < longestPause && f.nodes.hasHandle(h.file, closing)
+		if err := f.tryLock(in); !errors.Is(err, unix.EAGAIN) || !mayClear {
+			return statusOf(err)
+		}
+		time.Sleep(pause)
+	}
 }
 
 // SetLkw waits by trying again, because a thread that waits in the source's kernel could not be interrupted.
 func (f *filesystem) SetLkw(cancel <-chan struct{}, in *fuse.LkIn) fuse.Status {
+	crowded := f.locks.waiters.Add(1) > maxWaiters
+	defer f.locks.waiters.Add(-1)
 	for pause := longestPause / 64; ; pause = min(2*pause, longestPause) {
 		if err := f.tryLock(in); !errors.Is(err, unix.EAGAIN) {
 			return statusOf(err)
+		}
+		if crowded {
+			return fuse.Status(unix.ENOLCK)
 		}
 		select {
 		case <-cancel:
@@ -53,12 +71,12 @@ func (f *filesystem) tryLock(in *fuse.LkIn) (err error) {
 	if h == nil {
 		return unix.EBADF
 	}
+	h.locked.Store(true)
 	if in.LkFlags&fuse.LK_FLOCK != 0 {
 		how := map[uint32]int{unix.F_RDLCK: unix.LOCK_SH, unix.F_WRLCK: unix.LOCK_EX, unix.F_UNLCK: unix.LOCK_UN}[in.Lk.Typ]
-		h.flocked.Store(true)
 		err = unix.Flock(h.fd, how|unix.LOCK_NB)
 	} else {
-		err = f.locks.set(h, in.Owner, recordLock(&in.Lk), f.canPassThrough)
+		err = f.locks.set(h, in.Owner, in.Lk.Pid, recordLock(&in.Lk), f.canPassThrough)
 	}
 	if err == nil && in.Lk.Typ != unix.F_UNLCK {
 		f.refresh(h)
@@ -70,7 +88,7 @@ func (f *filesystem) tryLock(in *fuse.LkIn) (err error) {
 func (f *filesystem) refresh(h *handle) {
 	f.nodes.Lock()
 	n := h.node
-	now, cached, pages := info{volume: n.volume}, n.hasPages && n.backing == 0, n.pages
+	now, cached, pages := info{volume: h.volume}, n.hasPages && n.backing == 0, n.pages
 	f.nodes.Unlock()
 	if n.id == refusalsID || now.stat(h.fd, "", 0) != nil {
 		return
@@ -82,6 +100,7 @@ func (f *filesystem) refresh(h *handle) {
 	}
 	settled := now.settledStamp()
 	f.device.dropPages(n.id)
+	f.raiseSize(h, now.Size) // the kernel may throw the new size away when it asks for it
 	f.nodes.Lock()
 	n.pages = settled
 	f.nodes.Unlock()

@@ -2,6 +2,7 @@ package fs
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -11,8 +12,9 @@ import (
 // lockTable forwards record locks to the source. Each owner, which is a process or an open file,
 // gets an open file description of its own there, so the source's kernel settles every conflict.
 type lockTable struct {
-	mu    sync.Mutex
-	files map[tables.Identity]*lockedFile
+	mu      sync.Mutex
+	files   map[tables.Identity]*lockedFile
+	waiters atomic.Int32
 }
 
 type lockedFile struct {
@@ -21,13 +23,7 @@ type lockedFile struct {
 	claim *walClaim
 }
 
-type lockOwner struct {
-	fd int
-	// via is the handle that it last locked through. Its release ends the locks, if no close has.
-	via *handle
-}
-
-func (t *lockTable) set(h *handle, owner uint64, lock unix.Flock_t, passedThrough func(fd int) bool) error {
+func (t *lockTable) set(h *handle, owner uint64, pid uint32, lock unix.Flock_t, passedThrough func(fd int) bool) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if file := t.files[h.file]; lock.Type == unix.F_UNLCK && (file == nil || file.owners[owner] == nil) {
@@ -37,6 +33,7 @@ func (t *lockTable) set(h *handle, owner uint64, lock unix.Flock_t, passedThroug
 	if err != nil {
 		return err
 	}
+	o.pid = pid
 	if file.claim != nil && (inSQLiteRange(&lock) || lock.Type == unix.F_UNLCK) {
 		err := file.claim.set(owner, lock)
 		file.dropIdleClaim()
@@ -44,7 +41,7 @@ func (t *lockTable) set(h *handle, owner uint64, lock unix.Flock_t, passedThroug
 			return err
 		}
 	}
-	if err := setLock(o.fd, lock); err != nil {
+	if err := o.set(lock); err != nil {
 		return err
 	}
 	if beginsWALRead(&lock, o.fd) && !passedThrough(h.fd) {
@@ -56,49 +53,52 @@ func (t *lockTable) set(h *handle, owner uint64, lock unix.Flock_t, passedThroug
 func (t *lockTable) test(h *handle, owner uint64, lock *unix.Flock_t) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	file := t.files[h.file]
+	if file == nil {
+		return testLock(h.fd, lock)
+	}
+	if file.claim != nil && inSQLiteRange(lock) {
+		return file.claim.test(owner, lock)
+	}
 	fd := h.fd // holds no record lock, so it conflicts with them all
-	if file := t.files[h.file]; file != nil {
-		if file.claim != nil && inSQLiteRange(lock) {
-			return file.claim.test(owner, lock)
-		}
-		if o := file.owners[owner]; o != nil {
-			fd = o.fd
+	if o := file.owners[owner]; o != nil {
+		fd = o.fd
+	}
+	err := testLock(fd, lock)
+	if err == nil && lock.Type != unix.F_UNLCK && lock.Pid < 0 {
+		lock.Pid = file.holderOf(*lock)
+	}
+	return err
+}
+
+// holderOf returns the process in the mount that alone holds a lock, or 0. The source knows no process for our locks.
+func (file *lockedFile) holderOf(held unix.Flock_t) int32 {
+	for _, o := range file.owners {
+		probe := unix.Flock_t{Type: unix.F_WRLCK, Start: held.Start, Len: held.Len}
+		if testLock(o.fd, &probe) == nil && probe.Type == unix.F_UNLCK {
+			return int32(o.pid)
 		}
 	}
-	return unix.FcntlFlock(uintptr(fd), unix.F_OFD_GETLK, lock)
+	return 0
 }
 
 func (t *lockTable) owner(h *handle, id uint64) (*lockedFile, *lockOwner, error) {
 	file := t.files[h.file]
-	if file != nil && file.owners[id] != nil {
-		file.owners[id].via = h
-		return file, file.owners[id], nil
+	if file == nil {
+		file = &lockedFile{owners: map[uint64]*lockOwner{}}
 	}
-	fd, err := lockDescription(h)
-	if err != nil {
+	o := file.owners[id]
+	if o == nil {
+		o = &lockOwner{fd: -1}
+	}
+	if err := o.use(h); err != nil {
 		return nil, nil, err
 	}
-	if file == nil {
-		if t.files == nil {
-			t.files = map[tables.Identity]*lockedFile{}
-		}
-		file = &lockedFile{owners: map[uint64]*lockOwner{}}
-		t.files[h.file] = file
+	if t.files == nil {
+		t.files = map[tables.Identity]*lockedFile{}
 	}
-	file.owners[id] = &lockOwner{fd, h}
-	return file, file.owners[id], nil
-}
-
-// lockDescription opens h's file again, for writing if it can: the owner may go on to take a write lock
-// through another handle. Nothing is ever written through it.
-func lockDescription(h *handle) (int, error) {
-	for _, mode := range []int{unix.O_RDWR, int(h.flags & unix.O_ACCMODE)} {
-		if fd, err := reopen(h.fd, mode); err == nil {
-			return fd, nil
-		}
-	}
-	// The file's mode no longer allows what the handle does.
-	return unix.FcntlInt(uintptr(h.fd), unix.F_DUPFD_CLOEXEC, 0)
+	t.files[h.file], file.owners[id] = file, o
+	return file, o, nil
 }
 
 // unlockAll ends an owner's record locks on a file.
@@ -112,7 +112,7 @@ func (t *lockTable) unlockAll(id tables.Identity, owner uint64) {
 
 // release ends the locks that only h was keeping.
 func (t *lockTable) release(h *handle) {
-	if h.flocked.Load() {
+	if h.locked.Load() {
 		_ = unix.Flock(h.fd, unix.LOCK_UN) // passthrough may keep the description open
 	}
 	t.mu.Lock()
@@ -137,14 +137,4 @@ func (t *lockTable) dismiss(id tables.Identity, owner uint64) {
 	if len(file.owners) == 0 {
 		delete(t.files, id)
 	}
-}
-
-func setLock(fd int, lock unix.Flock_t) error {
-	return unix.FcntlFlock(uintptr(fd), unix.F_OFD_SETLK, &lock)
-}
-
-// unlockAndClose does not leave the unlocking to the close: a child that is being started holds a copy of every descriptor.
-func unlockAndClose(fd int) {
-	_ = setLock(fd, unix.Flock_t{Type: unix.F_UNLCK})
-	closeFD(fd)
 }

@@ -46,22 +46,22 @@ func (f *filesystem) GetAttr(cancel <-chan struct{}, in *fuse.GetAttrIn, out *fu
 		// The root always answers, or nobody could read why all else is refused.
 		out.Attr = f.present(&f.source.rootInfo, &tables.Ruling{})
 		return fuse.OK
-	case f.removedFolder(in.NodeId, out):
+	case f.removed(in.NodeId, out):
 		return fuse.OK
 	}
 	return status
 }
 
-// removedFolder answers for a folder that a program still holds, with what the kernel knew of it and no links.
-func (f *filesystem) removedFolder(id uint64, out *fuse.AttrOut) bool {
+// removed answers for a node that has lost its name but is still held, with what the kernel knew of it and no links.
+func (f *filesystem) removed(id uint64, out *fuse.AttrOut) bool {
 	f.nodes.Lock()
 	defer f.nodes.Unlock()
 	n := f.nodes.byID[id]
-	if n == nil || n.folder == nil || n.standIn() || n.attached() {
+	if n == nil || n.standIn() || n.attached() {
 		return false
 	}
 	out.Attr = f.present(&info{Stat: tables.Stat{
-		Identity: n.key.Identity, Mode: n.told.mode, UID: f.self.Uid, GID: f.self.Gid,
+		Identity: n.key.Identity, Mode: n.told.mode, UID: n.told.uid, GID: n.told.gid, Size: n.told.size,
 		Mtime: time.Unix(0, n.told.mtime), Ctime: time.Unix(0, n.told.ctime),
 	}}, &tables.Ruling{})
 	return true
@@ -76,26 +76,18 @@ func (p *pass) attributes(out *fuse.AttrOut) fuse.Status {
 	if p.at.standIn {
 		// The kernel gives up on an inode whose type changes.
 		if shown := n.folder.children[p.at.name]; shown == nil || shown.key.kind != out.Mode&unix.S_IFMT {
-			return fuse.Status(unix.ESTALE)
+			return stale
 		}
 		return fuse.OK
 	}
 	if p.ruling.StandIn && p.at.handle == nil || !t.adopt(n, &p.at.info) {
-		return fuse.Status(unix.ESTALE)
+		return stale
 	}
 	if p.ruling.StandIn {
 		out.Attr = p.fs.present(&p.at.info, &tables.Ruling{})
 	}
 	out.SetTimeout(p.fs.tell(n, &p.at.info, p.shelfLife(n.parent, n.name, &p.ruling)))
 	return fuse.OK
-}
-
-// adopt reports whether n stands, or can now stand, for the file i.
-func (t *nodeTable) adopt(n *node, i *info) bool {
-	if n.key != i.key() && n.canBecome(i.key()) {
-		t.rekey(n, i.key())
-	}
-	return n.key == i.key()
 }
 
 // Access gives the source's answer. The kernel does not ask when it checks permissions itself.

@@ -152,6 +152,8 @@ func (p *pass) moveNodes() *node {
 
 func (p *pass) settle(n *node, at *place) {
 	if n == nil {
+		// The kernel has moved a node that was already out of date.
+		p.fs.notifier.send([]notice{{id: at.node.id, name: at.name}})
 		return
 	}
 	p.fs.nodes.attach(n, at.node, at.name)
@@ -160,6 +162,6 @@ func (p *pass) settle(n *node, at *place) {
 	}
 	// The kernel carries the old name's timeout over to the new one.
 	if p.shelfLife(at.node, at.name, &p.ruling) != lasting {
-		p.fs.notifier.later(notice{id: at.node.id, name: at.name})
+		p.fs.notifier.later(notice{id: at.node.id, name: at.name, child: n.id})
 	}
 }

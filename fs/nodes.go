@@ -42,8 +42,8 @@ type node struct {
 // folder is the part of a node that only folders have.
 type folder struct {
 	children map[string]*node
-	// absent has the names that the kernel was told, for long, are not there.
-	absent map[string]struct{}
+	// absent has the names that the kernel was told, for long, are not there. It is true for one that the mount has set about making.
+	absent map[string]bool
 	// listing is kept while a program is part of the way through it.
 	listing []dirent
 	route   *route
@@ -58,6 +58,8 @@ type route struct {
 
 type nodeTable struct {
 	sync.Mutex
+	// shared is set if the kernel checks other users' permissions, by the attributes that it was told.
+	shared    bool
 	root      *node
 	byID      map[uint64]*node
 	byFile    map[tables.Identity]*node
@@ -69,10 +71,11 @@ type nodeTable struct {
 	shrinking bool
 }
 
-func newNodeTable(path string, root *info) *nodeTable {
+func newNodeTable(path string, root *info, shared bool) *nodeTable {
 	n := &node{id: fuse.FUSE_ROOT_ID, key: root.key(), volume: root.volume, lookups: 1}
 	n.folder = &folder{route: &route{path: path, folders: []tables.Identity{root.Identity}}}
 	return &nodeTable{
+		shared:  shared,
 		root:    n,
 		byID:    map[uint64]*node{n.id: n},
 		byFile:  map[tables.Identity]*node{root.Identity: n},
@@ -86,11 +89,21 @@ func (n *node) standIn() bool { return n.key.Identity == tables.Identity{} }
 // attached reports whether n is still what its folder has under its name.
 func (n *node) attached() bool { return n.parent == nil || n.parent.folder.children[n.name] == n }
 
-// canBecome reports whether n may stand for another file in place of its own. That spares an open from
+// canBecome reports whether n may stand for the file i in place of its own. That spares an open from
 // failing while the host keeps saving a file by rename, and no program can tell unless it holds n open.
-func (n *node) canBecome(k key) bool {
-	return n.key.kind == unix.S_IFREG && k.kind == unix.S_IFREG && len(n.handles) == 0 &&
-		n.watch == 0 && !n.standIn() && k.Identity != tables.Identity{}
+func (t *nodeTable) canBecome(n *node, i *info) bool {
+	return n.key.kind == unix.S_IFREG && i.IsRegular() && len(n.handles) == 0 && n.watch == 0 && !n.standIn() && t.checked(n, i)
+}
+
+// checked reports whether what the kernel permits on n is permitted on the file i.
+func (t *nodeTable) checked(n *node, i *info) bool { return !t.shared || n.told.rights == i.rights() }
+
+// adopt reports whether n stands, or can now stand, for the file i.
+func (t *nodeTable) adopt(n *node, i *info) bool {
+	if n.key != i.key() && t.canBecome(n, i) {
+		t.rekey(n, i.key())
+	}
+	return n.key == i.key()
 }
 
 func (t *nodeTable) route(dir *node) *route {
@@ -109,14 +122,13 @@ func (r *route) join(name string) string {
 	return r.path + string(filepath.Separator) + name
 }
 
-// child returns the node for the file k at name, and counts one more reference from the kernel.
-func (t *nodeTable) child(dir *node, name string, k key, v *volume) *node {
+// child returns the node for k at name, which is the file i or a stand-in, and counts one more reference from the kernel.
+func (t *nodeTable) child(dir *node, name string, k key, i *info) *node {
 	n := dir.folder.children[name]
-	switch {
-	case n != nil && n.key == k:
-	case n != nil && n.canBecome(k):
-		t.rekey(n, k)
-	default:
+	if n != nil && k == i.key() {
+		t.adopt(n, i)
+	}
+	if n == nil || n.key != k {
 		t.lastID++
 		n = &node{id: t.lastID}
 		if k.kind == unix.S_IFDIR {
@@ -127,7 +139,7 @@ func (t *nodeTable) child(dir *node, name string, k key, v *volume) *node {
 		t.rekey(n, k)
 		t.attach(n, dir, name)
 	}
-	n.volume = v
+	n.volume = i.volume
 	n.lookups++
 	return n
 }
@@ -148,13 +160,23 @@ func (t *nodeTable) detach(dir *node, name string) *node {
 	return n
 }
 
-func (t *nodeTable) dropAbsent(dir *node, name string) bool {
-	_, had := dir.folder.absent[name]
-	if had {
+func (t *nodeTable) dropAbsent(dir *node, name string) {
+	if _, had := dir.folder.absent[name]; had {
 		delete(dir.folder.absent, name)
 		t.absent--
 	}
-	return had
+}
+
+// superseded reports whether the name in a notice has since been given another node, so that the notice is not about it.
+func (t *nodeTable) superseded(what notice) bool {
+	t.Lock()
+	defer t.Unlock()
+	dir := t.byID[what.id]
+	if dir == nil {
+		return true
+	}
+	n := dir.folder.children[what.name]
+	return n != nil && n.id != what.child
 }
 
 // rekey makes n stand for the file k, or with the zero key for none.
@@ -170,7 +192,7 @@ func (t *nodeTable) rekey(n *node, k key) {
 	default:
 		delete(t.byFile, n.key.Identity)
 	}
-	n.key, n.twin, n.prior, n.told, n.pages = k, nil, nil, stamp{}, stamp{}
+	n.key, n.twin, n.prior, n.told, n.pages = k, nil, nil, stamp{rights: n.told.rights}, stamp{}
 	if n.standIn() {
 		return
 	}

@@ -1,6 +1,7 @@
 package fs
 
 import (
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -9,8 +10,8 @@ import (
 const (
 	// lap is the least time, and half the most, that a notice for later is kept.
 	lap = 250 * time.Millisecond
-	// maxSenders bounds the threads that wait in the kernel for the locks of busy folders.
-	maxSenders = 16
+	// maxSenders bounds the threads that wait in the kernel for the locks of busy folders and pages.
+	maxSenders = 64
 )
 
 // notice tells the kernel that something it has cached is out of date:
@@ -18,29 +19,34 @@ const (
 type notice struct {
 	id    uint64
 	name  string
-	gone  bool // nothing has the name any more
+	child uint64 // the node that had the name, if any
+	gone  bool   // nothing has the name any more
 	pages bool
 	// provisional marks a notice that is withdrawn if its node gets a watch in time.
 	provisional bool
 }
 
-// notifier sends notices from outside the handlers, which must not wait for the kernel's locks.
+// notifier sends notices on threads of its own, since some wait for the kernel's locks. None of its calls waits.
 type notifier struct {
-	device  *device
-	senders chan struct{}
+	device     *device
+	superseded func(notice) bool
 
-	mu         sync.Mutex
+	mu sync.Mutex
+	// queues has the notices of each node that is in line or being served. One sender serves a node, so a busy folder delays no other.
+	queues  map[uint64][]notice
+	line    []uint64
+	senders int
+	stopped bool
+
 	young, old map[notice]struct{}
 	timer      *time.Timer
-	stopped    bool
 }
 
-func newNotifier(dev *device) *notifier {
-	return &notifier{device: dev, senders: make(chan struct{}, maxSenders)}
+func newNotifier(dev *device, superseded func(notice) bool) *notifier {
+	return &notifier{device: dev, superseded: superseded}
 }
 
-// now sends notices about one folder and its entries.
-// It sends them again later, since the kernel may be about to cache an answer that we gave just before.
+// now sends notices, and again later, since the kernel may be about to cache an answer that we gave just before.
 func (n *notifier) now(notices []notice) {
 	if len(notices) > 0 {
 		n.later(notices...)
@@ -48,35 +54,62 @@ func (n *notifier) now(notices []notice) {
 	}
 }
 
-// send leaves the notices that can wait for a lock to another thread, so that a busy folder delays no other.
 func (n *notifier) send(notices []notice) {
-	notices = slices.DeleteFunc(notices, func(what notice) bool {
-		lockless := what.name == "" && !what.pages
-		if lockless {
+	for _, what := range notices {
+		if what.name == "" && !what.pages {
 			n.device.expireAttrs(what.id)
+		} else {
+			n.enqueue(what)
 		}
-		return lockless
-	})
-	if len(notices) == 0 {
-		return
 	}
-	n.senders <- struct{}{}
-	go func() {
-		defer func() { <-n.senders }()
-		for _, what := range notices {
-			switch {
-			case n.isStopped():
-				return
-			case what.name != "":
-				n.device.expireName(what.id, what.name, what.gone)
-			default:
-				n.device.dropPages(what.id)
-			}
-		}
-	}()
 }
 
-// later sends notices within half a second. A handler may call it.
+func (n *notifier) enqueue(what notice) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	queue, known := n.queues[what.id]
+	if n.queues == nil {
+		n.queues = map[uint64][]notice{}
+	}
+	if n.queues[what.id] = append(queue, what); known {
+		return
+	}
+	if n.line = append(n.line, what.id); n.senders < maxSenders {
+		n.senders++
+		go n.work()
+	}
+}
+
+func (n *notifier) work() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for len(n.line) > 0 {
+		id := n.line[0]
+		n.line = n.line[1:]
+		for len(n.queues[id]) > 0 && !n.stopped {
+			what := n.queues[id][0]
+			n.queues[id] = n.queues[id][1:]
+			n.mu.Unlock()
+			n.deliver(what)
+			n.mu.Lock()
+		}
+		delete(n.queues, id)
+	}
+	if n.senders--; n.senders == 0 {
+		n.queues, n.line = nil, nil
+	}
+}
+
+func (n *notifier) deliver(what notice) {
+	switch {
+	case what.name == "":
+		n.device.dropPages(what.id)
+	case !n.superseded(what):
+		n.device.expireName(what.id, what.name, what.gone)
+	}
+}
+
+// later sends notices within half a second.
 func (n *notifier) later(notices ...notice) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -107,33 +140,18 @@ func (n *notifier) turn() {
 		n.timer = time.AfterFunc(lap, n.turn)
 	}
 	n.mu.Unlock()
-
-	// Only a name's notice waits for a lock that a slow operation can hold.
-	byFolder := map[uint64][]notice{}
-	for what := range due {
-		var folder uint64
-		if what.name != "" {
-			folder = what.id
-		}
-		byFolder[folder] = append(byFolder[folder], what)
-	}
-	for _, notices := range byFolder {
-		n.send(notices)
-	}
-}
-
-func (n *notifier) isStopped() bool {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.stopped
+	n.send(slices.Collect(maps.Keys(due)))
 }
 
 // stop gives the notices that are inside the kernel a moment to return. A thread that waits there cannot be killed.
 func (n *notifier) stop() {
-	n.mu.Lock()
-	n.stopped = true
-	n.mu.Unlock()
-	for deadline := time.Now().Add(time.Second); len(n.senders) > 0 && time.Now().Before(deadline); {
+	busy := func() bool {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		n.stopped = true
+		return n.senders > 0
+	}
+	for deadline := time.Now().Add(time.Second); busy() && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)
 	}
 }

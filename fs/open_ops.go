@@ -17,7 +17,7 @@ const (
 	openTries = 16
 )
 
-// errRaced means that the file changed hands between the ruling and the open.
+// errRaced means that a name changed hands between the ruling and the create.
 var errRaced = errors.New("the file was replaced while it was being opened")
 
 func (f *filesystem) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
@@ -26,51 +26,57 @@ func (f *filesystem) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.Ope
 	}
 	at := ref{id: in.NodeId, reading: !writes(in.Flags)}
 	if f.reopens.isRetry(f.nodes, &in.InHeader) {
-		at.held = ifOrphan
+		at.held, at.lastTry = ifOrphan, true
 	}
 	for range openTries {
 		p, status := f.admit(cancel, &in.InHeader, tables.Operation{Op: tables.OpOpen, Flags: in.Flags}, at, ref{})
-		stale := status == fuse.Status(unix.ESTALE)
-		if stale && at.held != never {
-			continue // the kernel will not try again, and whoever held the node may have let go
+		if status.Ok() {
+			status = statusOf(p.open(in, out))
 		}
-		if stale || status == fuse.ENOENT {
-			break
-		}
-		if !status.Ok() {
+		if status != stale && status != fuse.ENOENT {
 			return status
 		}
-		if err := p.open(in, out); !errors.Is(err, errRaced) {
-			return statusOf(err)
+		// On the last try, whoever held the node may let go.
+		if status == fuse.ENOENT || !at.lastTry {
+			break
 		}
 	}
 	// The name that the kernel had cached is out of date. It looks the path up again, and tries once more.
 	f.reopens.expect(f.nodes, &in.InHeader)
-	return fuse.Status(unix.ESTALE)
+	return stale
 }
 
 // open opens the node that p has admitted, and closes p.
 func (p *pass) open(in *fuse.OpenIn, out *fuse.OpenOut) error {
 	f := p.fs
-	h, plan, err := func() (*handle, openPlan, error) {
-		defer p.close()
-		h, err := p.openExisting(in.Mode&fuse.OPEN_KILL_SUIDGID != 0)
-		if err != nil {
-			return nil, openPlan{}, err
-		}
-		f.nodes.Lock()
-		defer f.nodes.Unlock()
-		if h.node = p.at.node; !f.nodes.adopt(h.node, &p.at.info) {
-			h.letGo()
-			return nil, openPlan{}, errRaced
-		}
-		plan, err := p.grant(h, out)
-		return h, plan, err
-	}()
+	h, plan, err := p.openNode(in, out)
 	if err == nil {
-		f.prepare(h, plan)
+		f.prepare(h, plan) // outside the gate, since it can wait for pages
 	}
 	return err
+}
+
+func (p *pass) openNode(in *fuse.OpenIn, out *fuse.OpenOut) (*handle, openPlan, error) {
+	defer p.close()
+	t, n := p.fs.nodes, p.at.node
+	t.Lock()
+	checked := t.checked(n, &p.at.info)
+	t.Unlock()
+	if !checked {
+		return nil, openPlan{}, unix.ESTALE
+	}
+	h, err := p.openExisting(in.Mode&fuse.OPEN_KILL_SUIDGID != 0)
+	if err != nil {
+		return nil, openPlan{}, err
+	}
+	t.Lock()
+	defer t.Unlock()
+	if h.node = n; !t.adopt(n, &p.at.info) {
+		h.letGo()
+		return nil, openPlan{}, unix.ESTALE
+	}
+	plan, err := p.grant(h, out)
+	return h, plan, err
 }
 
 func (p *pass) openExisting(dropPrivileges bool) (*handle, error) {
@@ -104,7 +110,7 @@ func (f *filesystem) Create(cancel <-chan struct{}, in *fuse.CreateIn, name stri
 			return statusOf(err)
 		}
 	}
-	return fuse.Status(unix.ESTALE)
+	return stale
 }
 
 // create makes the file that p has admitted, and closes p.
@@ -170,12 +176,13 @@ func (f *filesystem) Flush(_ <-chan struct{}, in *fuse.FlushIn) fuse.Status {
 	if h == nil {
 		return fuse.EBADF
 	}
+	h.flushed.Store(true)
 	f.locks.unlockAll(h.file, in.LockOwner)
 	if !h.writable() {
 		return fuse.OK
 	}
 	f.expireTwins(h.file, h.node)
-	if h.remote {
+	if !h.volume.local.Load() {
 		// A network filesystem reports a failed write at close.
 		fd, err := unix.FcntlInt(uintptr(h.fd), unix.F_DUPFD_CLOEXEC, 0)
 		if err == nil {

@@ -42,6 +42,9 @@ type place struct {
 	info     info
 	standIn  bool // the request came by way of a stand-in
 	unread   bool
+	// detached is set if node has lost its name, and rights is then what the kernel will go on checking.
+	detached bool
+	rights   rights
 }
 
 // real reports whether the place is a file on the disk that the request may be about.
@@ -65,7 +68,7 @@ func (at *place) resolve(f *filesystem, r ref, subject *tables.Subject) error {
 	at.fs, at.node, at.name = f, n, r.name
 	at.describe(subject)
 	want, volume, watch := n.key, n.volume, (r.watch || r.name != "") && n.wantsWatch()
-	at.standIn = at.standIn || n.standIn()
+	at.standIn, at.detached, at.rights = at.standIn || n.standIn(), !n.attached(), n.told.rights
 	t.Unlock()
 
 	switch {
@@ -106,6 +109,15 @@ func (at *place) describe(subject *tables.Subject) {
 	subject.Created = n != nil && slices.ContainsFunc(n.handles, func(h *handle) bool { return h.created })
 }
 
+// claimName notes that the mount is about to make the place's name, so that the echo is not taken for the host's doing.
+func (at *place) claimName() {
+	at.fs.nodes.Lock()
+	defer at.fs.nodes.Unlock()
+	if _, absent := at.node.folder.absent[at.name]; absent {
+		at.node.folder.absent[at.name] = true
+	}
+}
+
 // open opens path, which must still be the file want.
 func (at *place) open(path string, want key, v *volume, flags int, watch bool) error {
 	fd, err := at.fs.source.open(&at.info, v, path, flags)
@@ -113,7 +125,7 @@ func (at *place) open(path string, want key, v *volume, flags int, watch bool) e
 		return err
 	}
 	switch {
-	case at.info.key() != want:
+	case at.info.key() != want, at.detached && at.fs.opts.AllowOther && at.info.rights() != at.rights:
 		err = unix.ESTALE
 	case at.info.Nlink == 0 && at.node == at.fs.nodes.root:
 		at.fs.warnOnce("the source folder has been removed: unmount, and mount it again when it is back")
@@ -138,7 +150,7 @@ func (at *place) openNode(r ref, path string, want key, v *volume, watch bool) e
 		return nil
 	}
 	err := at.open(path, want, v, unix.O_PATH, watch)
-	if errors.Is(err, unix.ESTALE) && want.kind == unix.S_IFREG {
+	if errors.Is(err, unix.ESTALE) && want.kind == unix.S_IFREG && (r.lastTry || !at.detached) {
 		err = at.openSuccessor()
 	}
 	if err != nil && at.borrow(r.held, v) {
@@ -164,7 +176,7 @@ func (at *place) openSuccessor() error {
 		return err
 	}
 	t.Lock()
-	ok := n.key == at.info.key() || n.canBecome(at.info.key())
+	ok := t.checked(n, &at.info) && (n.key == at.info.key() || t.canBecome(n, &at.info))
 	t.Unlock()
 	if !ok {
 		closeFD(fd)
@@ -262,7 +274,7 @@ func (at *place) Open() (io.ReadCloser, error) {
 // Writing implements [tables.File]. The kernel reports a close only after close(2) has returned,
 // so a writer gets a moment to go.
 func (at *place) Writing() bool {
-	for pause := time.Millisecond; at.fs.nodes.hasWriter(at.info.Identity) || at.refusesLease(); pause *= 2 {
+	for pause := time.Millisecond; at.fs.nodes.hasHandle(at.info.Identity, (*handle).writable) || at.refusesLease(); pause *= 2 {
 		if pause > 200*time.Millisecond {
 			return true
 		}

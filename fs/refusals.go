@@ -57,6 +57,6 @@ func (f *filesystem) openRefusals(flags uint32, out *fuse.OpenOut) fuse.Status {
 	}
 	f.nodes.Lock()
 	defer f.nodes.Unlock()
-	out.Fh, out.OpenFlags = f.nodes.register(&handle{fd: fd, node: &node{id: refusalsID}}), fuse.FOPEN_DIRECT_IO
+	out.Fh, out.OpenFlags = f.nodes.register(&handle{fd: fd, node: &node{id: refusalsID}, volume: new(volume)}), fuse.FOPEN_DIRECT_IO
 	return fuse.OK
 }

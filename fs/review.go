@@ -2,6 +2,7 @@ package fs
 
 import (
 	"slices"
+	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
@@ -35,7 +36,7 @@ func (f *filesystem) review(n *node, c *change) {
 		f.nodes.Lock()
 		notices := []notice{n.rewritten()}
 		if c.whole {
-			notices = append(notices, notice{id: n.parent.id, name: n.name})
+			notices = append(notices, notice{id: n.parent.id, name: n.name, child: n.id})
 		}
 		f.nodes.Unlock()
 		f.notifier.now(notices)
@@ -53,8 +54,11 @@ func (f *filesystem) review(n *node, c *change) {
 func (n *node) rewritten() notice {
 	n.pages = stamp{}
 	// The next open drops a file's old pages, and so does a read that finds a new mtime. That leaves mappings, and
-	// rewrites that keep the mtime. Dropping pages here waits for any write to them, so it is done for readers alone.
-	read := len(n.handles) > 0 && !slices.ContainsFunc(n.handles, (*handle).writable)
+	// rewrites that keep the mtime, so the pages of an open file go now, unless this is the echo of writes to them.
+	const echo = 10 * breather
+	read := slices.ContainsFunc(n.handles, (*handle).reads) && !slices.ContainsFunc(n.handles, func(h *handle) bool {
+		return h.sharedMemory || time.Since(time.Unix(0, h.wroteAt.Load())) < echo
+	})
 	return notice{id: n.id, pages: n.hasPages && (read || n.key.kind == unix.S_IFLNK)}
 }
 
@@ -89,9 +93,13 @@ func (r *folderReview) gather() (names []string) {
 	t.Lock()
 	defer t.Unlock()
 	expireAbsent := func(name string) {
-		if t.dropAbsent(dir, name) {
+		switch making, absent := dir.folder.absent[name]; {
+		case making:
+			r.fs.notifier.later(notice{id: dir.id, name: name})
+		case absent:
 			r.notices = append(r.notices, notice{id: dir.id, name: name})
 		}
+		t.dropAbsent(dir, name)
 	}
 	if r.change.whole {
 		r.relist = true
@@ -165,7 +173,7 @@ func (r *folderReview) correct(name string, n *node, missing bool, at *place, ru
 	same := at.exists && n.key == at.info.key()
 	if !same || !ruling.Allowed || ruling.Fleeting || ruling.StandIn {
 		r.relist = true
-		r.notices = append(r.notices, notice{id: r.dir.id, name: name, gone: missing}, notice{id: n.id})
+		r.notices = append(r.notices, notice{id: r.dir.id, name: name, child: n.id, gone: missing}, notice{id: n.id})
 	}
 	if missing {
 		r.fs.nodes.detach(r.dir, name)

@@ -111,7 +111,7 @@ func newFilesystem(opts Options) (*filesystem, error) {
 		opts:          opts,
 		self:          fuse.Owner{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())},
 		source:        src,
-		nodes:         newNodeTable(opts.Source, &src.rootInfo),
+		nodes:         newNodeTable(opts.Source, &src.rootInfo, opts.AllowOther),
 	}, nil
 }
 
@@ -122,7 +122,7 @@ func (f *filesystem) serve(fd int, detach func() error) (*Server, error) {
 		return nil, errors.Join(err, detach())
 	}
 	f.device = dev
-	f.notifier = newNotifier(dev)
+	f.notifier = newNotifier(dev, f.nodes.superseded)
 	s := &Server{fs: f, detach: detach}
 	s.workers = newWorkers(dev, fuse.NewProtocolServer(f, f.protocolOptions()))
 	f.life = s.workers.life

@@ -2,6 +2,7 @@ package fs
 
 import (
 	"bytes"
+	"errors"
 
 	"golang.org/x/sys/unix"
 )
@@ -44,12 +45,15 @@ func beginsWALRead(lock *unix.Flock_t, fd int) bool {
 // claimFor trades the lock that owner has just taken on the source for a claim.
 // It fails with EAGAIN while the host has the database open.
 func (file *lockedFile) claimFor(owner uint64, lock unix.Flock_t) error {
-	fd := file.owners[owner].fd
-	_ = setLock(fd, unix.Flock_t{Type: unix.F_UNLCK, Start: lock.Start, Len: lock.Len})
-	source, err := reopen(fd, unix.O_RDWR)
+	o := file.owners[owner]
+	_ = o.set(unix.Flock_t{Type: unix.F_UNLCK, Start: lock.Start, Len: lock.Len})
+	// Even a reader writes to the -shm file. This descriptor is for the lock alone.
+	source, err := reopen(o.fd, unix.O_RDWR)
+	if errors.Is(err, unix.EACCES) || errors.Is(err, unix.EROFS) {
+		return o.set(lock) // nothing in the mount can write this database
+	}
 	if err != nil {
-		// Nothing in the mount can write this database, so no commit can be lost.
-		return setLock(fd, lock)
+		return err
 	}
 	if err := setLock(source, unix.Flock_t{Type: unix.F_WRLCK, Start: sqlitePending, Len: sqliteLockSize}); err != nil {
 		closeFD(source)
@@ -68,7 +72,7 @@ func (file *lockedFile) claimFor(owner uint64, lock unix.Flock_t) error {
 // dropIdleClaim lets the host in once no connection in the mount holds a lock.
 func (file *lockedFile) dropIdleClaim() {
 	c, held := file.claim, unix.Flock_t{Type: unix.F_WRLCK, Start: sqlitePending, Len: sqliteLockSize}
-	if err := unix.FcntlFlock(uintptr(c.arena), unix.F_OFD_GETLK, &held); err != nil || held.Type != unix.F_UNLCK {
+	if err := testLock(c.arena, &held); err != nil || held.Type != unix.F_UNLCK {
 		return
 	}
 	for owner := range c.owners {
@@ -96,7 +100,7 @@ func (c *walClaim) test(owner uint64, lock *unix.Flock_t) error {
 	if !known {
 		fd = c.arena
 	}
-	return unix.FcntlFlock(uintptr(fd), unix.F_OFD_GETLK, lock)
+	return testLock(fd, lock)
 }
 
 func (c *walClaim) dismiss(owner uint64) {

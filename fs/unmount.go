@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"time"
 
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
@@ -46,10 +47,16 @@ func ClearDead(point string) error {
 		return err
 	}
 	// stat may still be answered from the kernel's cache. statfs never is.
-	if err := unix.Statfs(point, new(unix.Statfs_t)); !errors.Is(err, unix.ENOTCONN) && !errors.Is(err, unix.ECONNABORTED) {
-		return nil
+	answer := make(chan error, 1)
+	go func() { answer <- unix.Statfs(point, new(unix.Statfs_t)) }()
+	select {
+	case err := <-answer:
+		if errors.Is(err, unix.ENOTCONN) || errors.Is(err, unix.ECONNABORTED) {
+			return detach(top)
+		}
+	case <-time.After(identityLimit):
 	}
-	return detach(top)
+	return nil
 }
 
 // findOurs returns point's canonical spelling, and the topmost mount there if that is a denyfs mount.
@@ -97,7 +104,15 @@ func detach(m *mountinfo.Info) error {
 			err = unix.Unmount(m.Mountpoint, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW)
 		}
 	} else {
+		// A user can do that only where fusectl is mounted. It frees a killed server's thread that was waiting for a page.
+		abort, abortErr := os.OpenFile(fmt.Sprintf("/sys/fs/fuse/connections/%d/abort", m.Minor), os.O_WRONLY, 0)
 		err = runHelper(exec.Command(fusermount, "-u", "-z", "--", m.Mountpoint))
+		if abortErr == nil {
+			defer abort.Close()
+			if err == nil {
+				_, _ = abort.WriteString("1")
+			}
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("cannot unmount %q: %w", m.Mountpoint, err)

@@ -31,6 +31,8 @@ type volume struct {
 	id    uint64
 	known atomic.Bool
 	local atomic.Bool
+	// keepsBirths is set if a file's birth time never changes. On overlayfs it does, when the file is copied up.
+	keepsBirths atomic.Bool
 	// overdue counts the lookups that are past their time and still running.
 	overdue atomic.Int32
 }
@@ -48,7 +50,9 @@ func (v *volume) identify(fd int) error {
 }
 
 func (v *volume) classify(kind *unix.Statfs_t) {
-	v.local.Store(localKinds[uint32(kind.Type)])
+	local := localKinds[uint32(kind.Type)]
+	v.keepsBirths.Store(local && kind.Type != unix.OVERLAYFS_SUPER_MAGIC)
+	v.local.Store(local)
 	v.known.Store(true)
 }
 

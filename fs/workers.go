@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
@@ -133,11 +134,26 @@ func (w *workers) work(request, reply []byte) {
 			}
 			return
 		}
-		in[0] = request[:size]
+		if in[0] = request[:size]; w.hidePhantom(in[0]) {
+			continue
+		}
 		if n, _ := w.protocol.HandleRequest(in, out); n > 0 {
 			w.device.reply(reply[:n])
 		}
 	}
+}
+
+// hidePhantom answers the lookup of a file that go-fuse would make up at the root, for a purpose that we do not have.
+func (w *workers) hidePhantom(request []byte) bool {
+	const opLookup, phantom = 1, ".go-fuse-epoll-hack\x00"
+	in := (*fuse.InHeader)(unsafe.Pointer(&request[0]))
+	if in.Opcode != opLookup || in.NodeId != fuse.FUSE_ROOT_ID || string(request[unsafe.Sizeof(*in):]) != phantom {
+		return false
+	}
+	out := fuse.OutHeader{Status: -int32(unix.ENOENT), Unique: in.Unique}
+	out.Length = uint32(unsafe.Sizeof(out))
+	w.device.reply(bytesOf(&out))
+	return true
 }
 
 // listen returns the size of the next request, or 0 if this worker is not needed.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"runtime"
 	"slices"
 	"strings"
@@ -314,5 +315,35 @@ func TestWhatWasRemovedCanStillBeUsedByWhoeverHoldsIt(t *testing.T) {
 		w.mount()
 		w.equal("link count and text", w.sh(w.mnt, `
 			echo text > f; exec 3< f; rm f; mkdir d; cd d; rmdir ../d; stat -c %h .; cat /proc/self/fd/3`), "0\ntext\n")
+	})
+}
+
+func TestMappingSeesTheHostsWrite(t *testing.T) {
+	each(t, func(w *world) {
+		w.put(w.src+"/f", "before")
+		w.mount()
+		memory, err := unix.Mmap(int(w.openToLock(w.mnt+"/f", os.O_RDWR).Fd()), 0, 6, unix.PROT_READ, unix.MAP_SHARED)
+		w.must(err)
+		w.equal("the mapping", string(memory), "before")
+		w.sh(w.src, "printf after. | dd of=f conv=notrunc status=none")
+		w.eventually("the mapping follows", func() bool { return string(memory) == "after." })
+	})
+}
+
+func TestBusyFolderDelaysNoOther(t *testing.T) {
+	each(t, func(w *world) {
+		w.files("busy/f", "calm/f")
+		w.must(os.Chmod(w.put(w.tmp+"/hook", "#!/bin/sh\ntouch "+w.tmp+"/asked; sleep 4\n"), 0o755))
+		w.mount("--hook", w.tmp+"/hook")
+		w.sh(w.mnt, "for n in $(seq 100); do test ! -e busy/$n; done; test ! -e calm/new")
+		creator := w.start(exec.Command("touch", w.mnt+"/busy/slow"))
+		w.eventually("the hook runs", func() bool { return unix.Access(w.tmp+"/asked", unix.F_OK) == nil })
+		for n := range 100 {
+			w.files(fmt.Sprint("busy/", n+1))
+			time.Sleep(5 * time.Millisecond)
+		}
+		w.files("calm/new")
+		w.eventually("the new file appears", func() bool { return w.readable("calm/new") })
+		w.equal("it waited for the busy folder", exited(creator), false)
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -165,5 +166,35 @@ func TestSQLiteHeldOpenByOneSideWorksOrIsBusyOnTheOther(t *testing.T) {
 			want += 2
 		}
 		w.equal("rows", w.sh(w.src, "sqlite3 app.db 'select count(*) from t'"), strconv.Itoa(want)+"\n")
+	})
+}
+
+func TestReadUnderALockSeesWhatTheLastHolderAppended(t *testing.T) {
+	each(t, func(w *world) {
+		w.put(w.src+"/f", "x")
+		time.Sleep(1100 * time.Millisecond) // an older file is read through the kernel's cache
+		w.mount()
+		host, inside := w.openToLock(w.src+"/f", os.O_WRONLY|os.O_APPEND), w.openToLock(w.mnt+"/f", os.O_RDONLY)
+		for size := int64(2); size < 3000; size++ {
+			_, err := host.WriteString("x")
+			w.must(errors.Join(err, lockKinds["flock"](inside, false)))
+			_, err = inside.ReadAt(make([]byte, 1), size-1)
+			w.must(errors.Join(err, unix.Flock(int(inside.Fd()), unix.LOCK_UN)))
+		}
+	})
+}
+
+func TestReadLocksOutlastALaterWriteLockAndNameTheirHolder(t *testing.T) {
+	each(t, func(w *world) {
+		w.files("f")
+		w.mount()
+		reader, writer := w.openToLock(w.mnt+"/f", os.O_RDONLY), w.openToLock(w.mnt+"/f", os.O_RDWR)
+		w.must(errors.Join(lockBytes(reader, unix.F_SETLK, false, 0, 1), lockBytes(writer, unix.F_SETLK, true, 5, 1)))
+		host := w.openToLock(w.src+"/f", os.O_RDWR)
+		w.fails("a write lock on the read lock's byte", lockBytes(host, unix.F_OFD_SETLK, true, 0, 1), syscall.EAGAIN)
+		const ask = `import fcntl, struct
+print(struct.unpack("hhqqi", fcntl.fcntl(open("f"), fcntl.F_GETLK, struct.pack("hhqqi", fcntl.F_RDLCK, 0, 0, 0, 0)))[4])`
+		w.equal("the holder", w.exec(w.mnt, "python3", "-c", ask).stdout, fmt.Sprintln(os.Getpid()))
+		w.must(errors.Join(reader.Close(), writer.Close()))
 	})
 }
