@@ -159,7 +159,7 @@ func (r *folderReview) compare(names []string) {
 // correct adds the notices for one name and its node, given what is there now. The node table is locked.
 func (r *folderReview) correct(name string, n *node, missing bool, at *place, ruling *tables.Ruling) {
 	events := r.change.names[name]
-	if at.exists && at.info.IsRegular() && at.info.Nlink > 1 {
+	if at.exists && !at.info.IsDir() && at.info.Nlink > 1 {
 		for twin := range r.fs.nodes.twins(at.info.Identity) {
 			if twin != n && !twin.expired && twin.told != at.info.stamp() {
 				twin.expired = true
