@@ -3,7 +3,9 @@ package test
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -19,6 +21,21 @@ func (w *world) remote(point string) (server *os.Process, backing string) {
 	bindfs := w.start(exec.Command("bindfs", "-f", "--no-allow-other", "-o", "attr_timeout=0,entry_timeout=0", backing, point))
 	w.eventually("bindfs serves", func() bool { return isMounted(point) })
 	return bindfs.Process, backing
+}
+
+// interrupt signals the server once the daemon has closed its files and has no question out. The kernel lets no process end,
+// even by SIGKILL, while a FUSE server owes it a close or an answer to a request that it has read.
+func (w *world) interrupt(server *os.Process, signal syscall.Signal) {
+	w.Helper()
+	descriptors := "/proc/" + strconv.Itoa(w.daemon.Process.Pid) + "/fd/"
+	w.eventually("the daemon has closed its files", func() bool {
+		return !slices.ContainsFunc(w.list(descriptors), func(fd string) bool {
+			target, _ := os.Readlink(descriptors + fd)
+			return strings.HasSuffix(target, "/file")
+		})
+	})
+	time.Sleep(100 * time.Millisecond) // a descriptor is gone before its close has been answered
+	w.must(server.Signal(signal))
 }
 
 // promptly fails the case if do hangs.
@@ -64,7 +81,7 @@ func TestFaultSourceHangs(t *testing.T) {
 		w.files("file", "hidden")
 		w.mount("--deny", "hidden")
 		w.shown("file")
-		w.must(server.Signal(syscall.SIGSTOP))
+		w.interrupt(server, syscall.SIGSTOP)
 		w.crowdIsRefused(w.mnt)
 		w.contains(w.read(w.mnt+"/.denyfs-refusals"), "could not be read")
 
@@ -73,7 +90,7 @@ func TestFaultSourceHangs(t *testing.T) {
 		w.hidden("hidden")
 		w.equal("the source", w.list(w.src), []string{"file", "hidden"})
 
-		w.must(server.Signal(syscall.SIGSTOP))
+		w.interrupt(server, syscall.SIGSTOP)
 		client := w.start(exec.Command("cat", w.mnt+"/file"))
 		time.Sleep(300 * time.Millisecond) // for its request to reach the source
 		w.unmount()
@@ -91,7 +108,7 @@ func TestFaultMountInsideTheSource(t *testing.T) {
 				w.files("remote/file", "remote/hidden", "file", "hidden")
 				w.mount("--deny", "hidden")
 				w.shown("remote/file")
-				w.must(server.Signal(signal))
+				w.interrupt(server, signal)
 				w.crowdIsRefused(w.mnt + "/remote")
 				w.contains(w.read(w.mnt+"/.denyfs-refusals"), "could not be read")
 				w.promptly("the rest of the view works", func() {

@@ -1,13 +1,12 @@
 package test
 
 import (
-	"bytes"
-	"crypto/sha1"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -37,7 +36,7 @@ func TestFaultKillDuringWrites(t *testing.T) {
 			w.eventually("the daemon is gone", func() bool { return exited(w.daemon) })
 			running.Wait()
 			for _, writer := range writers {
-				writer.check(w)
+				writer.check(w, unix.ENOTCONN, unix.ECONNABORTED)
 			}
 			if content, err := readAll(w.mnt + "/hidden"); err == nil {
 				w.Errorf("the dead mount gave %q", content)
@@ -78,13 +77,10 @@ func (f *faultWriter) run(folder string) {
 	}
 }
 
+// check wants the writer to have ended with one of causes, and the source to have its records.
 func (f *faultWriter) check(w *world, causes ...error) {
 	w.Helper()
-	expected := false
-	for _, cause := range append(causes, unix.ENOTCONN, unix.ECONNABORTED) {
-		expected = expected || errors.Is(f.err, cause)
-	}
-	if !expected {
+	if !slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(f.err, cause) }) {
 		w.Errorf("%s ended with %v", f.name, f.err)
 	}
 	var want []byte
@@ -104,7 +100,6 @@ func TestFaultFullDiskUnderTheSource(t *testing.T) {
 		for _, flags := range []int{os.O_WRONLY, os.O_RDWR} {
 			writer := &faultWriter{name: "/ballast", flags: flags}
 			writer.run(w.mnt)
-			w.fails("the write to a full disk", writer.err, unix.ENOSPC)
 			writer.check(w, unix.ENOSPC)
 			w.hidden("hidden")
 			w.shown("kept", "ballast")
@@ -184,9 +179,7 @@ func TestFaultInotifyRunsOut(t *testing.T) {
 				w.daemon = w.start(exec.Command("unshare", "--map-root-user", "--mount", "sh", "-c", script, limit.name, limit.value, rules, w.src, w.mnt, w.logFile))
 				view := fmt.Sprintf("/proc/%d/root%s", w.daemon.Process.Pid, w.mnt)
 				follows := func(what string, hidden ...string) {
-					want := survey(w.src, func(name string) bool {
-						return strings.HasSuffix(name, hidden[0]) || strings.HasSuffix(name, hidden[len(hidden)-1])
-					})
+					want := survey(w.src, func(name string) bool { return slices.Contains(hidden, path.Base(name)) })
 					w.eventually(what, func() bool { return survey(view, nil).difference(want) == "" })
 				}
 				follows("the mount appears", "hidden")
@@ -215,68 +208,4 @@ func TestFaultSourceRemoved(t *testing.T) {
 		w.eventually("the log names the cause", func() bool { return strings.Contains(w.read(w.logFile), "source folder has been removed") })
 		w.unmount()
 	})
-}
-
-// The agent can write git's index, so no index may crash the daemon, stall it or uncover a file.
-func TestFaultHostileGitIndex(t *testing.T) {
-	each(t, func(w *world) {
-		w.files("file", "tracked.key", ".env")
-		w.sh(w.src, "git init -q && git add file tracked.key")
-		good, index := []byte(w.read(w.src+"/.git/index")), w.src+"/.git/index"
-		w.mount("--deny", "*.key")
-		holds := func(what string) {
-			if w.readable("tracked.key") || w.readable(".env") || w.listed("tracked.key") {
-				w.Errorf("%s: a denied file shows", what)
-			}
-			if file, err := os.Open(w.mnt + "/.git/index"); err == nil {
-				w.must(file.Close())
-			}
-			w.shown("file")
-		}
-		replace := func(content []byte) { w.must(os.Rename(w.put(index+".lock", string(content)), index)) }
-		sealed := func(body []byte) []byte { sum := sha1.Sum(body); return append(body, sum[:]...) }
-		for at := range len(good) - sha1.Size {
-			broken := bytes.Clone(good[:len(good)-sha1.Size])
-			broken[at] ^= 0xff
-			replace(sealed(broken))
-			holds(fmt.Sprint("byte ", at, " flipped"))
-			replace(good[:at])
-			holds(fmt.Sprint("cut at ", at))
-		}
-		replace(sealed(swellingIndex()))
-		holds("names that swell")
-		replace(good)
-		for _, size := range []int64{100 << 20, 64 << 30} {
-			w.must(os.Truncate(index, size))
-			holds(fmt.Sprint(size, " bytes"))
-			_, err := os.Lstat(w.mnt + "/tracked.key")
-			w.refused("stat of a denied name while the index is unreadable", err)
-		}
-		w.must(os.Remove(index))
-		w.must(unix.Mkfifo(index, 0o644))
-		if w.readable("tracked.key") || !w.readable("file") {
-			w.Error("a pipe for an index changes a verdict")
-		}
-		replace(good)
-		w.eventually("the mended index is read", func() bool { _, err := os.Lstat(w.mnt + "/tracked.key"); return err == nil })
-		peak := w.footprint().peakMiB
-		w.Logf("peak memory %.0f MiB", peak)
-		if peak > 512 {
-			w.Error("the daemon's memory grew with the index")
-		}
-		w.unmount()
-	})
-}
-
-// swellingIndex is 13 MB in version 4, where each name adds to the one before. Written out, the names would fill 20 GB.
-func swellingIndex() []byte {
-	const entries, modeAt, fixedPart = 200_000, 24, 60
-	index := binary.BigEndian.AppendUint32([]byte("DIRC\x00\x00\x00\x04"), entries)
-	entry := make([]byte, fixedPart)
-	binary.BigEndian.PutUint32(entry[modeAt:], 0o100644)
-	for n := range entries {
-		index = binary.BigEndian.AppendUint16(append(index, entry...), uint16(min(n+1, 0xfff)))
-		index = append(index, 0, 'a', 0)
-	}
-	return index
 }

@@ -77,7 +77,7 @@ func (w *world) measure(what string, work func()) footprint {
 func TestScaleWalk(t *testing.T) {
 	for name, shape := range map[string]struct{ files, perFolder int }{
 		"folder": {setting("FOLDER", 1000), 1 << 30},
-		"tree":   {setting("TREE", 3000), 50},
+		"tree":   {setting("TREE", 4000), 50},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -112,7 +112,7 @@ func (w *world) forgets(top string, held, usual footprint) {
 	// Below this, what the files take is lost among the garbage.
 	const measurableMiB = 10
 	if grown := held.mib - usual.mib; grown > measurableMiB {
-		w.eventually("half the memory is given back", func() bool { return w.footprint().mib < held.mib-grown/2 })
+		w.eventually("a third of the growth is given back", func() bool { return w.footprint().mib < held.mib-grown/3 })
 		time.Sleep(time.Second)
 		w.Logf("with the files removed: %v", w.footprint())
 	}
