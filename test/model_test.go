@@ -220,7 +220,9 @@ func (m *model) kernelAnswers(op modelOp, c modelCall, got modelResult) bool {
 			m.w.must(os.RemoveAll(shown + "/" + name))
 		}
 	}
-	return op.in(shown, c) == got && (got.errno != 0 || op.moves() && c.at == c.to)
+	at, _ := m.judge.resolve(c.at, false)
+	to, _ := m.judge.resolve(c.to, false)
+	return op.in(shown, c) == got && (got.errno != 0 || op.moves() && at == to)
 }
 
 // hold opens a file and keeps it, whatever becomes of its name.

@@ -37,13 +37,16 @@ func TestSuitePosix(t *testing.T) {
 			text, _ := child.CombinedOutput()
 			return string(regexp.MustCompile(`(?m)^--- [A-Z]+`).Find(text)), quoted(string(text))
 		}
-		passed := 0
+		passed, passedOnDisk := 0, 0
 		for _, name := range slices.Sorted(maps.Keys(posixtest.All)) {
 			if name == "OpenSymlinkRace" { // It points at a system file. TestRaceSwapsForLinks takes its place.
 				continue
 			}
 			verdict, output := result(name, w.mnt+"/"+name)
 			onDisk, _ := result(name, w.tmp+"/"+name)
+			if onDisk == "--- PASS" {
+				passedOnDisk++
+			}
 			reason, known := posixFailures[name]
 			switch passes := verdict == "--- PASS"; {
 			case verdict == "--- SKIP" && onDisk == verdict:
@@ -56,7 +59,7 @@ func TestSuitePosix(t *testing.T) {
 				w.Logf("%s: %s on the mount and %s on the disk: %s", name, verdict[4:], onDisk[4:], reason)
 			}
 		}
-		w.Logf("%d of %d pass", passed, len(posixtest.All)-1)
+		w.Logf("%d of %d pass, and %d on the disk", passed, len(posixtest.All)-1, passedOnDisk)
 		w.unmount()
 	})
 }
