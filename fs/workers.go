@@ -39,6 +39,7 @@ type workers struct {
 	listening atomic.Int32
 	asleep    atomic.Int32 // listeners that have stopped polling
 	alive     atomic.Int32
+	shyUntil  atomic.Int64  // when polling may start again, in Unix nanoseconds
 	recall    chan struct{} // to a resting worker
 	stirred   chan struct{} // to the overseer
 	life      context.Context
@@ -169,7 +170,8 @@ func (w *workers) listen(buf []byte) int {
 			w.stop()
 			return 0
 		}
-		idle := time.Since(since) > spinTime
+		now := time.Now()
+		idle := now.Sub(since) > spinTime || now.UnixNano() < w.shyUntil.Load()
 		if n := w.listening.Load(); (n > w.wanted || n > 1 && idle) && w.listening.CompareAndSwap(n, n-1) {
 			return 0
 		}
@@ -177,9 +179,18 @@ func (w *workers) listen(buf []byte) int {
 			w.sleep()
 			since = time.Now()
 		} else {
-			// A program that wants this processor gets it.
-			_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
+			w.yield(now)
 		}
+	}
+}
+
+// yield gives the processor to any program that wants it. If one keeps it, the machine is busy, and polling
+// stops for a while: a request wakes a sleeping thread at once, but one that has yielded must wait its turn.
+func (w *workers) yield(before time.Time) {
+	const kept, longestShyness = time.Millisecond, 250 * time.Millisecond
+	_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
+	if lost := time.Since(before); lost > kept {
+		w.shyUntil.Store(before.Add(min(20*lost, longestShyness)).UnixNano())
 	}
 }
 
