@@ -45,17 +45,15 @@ func (n *node) wantsWatch() bool {
 }
 
 // tell records the attributes that the kernel is about to get, and returns how long it may keep them.
-func (f *filesystem) tell(n *node, i *info, limit time.Duration) time.Duration {
+func (n *node) tell(i *info, limit time.Duration) time.Duration {
 	n.told, n.expired = i.stamp(), false
 	switch {
 	case n.standIn() || !n.attached():
 		return 0
-	case !n.volume.local.Load():
+	case !n.volume.local.Load(), n.wantsWatch():
 		return min(limit, brief)
-	case !n.wantsWatch(), n.folder == nil && limit == lasting && f.watcher.watchSoon(n):
-		return limit
 	}
-	return min(limit, brief)
+	return limit
 }
 
 // introduce gives the kernel the node for what was found at a name. The node table is locked.
@@ -74,7 +72,10 @@ func (p *pass) introduce(at *place, ruling *tables.Ruling, out *fuse.EntryOut) *
 	}
 	out.NodeId, out.Attr = n.id, p.fs.present(&at.info, ruling)
 	out.SetEntryTimeout(life)
-	out.SetAttrTimeout(p.fs.tell(n, &at.info, life))
+	if life == lasting && n.folder == nil && n.watch == 0 && at.info.Nlink > 1 {
+		p.fs.watcher.watchLink(n, at)
+	}
+	out.SetAttrTimeout(n.tell(&at.info, life))
 	return n
 }
 

@@ -86,7 +86,7 @@ func (p *pass) attributes(out *fuse.AttrOut) fuse.Status {
 	if p.ruling.StandIn {
 		out.Attr = p.fs.present(&p.at.info, &tables.Ruling{})
 	}
-	out.SetTimeout(p.fs.tell(n, &p.at.info, p.shelfLife(n.parent, n.name, &p.ruling)))
+	out.SetTimeout(n.tell(&p.at.info, p.shelfLife(n.parent, n.name, &p.ruling)))
 	return fuse.OK
 }
 

@@ -22,8 +22,6 @@ type notice struct {
 	child uint64 // the node that had the name, if any
 	gone  bool   // nothing has the name any more
 	pages bool
-	// provisional marks a notice that is withdrawn if its node gets a watch in time.
-	provisional bool
 }
 
 // notifier sends notices on threads of its own, since some wait for the kernel's locks. None of its calls waits.
@@ -123,13 +121,6 @@ func (n *notifier) later(notices ...notice) {
 	if n.timer == nil {
 		n.timer = time.AfterFunc(lap, n.turn)
 	}
-}
-
-func (n *notifier) withdraw(what notice) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	delete(n.young, what)
-	delete(n.old, what)
 }
 
 func (n *notifier) turn() {

@@ -10,7 +10,6 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/tables"
@@ -34,7 +33,6 @@ type watcher struct {
 	// watches and budget belong to the node table's lock.
 	watches map[int32]*watch
 	budget  int
-	wanted  chan uint64
 
 	mu        sync.Mutex
 	nextRound chan struct{}
@@ -49,7 +47,7 @@ type watch struct {
 }
 
 func newWatcher(f *filesystem) *watcher {
-	w := &watcher{fs: f, watches: map[int32]*watch{}, wanted: make(chan uint64, 1<<16), rounds: make(chan chan struct{}, 1)}
+	w := &watcher{fs: f, watches: map[int32]*watch{}, rounds: make(chan chan struct{}, 1)}
 	mounts, err := openMountTable(f.opts.Source)
 	if err == nil {
 		if w.inotify, err = unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC); err != nil {
@@ -63,7 +61,7 @@ func newWatcher(f *filesystem) *watcher {
 		w.budget = watchBudget()
 		w.running.Go(func() { w.listen(mounts) })
 	}
-	w.running.Go(w.catchUp)
+	w.running.Go(w.serveReviews)
 	return w
 }
 
@@ -78,65 +76,55 @@ func watchBudget() int {
 	return limit / 2
 }
 
-// watch starts watching the node n, whose file k is open as fd, and reports whether it did.
+// watch starts watching the node n, whose file k is open as fd, and reports whether it is watched.
 func (w *watcher) watch(n *node, fd int, k key) bool {
 	t := w.fs.nodes
 	t.Lock()
 	defer t.Unlock()
-	if n.watch != 0 || n.key != k || w.inotify < 0 {
-		return n.watch != 0
+	if n.watch == 0 && n.key == k {
+		w.add(n, procPath(fd), 0)
+	}
+	return n.watch != 0
+}
+
+// watchLink starts watching the hard link n, which was just found at a name, if it is still as found.
+// A package store brings these by the thousand, so it is done by the bare name, from the worker's
+// own working folder, at a third of the cost. The node table is locked.
+func (w *watcher) watchLink(n *node, at *place) {
+	if unix.Fchdir(at.fd) != nil {
+		return
+	}
+	w.add(n, at.name, unix.IN_DONT_FOLLOW)
+	_ = unix.Chdir("/")
+	if now := (info{volume: at.info.volume}); now.stat(at.fd, at.name, 0) != nil || now.key() != n.key || now.stamp() != at.info.stamp() {
+		w.unwatch(n)
+	}
+}
+
+func (w *watcher) add(n *node, path string, flags uint32) {
+	if w.inotify < 0 {
+		return
 	}
 	wd, err := 0, error(unix.ENOSPC)
 	if len(w.watches) < w.budget {
-		wd, err = unix.InotifyAddWatch(w.inotify, procPath(fd), watchedEvents)
+		wd, err = unix.InotifyAddWatch(w.inotify, path, watchedEvents|flags)
+	}
+	if errors.Is(err, unix.ENOSPC) {
+		w.fs.warnOnce("inotify watches have run out, so parts of the mount are slower: raise fs.inotify.max_user_watches")
 	}
 	if err != nil {
-		if errors.Is(err, unix.ENOSPC) {
-			w.fs.warnOnce("inotify watches have run out, so parts of the mount are slower: raise fs.inotify.max_user_watches")
-		}
-		return false
+		return
 	}
 	if n.watch = int32(wd); w.watches[n.watch] == nil {
-		w.watches[n.watch] = &watch{file: k.Identity}
+		w.watches[n.watch] = &watch{file: n.key.Identity}
 	}
 	w.watches[n.watch].nodes++
 	if n.folder != nil {
 		n.folder.listing = nil
 	}
-	return true
 }
 
-// watchSoon has a hard link watched in the background, since a package store brings them by the thousand.
-// It reports whether the link's attributes are taken care of: watched within half a second, or else expired.
-// The node table is locked.
-func (w *watcher) watchSoon(n *node) bool {
-	if w.inotify < 0 || len(w.watches)+len(w.wanted) >= w.budget {
-		return false
-	}
-	select {
-	case w.wanted <- n.id:
-		w.fs.notifier.later(notice{id: n.id, provisional: true})
-		return true
-	default:
-		return false
-	}
-}
-
-func (w *watcher) watchLate(id uint64) {
-	f := w.fs
-	p, status := f.admit(nil, new(fuse.InHeader), quietLookup, ref{id: id, watch: true}, ref{})
-	if !status.Ok() {
-		return
-	}
-	defer p.close()
-	f.nodes.Lock()
-	defer f.nodes.Unlock()
-	if n := p.at.node; n.watch != 0 && n.told == p.at.info.stamp() {
-		f.notifier.withdraw(notice{id: id, provisional: true})
-	}
-}
-
-// unwatch is called for a node that the kernel has forgotten. The node table is locked.
+// unwatch ends n's share in its watch. The node table is locked.
 func (w *watcher) unwatch(n *node) {
 	if shared := w.watches[n.watch]; shared != nil {
 		if shared.nodes--; shared.nodes == 0 {
@@ -222,8 +210,7 @@ func (w *watcher) reviewAll() <-chan struct{} {
 	return w.nextRound
 }
 
-// catchUp does the work that others have left for the background.
-func (w *watcher) catchUp() {
+func (w *watcher) serveReviews() {
 	for {
 		select {
 		case round := <-w.rounds:
@@ -232,8 +219,6 @@ func (w *watcher) catchUp() {
 			w.mu.Unlock()
 			w.fs.review(w.fs.nodes.root, &change{whole: true})
 			close(round)
-		case id := <-w.wanted:
-			w.watchLate(id)
 		case <-w.fs.life.Done():
 			return
 		}

@@ -108,7 +108,7 @@ func (w *workers) hire() error {
 	w.running.Go(func() {
 		w.alive.Add(1)
 		defer w.alive.Add(-1)
-		// The thread gets a umask of its own, and ends with this goroutine.
+		// The thread gets a umask and a working folder of its own, and ends with this goroutine.
 		runtime.LockOSThread()
 		if err := unix.Unshare(unix.CLONE_FS); err != nil {
 			ready <- err

@@ -11,7 +11,8 @@ import (
 )
 
 // report prints the table for the user that this process runs as.
-func report(folder string) (err error) {
+func report(folder string) error {
+	var err error
 	tree := filepath.Join(folder, "tree")
 	for name, value := range map[string]string{
 		"BENCH": folder, "PATH": folder + "/bin:" + os.Getenv("PATH"), "HOME": folder + "/home", "GOFLAGS": "-buildvcs=false",
@@ -22,16 +23,28 @@ func report(folder string) (err error) {
 	if err := errors.Join(err, shell(tree, refresh)); err != nil {
 		return err
 	}
-	confined := []string{"denyfs", "run", "--allow", "Read(/" + folder + "/archive/**)", "--"}
-	places := []*place{{name: "disk", dir: tree}, {name: "run", dir: tree, wrapper: confined}}
-	for _, server := range servers {
-		point := filepath.Join(folder, "mounts", server.name)
-		places = append(places, &place{name: server.name, dir: point, server: append(slices.Clone(server.argv), tree, point)})
+	mount := func(name string, server []string, source string) *place {
+		point := filepath.Join(folder, "mounts", name)
+		return &place{name: name, dir: point, server: append(slices.Clone(server), filepath.Join(folder, source), point)}
 	}
-	defer func() { err = errors.Join(err, closeAll(places)) }()
+	disk := &place{name: "disk", dir: tree}
+	confined := &place{name: "run", dir: tree, wrapper: []string{"denyfs", "run", "--allow", "Read(/" + folder + "/archive/**)", "--"}}
+	fmt.Printf("\nAs uid %d. The first column is in ms, and the others are multiples of it.\n", os.Geteuid())
+	err = table(workloads, disk, disk, mount("denyfs", denyfs, "tree"), confined, mount("bindfs", bindfs, "tree"), mount("mergerfs", mergerfs, "tree"))
+	if err == nil && wanted("links") {
+		err = table(linkWorkloads, &place{name: "disk", dir: folder + "/linked"}, mount("plain", denyfs, "plain"), mount("linked", denyfs, "linked"))
+	}
+	if err == nil && wanted("start") {
+		err = reportStart(tree)
+	}
+	return err
+}
 
-	fmt.Printf("\nAs uid %d, in times the disk:\n\n%-12s%8s", os.Geteuid(), "workload", "disk ms")
-	for _, p := range places[1:] {
+// table prints a row for each workload, with a column for each place.
+func table(workloads []workload, disk *place, places ...*place) (err error) {
+	defer func() { err = errors.Join(err, closeAll(append(places, disk))) }()
+	fmt.Printf("\n%-12s", "workload")
+	for _, p := range places {
 		fmt.Printf("%10s", p.name)
 	}
 	fmt.Println()
@@ -39,23 +52,23 @@ func report(folder string) (err error) {
 		if !wanted(work.name) {
 			continue
 		}
-		medians, err := measure(work, places)
+		medians, err := measure(work, disk, places)
 		if err != nil {
 			return err
 		}
-		fmt.Printf("%-12s%8d", work.name, medians[0].Milliseconds())
+		fmt.Printf("%-12s%10d", work.name, medians[0].Milliseconds())
 		for _, took := range medians[1:] {
 			fmt.Printf("%10.2f", float64(took)/float64(medians[0]))
 		}
 		fmt.Println()
 	}
-	return reportStart(tree)
+	return nil
 }
 
 func wanted(name string) bool { return *only == "" || slices.Contains(strings.Split(*only, ","), name) }
 
 // measure runs work in each place by turns, and returns the median times. The first round is not counted.
-func measure(work workload, places []*place) ([]time.Duration, error) {
+func measure(work workload, disk *place, places []*place) ([]time.Duration, error) {
 	times := make([][]time.Duration, len(places))
 	for range *rounds + 1 {
 		if work.fresh {
@@ -63,7 +76,7 @@ func measure(work workload, places []*place) ([]time.Duration, error) {
 				return nil, err
 			}
 		}
-		for _, p := range places {
+		for _, p := range append(places, disk) {
 			if err := p.open(); err != nil {
 				return nil, err
 			}
@@ -71,7 +84,7 @@ func measure(work workload, places []*place) ([]time.Duration, error) {
 		time.Sleep(*pause)
 		for i, p := range places {
 			// Untimed, so that no place pays for memory that has gone cold during the pause.
-			want, _, diskErr := places[0].run(work.script)
+			want, _, diskErr := disk.run(work.script)
 			got, took, err := p.run(work.script)
 			if err = errors.Join(diskErr, err); err != nil {
 				return nil, err
@@ -91,9 +104,6 @@ func measure(work workload, places []*place) ([]time.Duration, error) {
 
 // reportStart times a whole denyfs run of a command that does nothing.
 func reportStart(tree string) error {
-	if !wanted("start") {
-		return nil
-	}
 	times := make([]time.Duration, 10**rounds)
 	for i := range times {
 		start := time.Now()

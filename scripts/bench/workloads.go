@@ -13,6 +13,14 @@ chmod -R u+w tree
 find tree -name '.env*' -delete
 tar -C tree -cf archive/sources.tar go internal/types net os
 
+for n in $(seq 2500); do
+	mkdir -p "plain/node_modules/$n"
+	head -c 40000 tree/net/http/server.go | split -b 2000 - "plain/node_modules/$n/"
+done
+mkdir linked
+cp -r plain/node_modules store
+cp -al store linked/node_modules
+
 cd tree
 mkdir hello
 printf 'module hello\n\ngo 1.22\n' > hello/go.mod
@@ -37,10 +45,20 @@ type workload struct {
 
 const search = `rg -j2 --no-messages -c TODO . | sort | cksum`
 
+const walk = `find . -name .git -prune -o -type f -size +0 -print | wc -l`
+
+// linkWorkloads run on 50,000 hard links into a store, as pnpm makes them, and on plain copies of those.
+var linkWorkloads = []workload{
+	{name: "first-grep", script: search, fresh: true},
+	{name: "grep", script: search},
+	{name: "first-walk", script: walk, fresh: true},
+	{name: "walk", script: walk},
+}
+
 var workloads = []workload{
 	{name: "first-grep", script: search, fresh: true},
 	{name: "git-status", script: `git --no-optional-locks -c core.checkStat=minimal status --porcelain | cksum`},
-	{name: "walk", script: `find . -name .git -prune -o -type f -size +0 -print | wc -l`},
+	{name: "walk", script: walk},
 	{name: "grep", script: search},
 	{name: "build", script: `cd hello; echo "package main; const stamp = 1$(date +%N)" > stamp.go; go build -o hello .; rm hello stamp.go`},
 	{name: "untar-rm", script: `mkdir new; tar -C new --no-same-owner -xf "$BENCH/archive/sources.tar"; rm -r new`},
@@ -48,12 +66,9 @@ var workloads = []workload{
 	{name: "write-big", script: `dd if=/dev/zero of=new.bin bs=128k count=2048 status=none; rm new.bin`},
 }
 
-// servers are the commands that mount a source at a folder and stay in the foreground.
-var servers = []struct {
-	name string
-	argv []string
-}{
-	{"denyfs", []string{"denyfs", "mount"}},
-	{"bindfs", []string{"bindfs", "-f", "--no-allow-other"}},
-	{"mergerfs", []string{"mergerfs", "-f", "-o", "cache.files=auto-full"}},
-}
+// These mount a source at a folder, and stay in the foreground.
+var (
+	denyfs   = []string{"denyfs", "mount"}
+	bindfs   = []string{"bindfs", "-f", "--no-allow-other"}
+	mergerfs = []string{"mergerfs", "-f", "-o", "cache.files=auto-full"}
+)
