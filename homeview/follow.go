@@ -54,7 +54,7 @@ func (l lead) equal(other lead) bool {
 
 // stoppedOnWayTo reports whether a stuck lead is the beginning of an earlier one, and not a link that was changed since.
 func (l lead) stoppedOnWayTo(earlier lead) bool {
-	beyond := func(at string) bool { return holds(l.unread, at) }
+	beyond := func(at string) bool { return tables.Holds(l.unread, at) }
 	return len(l.links) == 0 || beyond(earlier.path) || slices.ContainsFunc(earlier.links, beyond)
 }
 

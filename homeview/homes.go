@@ -5,7 +5,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/denyfs/denyfs/tables"
@@ -45,18 +44,12 @@ func (d *disk) readChain(ctx context.Context, home string, patience time.Duratio
 		return c
 	}
 	end := d.follow(ctx, "/", home, patience, c.levels)
-	maps.DeleteFunc(c.levels, func(level string, _ tables.Identity) bool { return !holds(level, end.path) })
+	maps.DeleteFunc(c.levels, func(level string, _ tables.Identity) bool { return !tables.Holds(level, end.path) })
 	c.unread = end.unread
 	if end.ending == atFolder {
 		c.canonical = end.path
 	}
 	return c
-}
-
-// holds reports whether a clean path is at or below a folder.
-func holds(folder, at string) bool {
-	rest, ok := strings.CutPrefix(at, folder)
-	return ok && (rest == "" || rest[0] == '/' || folder == "/")
 }
 
 // homes is what a placement knows of the declared home and the account's.

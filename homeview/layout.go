@@ -80,7 +80,7 @@ func (c *Config) anchorAtHomes(l *layout, p tables.Placed, h homes) {
 		l.add(site{Placed: p}, folder, rest)
 	}
 	if h.heldAnywhere() {
-		for holds("..", head) {
+		for tables.Holds("..", head) {
 			_, head, _ = strings.Cut(head, "/")
 		}
 		p.Reach, p.Head, p.Via = tables.FromAnywhere, head, viaAnywhere

@@ -36,7 +36,7 @@ func newViews(d *disk, compiled *tables.Tables, project string, heads map[string
 			// The rows for any depth are left to the path as spelled. In a view from outside
 			// the project they would match the names of the folders that a home lies in.
 			folder.view = folder.cursor
-			if !holds(project, at) {
+			if !tables.Holds(project, at) {
 				folder.view = folder.cursor.Anchored()
 			}
 			if !slices.Contains(v.byIdentity[id], folder) {

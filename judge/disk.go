@@ -200,11 +200,6 @@ func below(folder, p string) (rest string, ok bool) {
 	return strings.CutPrefix(rest, "/")
 }
 
-func within(folder, p string) bool {
-	_, ok := below(folder, p)
-	return ok
-}
-
 // split is path.Dir and path.Base for a path that is already absolute and clean.
 func split(p string) (folder, name string) {
 	slash := strings.LastIndexByte(p, '/')

@@ -95,7 +95,7 @@ func (j *Judge) gitDirOf(ctx context.Context, dotGit string, st *tables.Stat) (s
 }
 
 func (j *Judge) serves(path string) bool {
-	return within(j.options.Source, path) && j.scope(path).Shown
+	return tables.Holds(j.options.Source, path) && j.scope(path).Shown
 }
 
 // pointsBack reports whether a worktree's git folder names this .git file as its own.

@@ -102,7 +102,7 @@ func (p *pointedAt) below(path string) map[string]*tables.Row {
 	defer p.mu.Unlock()
 	found := map[string]*tables.Row{}
 	for top, row := range p.tops {
-		if top != "" && within(path, top) {
+		if top != "" && tables.Holds(path, top) {
 			found[top] = row
 		}
 	}

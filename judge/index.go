@@ -26,7 +26,7 @@ func sameVersion(a, b *tables.Stat) bool {
 
 // read returns a repository's index as it now is.
 func (j *Judge) read(ctx context.Context, r *repo) *reading {
-	if within(j.options.Project, r.gitDir) {
+	if tables.Holds(j.options.Project, r.gitDir) {
 		return j.reread(r)
 	}
 	latest, err := bounded(ctx, j.looks, func() (*reading, error) { return j.reread(r), nil })

@@ -124,12 +124,12 @@ func TestScope(t *testing.T) {
 	r.options.Source, r.options.Project = "/", r.src
 	r.options.Scope = func(path string) Scope {
 		switch cache := r.home + "/.cache"; {
-		case within(r.src, path):
+		case tables.Holds(r.src, path):
 			return everything
-		case within(cache, path):
+		case tables.Holds(cache, path):
 			return Scope{Shown: true, Writable: true, AnchoredOnly: true, Pinned: path == cache}
 		}
-		return Scope{Shown: path == r.home+"/.inputrc", AnchoredOnly: true, Passage: within(path, r.home)}
+		return Scope{Shown: path == r.home+"/.inputrc", AnchoredOnly: true, Passage: tables.Holds(path, r.home)}
 	}
 	r.start("Read(*.pem)", "Read(home)")
 	r.expect("allowed", "list ../home", "lookup ../home/.inputrc", "update ../home/.cache/x/ca.pem", "mkdir ../home/.cache")

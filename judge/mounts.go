@@ -9,6 +9,8 @@ import (
 
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/tables"
 )
 
 // A filesystem is known by its device number in the mount table. That is not
@@ -49,7 +51,7 @@ func newMountTable(source string, mounts []*mountinfo.Info) *mountTable {
 		shared[id] = append(shared[id], m)
 	}
 	for point, m := range uppermost {
-		if point == "/" || !within(source, point) {
+		if point == "/" || !tables.Holds(source, point) {
 			continue
 		}
 		for _, other := range shared[t.filesystems[point]] {
@@ -86,7 +88,7 @@ func (t *mountTable) holding(path string) filesystem {
 // bindsBelow reports whether a bind mount lies anywhere in a folder.
 func (t *mountTable) bindsBelow(folder string) bool {
 	for point := range t.origins {
-		if within(folder, point) {
+		if tables.Holds(folder, point) {
 			return true
 		}
 	}

@@ -109,7 +109,7 @@ func (all *repos) nowShifting() []*repo {
 
 // shifts reports whether a path is in a repository whose times are adjusted.
 func (all *repos) shifts(path string) bool {
-	return slices.ContainsFunc(all.nowShifting(), func(r *repo) bool { return within(r.top, path) || within(r.gitDir, path) })
+	return slices.ContainsFunc(all.nowShifting(), func(r *repo) bool { return tables.Holds(r.top, path) || tables.Holds(r.gitDir, path) })
 }
 
 func (all *repos) setShifting(r *repo, shifting bool) {

@@ -83,7 +83,7 @@ func (s *scan) findRoots() {
 	trees := map[string]bool{workspace: true}
 	for _, head := range s.epoch.placement.Heads() {
 		// A row that starts with a glob at the filesystem's root has no head to speak of.
-		if head.Path != "/" && !within(workspace, head.Path) {
+		if head.Path != "/" && !tables.Holds(workspace, head.Path) {
 			trees[head.Path] = true
 		}
 	}
@@ -110,7 +110,7 @@ func (s *scan) root(path string, before *scannedFolder) (*scannedFolder, error) 
 	if unread := p.spot.Unread(); unread != "" {
 		return nil, fmt.Errorf("the identity of %s could not be read", unread)
 	}
-	if !within(s.epoch.judge.workspace(), path) {
+	if !tables.Holds(s.epoch.judge.workspace(), path) {
 		p.spot = p.spot.Anchored()
 	}
 	if st.IsDir() {
@@ -125,7 +125,7 @@ func (s *scan) root(path string, before *scannedFolder) (*scannedFolder, error) 
 
 // walk scans a folder, which is called name in the open folder parent.
 func (s *scan) walk(parent int, name string, p *place, before *scannedFolder) (*scannedFolder, error) {
-	if !within(s.epoch.judge.workspace(), p.path) && !p.spot.AnchoredBelow(tables.Write) {
+	if !tables.Holds(s.epoch.judge.workspace(), p.path) && !p.spot.AnchoredBelow(tables.Write) {
 		return nil, nil
 	}
 	if before == nil {

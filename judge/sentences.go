@@ -54,7 +54,7 @@ func (t *trial) denied(at *subject, face tables.Face, d denial) *verdict {
 	}
 	advice := adviceOn(d.row)
 	if d.row.Group != "" {
-		advice = fmt.Sprintf("If it is needed, a person can start denyfs with `%s`.", t.allowFlag(face, at.path, ""))
+		advice = fmt.Sprintf("If it is needed, a person can start denyfs with `%s`.", t.allowFlag(face, at.path, false))
 	}
 	return t.refuse(audit.Deny, at.path, face, d.row, explained(cite(d.row)+" denies it", d.row.Reason), advice)
 }
@@ -74,16 +74,10 @@ func adviceOn(row *tables.Row) string {
 	return "If it is needed, a person can change that rule."
 }
 
-var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`)
-
-// allowFlag spells the flag that allows one literal path, followed by a glob.
-func (t *trial) allowFlag(face tables.Face, path, glob string) string {
-	anchor, rest := "/", path
-	if homes := t.epoch.placement.Homes(); len(homes) > 0 && homes[0] != "/" && within(homes[0], path) {
-		anchor, rest = "~", path[len(homes[0]):]
-	}
-	tool := map[tables.Face]string{tables.Read: "Read", tables.Write: "Edit"}[face]
-	return "--allow " + escape.Shell(tool+"("+anchor+globEscaper.Replace(strings.TrimSuffix(rest, "/"))+glob+")")
+// allowFlag spells the flag that allows one path. In an allow row, ~ is the declared home alone.
+func (t *trial) allowFlag(face tables.Face, path string, tree bool) string {
+	homes := t.epoch.placement.Homes()
+	return "--allow " + escape.Shell(tables.RuleFor(face, path, tree, homes[:min(1, len(homes))]...))
 }
 
 // outOfScope names the row if one denies the path, since no wider scope would then help.
@@ -95,7 +89,7 @@ func (t *trial) outOfScope(at *subject, face tables.Face, row *tables.Row) *verd
 	if face == tables.Write {
 		why, result = "it is not among the places that this sandbox can change", "make it writable"
 	}
-	advice := fmt.Sprintf("To %s, a person can start denyfs with `%s`.", result, t.allowFlag(face, at.path, "/**"))
+	advice := fmt.Sprintf("To %s, a person can start denyfs with `%s`.", result, t.allowFlag(face, at.path, true))
 	return t.refuse(audit.Deny, at.path, face, nil, why, advice)
 }
 

@@ -22,15 +22,10 @@ type ignoreFile struct {
 // ignoreFileAt takes a file that lies in a folder above or below the root as git would too: as being about that folder.
 func ignoreFileAt(path string, root project) ignoreFile {
 	folder, err := filepath.EvalSymlinks(filepath.Dir(path))
-	if err != nil || holds(folder, root.canonical) == holds(root.canonical, folder) {
+	if err != nil || tables.Holds(folder, root.canonical) == tables.Holds(root.canonical, folder) {
 		return ignoreFile{}
 	}
 	return ignoreFile{folder}
-}
-
-// holds reports whether path is folder or lies below it.
-func holds(folder, path string) bool {
-	return strings.HasPrefix(path+"/", strings.TrimSuffix(folder, "/")+"/")
 }
 
 func (f ignoreFile) parse(name string, data []byte) (content, error) {

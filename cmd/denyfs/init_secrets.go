@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/denyfs/denyfs/tables"
 )
@@ -110,7 +108,7 @@ func suggestRows(suspects []finding) []suggestion {
 	}
 	var rows []suggestion
 	for _, f := range suspects {
-		pattern := "/" + literalGlob(f.path)
+		pattern := "/" + tables.QuoteGlob(f.path)
 		if counts[f.sign] > mostOfASign || len(pattern) > tables.MaxPatternBytes {
 			pattern = f.sign.glob
 		}
@@ -119,20 +117,4 @@ func suggestRows(suspects []finding) []suggestion {
 		}
 	}
 	return rows
-}
-
-// literalGlob returns a glob for just that name, as nearly as a rule file can hold it.
-func literalGlob(name string) string {
-	var glob strings.Builder
-	for _, c := range name {
-		switch {
-		case strings.ContainsRune(`\*?[]{}`, c):
-			glob.WriteString(`\` + string(c))
-		case c == utf8.RuneError, unicode.IsControl(c):
-			glob.WriteByte('?')
-		default:
-			glob.WriteRune(c)
-		}
-	}
-	return glob.String()
 }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/denyfs/denyfs/tables"
 )
 
 // maxShebang is how much of a script's first line the kernel reads.
@@ -47,7 +49,7 @@ func (r runSummary) flagToShow(program string) string {
 	if r.plan.Scope(folder).Passage {
 		folder = program
 	}
-	return r.allowFlag("Read", folder)
+	return r.allowFlag(tables.Read, folder)
 }
 
 // linkAndTarget returns where a file's name lies and where it leads, or nothing if there is no such file.

@@ -127,23 +127,17 @@ func (r runSummary) describe(refusal audit.Record) string {
 	case refusal.Rule != "":
 		return start + escape.Text(fmt.Sprintf("%s (%s)", refusal.Rule, refusal.Source))
 	case refusal.Face == tables.Write.String() && !scope.Writable:
-		return start + "needs " + r.allowFlag("Edit", refusal.Path)
+		return start + "needs " + r.allowFlag(tables.Write, refusal.Path)
 	case !scope.Shown && !scope.Passage:
-		return start + "needs " + r.allowFlag("Read", refusal.Path)
+		return start + "needs " + r.allowFlag(tables.Read, refusal.Path)
 	default:
 		return refusal.Sentence
 	}
 }
 
-func (r runSummary) allowFlag(tool, path string) string {
-	pattern := literalGlob(r.names.fromHome(path))
-	if !strings.HasPrefix(pattern, "~") {
-		pattern = "/" + pattern
-	}
-	if info, err := os.Lstat(path); err == nil && info.IsDir() {
-		pattern += "/**"
-	}
-	return "--allow " + escape.Shell(tool+"("+pattern+")")
+func (r runSummary) allowFlag(face tables.Face, path string) string {
+	info, err := os.Lstat(path)
+	return "--allow " + escape.Shell(tables.RuleFor(face, path, err == nil && info.IsDir(), r.names.homes...))
 }
 
 // approval is a command that can be pasted, with all that it would approve.

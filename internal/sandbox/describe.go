@@ -3,6 +3,8 @@ package sandbox
 import (
 	"slices"
 	"strings"
+
+	"github.com/denyfs/denyfs/tables"
 )
 
 // Shown is one place of a plan, for a person to read.
@@ -36,7 +38,7 @@ func (p *Plan) Describe() []Shown {
 // isImplied is true of a place that lies in another of its kind, as /bin does where it leads into /usr.
 func (p *Plan) isImplied(at place) bool {
 	return (at.access == system || at.access == toolchain) &&
-		slices.ContainsFunc(p.all.paths(at.access), func(other string) bool { return other != at.path && holds(other, at.path) })
+		slices.ContainsFunc(p.all.paths(at.access), func(other string) bool { return other != at.path && tables.Holds(other, at.path) })
 }
 
 func (p *Plan) describe(at place) Shown {

@@ -10,6 +10,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/denyfs/denyfs/homeview"
+
+	"github.com/denyfs/denyfs/tables"
 )
 
 // layOut lists the mounts of the new root.
@@ -106,7 +108,7 @@ func mountPoint(p place) string {
 // isMounted reports whether a path of the new root comes from the host, natively or filtered.
 func (p *Plan) isMounted(path string) bool {
 	return slices.ContainsFunc(p.mounts, func(m mount) bool {
-		return (m.Kind == mountNative || m.Kind == mountFiltered) && holds(m.Path, path)
+		return (m.Kind == mountNative || m.Kind == mountFiltered) && tables.Holds(m.Path, path)
 	})
 }
 
@@ -147,7 +149,7 @@ func (p *Plan) addIfFree(m mount) {
 func (p *Plan) addScratch() {
 	for _, variable := range []string{"TMPDIR", "XDG_RUNTIME_DIR"} {
 		path := filepath.Clean(p.all.getenv(variable))
-		crossesLink := slices.ContainsFunc(p.mounts, func(m mount) bool { return m.Kind == mountLink && holds(m.Path, path) })
+		crossesLink := slices.ContainsFunc(p.mounts, func(m mount) bool { return m.Kind == mountLink && tables.Holds(m.Path, path) })
 		switch {
 		case !filepath.IsAbs(path) || isMachinery(path) || crossesLink:
 		case anyHolds(privateFolders, path):

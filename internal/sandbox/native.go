@@ -82,7 +82,7 @@ func (h *hazards) inspect(path string, table mountTable) nativeFolder {
 // isOpen goes by a folder's owner and mode, since access(2) tells root that it can write anywhere.
 func isOpen(folder string) bool {
 	var stat unix.Stat_t
-	if holds(kernelFolder, folder) || unix.Stat(folder+"/", &stat) != nil {
+	if tables.Holds(kernelFolder, folder) || unix.Stat(folder+"/", &stat) != nil {
 		return false
 	}
 	return stat.Mode&unix.S_IWOTH != 0 || stat.Uid != 0 && int(stat.Uid) == os.Geteuid()
@@ -92,7 +92,7 @@ func isOpen(folder string) bool {
 func (h *hazards) in(ctx context.Context, folder nativeFolder) string {
 	for _, p := range h.places {
 		needsJudge := p.access == closed || p.access.writable || p.access == readDirectory
-		if needsJudge && (holds(folder.path, p.path) || p.access != closed && holds(p.path, folder.path)) {
+		if needsJudge && (tables.Holds(folder.path, p.path) || p.access != closed && tables.Holds(p.path, folder.path)) {
 			return "it overlaps " + p.path
 		}
 	}

@@ -12,6 +12,8 @@ import (
 
 	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/judge"
+
+	"github.com/denyfs/denyfs/tables"
 )
 
 // Request is what a person asked of run.
@@ -126,7 +128,7 @@ func surveyListed(request Request, homes []string, table mountTable) *survey {
 func (s *survey) addSystem() {
 	for _, row := range systemFolders {
 		for path := range strings.FieldsSeq(row.paths) {
-			if p, ok := s.find(path, system, row.reason); ok && p.isDir() && !holds(neverSystem, p.path) && !isMachinery(p.path) {
+			if p, ok := s.find(path, system, row.reason); ok && p.isDir() && !tables.Holds(neverSystem, p.path) && !isMachinery(p.path) {
 				s.add(p)
 			}
 		}

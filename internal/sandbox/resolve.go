@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/denyfs/denyfs/tables"
 )
 
 // maxLinks is how many symlinks the kernel follows in one path.
@@ -81,18 +83,12 @@ func (r resolver) follow(path string) (l lead, ok bool) {
 	return l, true
 }
 
-// holds reports whether a clean path is at or below a folder.
-func holds(folder, path string) bool {
-	rest, ok := strings.CutPrefix(path, folder)
-	return ok && (rest == "" || rest[0] == '/' || folder == "/")
-}
-
 // anyHolds reports whether a clean path is at or below one of the folders.
 func anyHolds(folders []string, path string) bool {
-	return slices.ContainsFunc(folders, func(folder string) bool { return holds(folder, path) })
+	return slices.ContainsFunc(folders, func(folder string) bool { return tables.Holds(folder, path) })
 }
 
 // holdsAny reports whether one of the clean paths is at or below a folder.
 func holdsAny(folder string, paths []string) bool {
-	return slices.ContainsFunc(paths, func(path string) bool { return holds(folder, path) })
+	return slices.ContainsFunc(paths, func(path string) bool { return tables.Holds(folder, path) })
 }

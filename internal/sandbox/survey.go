@@ -72,7 +72,7 @@ func (s *survey) trusts(p place) bool {
 
 func (s *survey) isTainted(path string) bool {
 	return slices.ContainsFunc(s.tainted, func(p place) bool {
-		return holds(p.path, path) || p.extended && strings.HasPrefix(path, p.path+".")
+		return tables.Holds(p.path, path) || p.extended && strings.HasPrefix(path, p.path+".")
 	})
 }
 
@@ -116,7 +116,7 @@ func (s *survey) findUnasked(path string, a *access, reason string) (place, bool
 	if !ok {
 		return p, false
 	}
-	if holds(s.project, p.path) || isMachinery(p.path) || holdsAny(p.path, s.homes) || holdsAny(p.path, privateFolders) {
+	if tables.Holds(s.project, p.path) || isMachinery(p.path) || holdsAny(p.path, s.homes) || holdsAny(p.path, privateFolders) {
 		p.access = wayOnly
 	}
 	return p, true
@@ -126,7 +126,7 @@ func (s *survey) findUnasked(path string, a *access, reason string) (place, bool
 func (s *survey) expand(word string) []string {
 	words := []string{word}
 	for folder, variable := range baseFolders {
-		if holds(folder, word) {
+		if tables.Holds(folder, word) {
 			words = append(words, variable+word[len(folder):])
 		}
 	}
@@ -171,7 +171,7 @@ func (s *survey) addAllowances(allowances []homeview.Allowance) {
 			s.unguard(p.path)
 		}
 		switch {
-		case p.path == "" || holds(s.project, p.path):
+		case p.path == "" || tables.Holds(s.project, p.path):
 		case !trusted:
 			s.leaveOut(p, "a confined command could have made a link on the way to it; name the folder that the link leads to")
 		case holdsAny(p.path, state) || anyHolds(state, p.path):
@@ -211,5 +211,5 @@ func (s *survey) leaveOut(p place, why string) {
 
 // isMachinery reports whether a path is the root, or part of the sandbox's own /proc or /dev.
 func isMachinery(path string) bool {
-	return path == "/" || holds("/proc", path) || holds("/dev", path) && !holds("/dev/shm", path)
+	return path == "/" || tables.Holds("/proc", path) || tables.Holds("/dev", path) && !tables.Holds("/dev/shm", path)
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/moby/sys/mountinfo"
+
+	"github.com/denyfs/denyfs/tables"
 )
 
 // mountTable is the host's. Through bind mounts, a folder can have twins: other paths to the same files.
@@ -15,7 +17,7 @@ type mountTable []*mountinfo.Info
 func (t mountTable) twins(folder string) (whole, parts []string) {
 	var holder *mountinfo.Info
 	for _, m := range t {
-		if holds(m.Mountpoint, folder) && (holder == nil || len(m.Mountpoint) >= len(holder.Mountpoint)) {
+		if tables.Holds(m.Mountpoint, folder) && (holder == nil || len(m.Mountpoint) >= len(holder.Mountpoint)) {
 			holder = m
 		}
 	}
@@ -26,13 +28,13 @@ func (t mountTable) twins(folder string) (whole, parts []string) {
 	for _, m := range t {
 		switch {
 		case m == holder || m.Major != holder.Major || m.Minor != holder.Minor:
-		case holds(m.Root, inner):
+		case tables.Holds(m.Root, inner):
 			whole = append(whole, filepath.Join(m.Mountpoint, strings.TrimPrefix(inner, m.Root)))
-		case holds(inner, m.Root):
+		case tables.Holds(inner, m.Root):
 			parts = append(parts, m.Mountpoint)
 		}
 	}
-	inside := func(path string) bool { return holds(folder, path) }
+	inside := func(path string) bool { return tables.Holds(folder, path) }
 	return slices.DeleteFunc(whole, inside), slices.DeleteFunc(parts, inside)
 }
 
@@ -43,12 +45,12 @@ func (t mountTable) twinsBelow(folder string) []string {
 		whole, parts := t.twins(top)
 		all = slices.Concat(all, whole, parts)
 	}
-	return slices.DeleteFunc(all, func(path string) bool { return holds(folder, path) })
+	return slices.DeleteFunc(all, func(path string) bool { return tables.Holds(folder, path) })
 }
 
 func (t mountTable) pointsBelow(folder string) (points []string) {
 	for _, m := range t {
-		if m.Mountpoint != folder && holds(folder, m.Mountpoint) {
+		if m.Mountpoint != folder && tables.Holds(folder, m.Mountpoint) {
 			points = append(points, m.Mountpoint)
 		}
 	}

@@ -68,7 +68,7 @@ func prepareAndReport() (err error) {
 }
 
 // asUser runs a command as the owner of the whole folder, in a private mount namespace
-// where any user may open /dev/fuse, as on a desktop.
+// where any user may open /dev/fuse, as on a desktop, and where mergerfs uses fuse3's helper.
 const asUser = `
 folder=$1 user=$2; shift 2
 mount -t tmpfs -o dev tmpfs "$folder/dev"
@@ -76,6 +76,7 @@ mknod -m 666 "$folder/dev/fuse" c 10 229
 mount --bind "$folder/dev/fuse" /dev/fuse
 { cat /etc/passwd; echo "bench:x:$user:$user::$folder/home:/bin/sh"; } > "$folder/passwd"
 mount --bind "$folder/passwd" /etc/passwd
+mount --bind /usr/bin/fusermount3 /usr/bin/mergerfs-fusermount
 chown -R "$user:$user" "$folder"
 exec setpriv --reuid "$user" --regid "$user" --clear-groups "$@"`
 

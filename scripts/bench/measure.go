@@ -30,7 +30,12 @@ func report(folder string) error {
 	disk := &place{name: "disk", dir: tree}
 	confined := &place{name: "run", dir: tree, wrapper: []string{"denyfs", "run", "--allow", "Read(/" + folder + "/archive/**)", "--"}}
 	fmt.Printf("\nAs uid %d. The first column is in ms, and the others are multiples of it.\n", os.Geteuid())
-	err = table(workloads, disk, disk, mount("denyfs", denyfs, "tree"), confined, mount("bindfs", bindfs, "tree"), mount("mergerfs", mergerfs, "tree"))
+	places := []*place{disk, mount("denyfs", denyfs, "tree"), confined, mount("bindfs", bindfs, "tree")}
+	// Debian's mergerfs has a mount helper of its own, which is not setuid.
+	if helper, statErr := os.Stat("/usr/bin/mergerfs-fusermount"); statErr != nil || helper.Mode()&os.ModeSetuid != 0 {
+		places = append(places, mount("mergerfs", mergerfs, "tree"))
+	}
+	err = table(workloads, disk, places...)
 	if err == nil && wanted("links") {
 		err = table(linkWorkloads, &place{name: "disk", dir: folder + "/linked"}, mount("plain", denyfs, "plain"), mount("linked", denyfs, "linked"))
 	}

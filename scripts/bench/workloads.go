@@ -13,9 +13,11 @@ chmod -R u+w tree
 find tree -name '.env*' -delete
 tar -C tree -cf archive/sources.tar go internal/types net os
 
+seq -f 'line %g is still TODO' 2000 > package
+truncate -s 40000 package
 for n in $(seq 2500); do
 	mkdir -p "plain/node_modules/$n"
-	head -c 40000 tree/net/http/server.go | split -b 2000 - "plain/node_modules/$n/"
+	split -b 2000 package "plain/node_modules/$n/"
 done
 mkdir linked
 cp -r plain/node_modules store
