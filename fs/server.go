@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"github.com/sirupsen/logrus"
@@ -62,6 +63,7 @@ type filesystem struct {
 	source      *source
 	nodes       *nodeTable
 	watcher     *watcher
+	watchFrom   time.Time
 	notifier    *notifier
 	locks       lockTable
 	reopens     reopens
@@ -89,6 +91,8 @@ func Serve(device int, opts Options) (*Server, error) {
 		_ = unix.Close(device)
 		return nil, err
 	}
+	// Such a connection ends with one command, and a process that has had inotify watches takes 10 ms longer to end.
+	f.watchFrom = time.Now().Add(100 * time.Millisecond)
 	return f.serve(device, func() error { return nil })
 }
 

@@ -102,7 +102,7 @@ func (w *watcher) watchLink(n *node, at *place) {
 }
 
 func (w *watcher) add(n *node, path string, flags uint32) {
-	if w.inotify < 0 {
+	if w.inotify < 0 || time.Now().Before(w.fs.watchFrom) {
 		return
 	}
 	wd, err := 0, error(unix.ENOSPC)

@@ -38,6 +38,9 @@ func (e exitError) Error() string {
 
 func (e exitError) Unwrap() error { return e.err }
 
+// releaseCommands are built in only for scripts/release: their libraries would slow every start.
+var releaseCommands []*cobra.Command
+
 func main() {
 	root := newRootCommand()
 	if isFstabCall(root, os.Args) {
@@ -67,13 +70,13 @@ files unchangeable, to a coding agent and to every program that the agent starts
 		newUnmountCommand(),
 		newCheckCommand(),
 		newStatusCommand(),
-		newManpagesCommand(),
 		newRulesCommand(),
 		newInitCommand(),
 		newAsksCommand(),
 		newApproveCommand(),
 		newRefuseCommand(),
 	)
+	root.AddCommand(releaseCommands...)
 	return root
 }
 

@@ -1,9 +1,13 @@
+//go:build manpages
+
 package main
 
 import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
 )
+
+func init() { releaseCommands = append(releaseCommands, newManpagesCommand()) }
 
 func newManpagesCommand() *cobra.Command {
 	return &cobra.Command{

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -112,7 +113,9 @@ func reportStart(tree string) error {
 	times := make([]time.Duration, 10**rounds)
 	for i := range times {
 		start := time.Now()
-		if err := shell(tree, "denyfs run -- true"); err != nil {
+		command := exec.Command("denyfs", "run", "--", "true")
+		command.Dir = tree
+		if err := attached(command); err != nil {
 			return err
 		}
 		times[i] = time.Since(start)
