@@ -3,6 +3,7 @@ package test
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,6 +37,14 @@ func (w *world) interrupt(server *os.Process, signal syscall.Signal) {
 	})
 	time.Sleep(100 * time.Millisecond) // a descriptor is gone before its close has been answered
 	w.must(server.Signal(signal))
+	// A signal takes a moment, in which the server could still read a request.
+	w.eventually("every thread of the server has stopped", func() bool {
+		threads, _ := filepath.Glob("/proc/" + strconv.Itoa(server.Pid) + "/task/*/status")
+		return !slices.ContainsFunc(threads, func(thread string) bool {
+			status, err := os.ReadFile(thread)
+			return err == nil && !strings.Contains(string(status), "State:\tT") && !strings.Contains(string(status), "State:\tZ")
+		})
+	})
 }
 
 // promptly fails the case if do hangs.
