@@ -13,7 +13,13 @@ import (
 
 type judgeFunc func(*tables.Operation) tables.Ruling
 
-func (j *judgeFunc) Judge(_ context.Context, op *tables.Operation) tables.Ruling { return (*j)(op) }
+func (j *judgeFunc) Judge(_ context.Context, op *tables.Operation) tables.Ruling {
+	// The watcher asks these from a goroutine of its own, while a test may be setting j.
+	if op.Op == tables.OpList && op.Quiet {
+		return tables.Ruling{}
+	}
+	return (*j)(op)
+}
 
 func allow(*tables.Operation) tables.Ruling { return tables.Ruling{Allowed: true} }
 
