@@ -38,10 +38,12 @@ func (p *pass) shelfLife(dir *node, name string, ruling *tables.Ruling) time.Dur
 	return lasting
 }
 
+func (n *node) watched() bool { return n.watch != 0 || n.owed }
+
 // wantsWatch reports whether n can change with no event in its folder, and has no watch of its own:
 // a folder changes with its entries, and a hard link through its other names.
 func (n *node) wantsWatch() bool {
-	return n.watch == 0 && (n.folder != nil || n.told.links > 1) && !n.standIn() && n.volume.local.Load()
+	return !n.watched() && (n.folder != nil || n.told.links > 1) && !n.standIn() && n.volume.local.Load()
 }
 
 // tell records the attributes that the kernel is about to get, and returns how long it may keep them.
@@ -72,8 +74,8 @@ func (p *pass) introduce(at *place, ruling *tables.Ruling, out *fuse.EntryOut) *
 	}
 	out.NodeId, out.Attr = n.id, p.fs.present(&at.info, ruling)
 	out.SetEntryTimeout(life)
-	if life == lasting && n.folder == nil && n.watch == 0 && at.info.Nlink > 1 {
-		p.fs.watcher.watchLink(n, at)
+	if life == lasting && n.folder == nil && !n.watched() && at.info.Nlink > 1 {
+		p.fs.watcher.owe(n)
 	}
 	out.SetAttrTimeout(n.tell(&at.info, life))
 	return n

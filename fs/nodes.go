@@ -33,6 +33,7 @@ type node struct {
 	// pages is the state of the file that the kernel's cached data belongs to, if hasPages.
 	pages    stamp
 	hasPages bool
+	owed     bool  // a watch is about to follow
 	watch    int32 // inotify's descriptor, or 0
 	backing  int32 // the passthrough id that all of handles share, or 0
 	handles  []*handle

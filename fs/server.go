@@ -131,6 +131,7 @@ func (f *filesystem) serve(fd int, detach func() error) (*Server, error) {
 	s.workers = newWorkers(dev, fuse.NewProtocolServer(f, f.protocolOptions()))
 	f.life = s.workers.life
 	f.watcher = newWatcher(f)
+	s.workers.afterReply = f.watcher.settle
 	s.close = sync.OnceValue(s.shutDown)
 	if err := s.workers.start(); err != nil {
 		return nil, errors.Join(err, s.Close())

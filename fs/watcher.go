@@ -30,9 +30,11 @@ type watcher struct {
 	epoch atomic.Uint64
 
 	inotify int // -1 if there is none, and nothing is cached for long
-	// watches and budget belong to the node table's lock.
-	watches map[int32]*watch
 	budget  int
+	// watches and owed belong to the node table's lock.
+	watches map[int32]*watch
+	owed    []*node
+	owing   atomic.Bool // owed may have something
 
 	mu        sync.Mutex
 	nextRound chan struct{}
@@ -87,18 +89,14 @@ func (w *watcher) watch(n *node, fd int, k key) bool {
 	return n.watch != 0
 }
 
-// watchLink starts watching the hard link n, which was just found at a name, if it is still as found.
-// A package store brings these by the thousand, so it is done by the bare name, from the worker's
-// own working folder, at a third of the cost. The node table is locked.
-func (w *watcher) watchLink(n *node, at *place) {
-	if unix.Fchdir(at.fd) != nil {
-		return
+// affords reports whether n may have a watch, once the given number of others have theirs. Hard links leave a share
+// to the folders, since all that is in a folder depends on its watch. The node table is locked.
+func (w *watcher) affords(n *node, others int) bool {
+	budget := w.budget
+	if n.folder == nil {
+		budget -= budget / 8
 	}
-	w.add(n, at.name, unix.IN_DONT_FOLLOW)
-	_ = unix.Chdir("/")
-	if now := (info{volume: at.info.volume}); now.stat(at.fd, at.name, 0) != nil || now.key() != n.key || now.stamp() != at.info.stamp() {
-		w.unwatch(n)
-	}
+	return len(w.watches)+others < budget
 }
 
 func (w *watcher) add(n *node, path string, flags uint32) {
@@ -106,7 +104,7 @@ func (w *watcher) add(n *node, path string, flags uint32) {
 		return
 	}
 	wd, err := 0, error(unix.ENOSPC)
-	if len(w.watches) < w.budget {
+	if w.affords(n, 0) {
 		wd, err = unix.InotifyAddWatch(w.inotify, path, watchedEvents|flags)
 	}
 	if errors.Is(err, unix.ENOSPC) {

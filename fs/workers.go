@@ -34,6 +34,8 @@ const (
 type workers struct {
 	device   *device
 	protocol *fuse.ProtocolServer
+	// afterReply does what a request has left for when its caller is no longer waiting.
+	afterReply func()
 
 	wanted    int32 // listeners worth having
 	listening atomic.Int32
@@ -141,6 +143,7 @@ func (w *workers) work(request, reply []byte) {
 		if n, _ := w.protocol.HandleRequest(in, out); n > 0 {
 			w.device.reply(reply[:n])
 		}
+		w.afterReply()
 	}
 }
 

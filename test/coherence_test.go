@@ -192,6 +192,16 @@ func TestViewFollowsMountsAndLinksFromOutside(t *testing.T) {
 	})
 }
 
+func TestViewFollowsAPackageStore(t *testing.T) {
+	each(t, func(w *world) {
+		w.sh(w.tmp, "mkdir -p store/{1..20}; touch store/{1..20}/{1..100}; cp -al store src/packages")
+		w.mount()
+		w.sh(w.mnt, "ls -lR >/dev/null")
+		w.sh(w.tmp, `for file in store/*/*; do echo patched >> "$file"; done`)
+		w.agrees()
+	})
+}
+
 func TestHardLinksAgreeAtOnceInsideTheMount(t *testing.T) {
 	each(t, func(w *world) {
 		w.files("a")
