@@ -74,6 +74,21 @@ func TestScanListsOnlyTheFoldersThatChanged(t *testing.T) {
 	}
 }
 
+func TestScanIsRenewedBeforeItExpires(t *testing.T) {
+	r := newRig(t)
+	r.sh("put {a..z}/{a..e}/.env plain; ln plain twin; for f in */*/.env; do ln $f ${f//\\//-}.txt; done")
+	r.start().expect("hidden", "read a-a-.env.txt", "read m-c-.env.txt", "read z-e-.env.txt")
+	first := r.latestScan()
+	if len(first.denied) != 26*5 {
+		t.Errorf("the scan found %d denied files", len(first.denied))
+	}
+	first.took = scanLasts / 4
+	r.pass(scanLasts * 3 / 5)
+	if got := first.epoch.latestScan(first.on, first.started); r.latestScan() == first || !finished(got.done) {
+		t.Error("the next scan has not started, or must be waited for")
+	}
+}
+
 func TestFailedScanRefusesOnlyLinkedFiles(t *testing.T) {
 	r := newRig(t)
 	r.sh("put single d/plain; ln d/plain twin")

@@ -17,6 +17,7 @@ const (
 	vouchLasts = 500 * time.Millisecond
 	// scanPatience is how long operations wait for one scan.
 	scanPatience = 30 * time.Second
+	maxScanners  = 8
 	// tick is more than the kernel's coarse clock, which stamps files, runs behind.
 	tick = 20 * time.Millisecond
 )
@@ -160,21 +161,30 @@ func (e *epoch) scanSince(ctx context.Context, on filesystem, since time.Time) (
 	}
 }
 
+// latestScan returns a finished scan that will do, or else the one to wait for.
+// One that is about to expire has its successor started, so that steady work does not stop for it.
 func (e *epoch) latestScan(on filesystem, since time.Time) *scan {
 	links := &e.links
 	links.mu.Lock()
 	defer links.mu.Unlock()
 	last := links.scans[on]
-	if last != nil && (!finished(last.done) || !last.started.Before(since)) {
-		return last
+	if last == nil || finished(last.done) && (last.started.Before(since) || last.expiring()) {
+		next := newScan(e, on)
+		next.previous.Store(last)
+		if links.scans == nil {
+			links.scans = map[filesystem]*scan{}
+		}
+		links.scans[on], last = next, next
+		go next.run()
 	}
-	s := newScan(e, on)
-	if links.scans == nil {
-		links.scans = map[filesystem]*scan{}
+	if previous := last.previous.Load(); previous != nil && !previous.started.Before(since) {
+		return previous
 	}
-	links.scans[on] = s
-	go s.run(last)
-	return s
+	return last
+}
+
+func (s *scan) expiring() bool {
+	return s.epoch.judge.options.Now().Sub(s.started) > max(scanLasts-2*s.took, scanLasts/2)
 }
 
 func finished(done chan struct{}) bool {

@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -19,9 +22,16 @@ type scan struct {
 	mounts  *mountTable
 	started time.Time
 	done    chan struct{}
+	// previous is the scan before this one, until this one is done.
+	previous atomic.Pointer[scan]
+	// helpers has a token for each goroutine that shares the work.
+	helpers chan struct{}
 
+	took time.Duration
 	// roots are the paths where a walk starts, and so where any other stops.
-	roots  map[string]*scannedFolder
+	roots map[string]*scannedFolder
+	// mu guards the next two while the scan runs.
+	mu     sync.Mutex
 	denied map[tables.Identity][]*deniedFile
 	// unlisted has, by owner, a folder that the daemon may not list. That owner's files may have names in it.
 	unlisted map[uint32]error
@@ -52,12 +62,18 @@ type scannedFolder struct {
 func newScan(e *epoch, on filesystem) *scan {
 	return &scan{
 		epoch: e, on: on, mounts: e.judge.mounts.Load(), started: e.judge.options.Now(), done: make(chan struct{}),
-		roots: map[string]*scannedFolder{}, denied: map[tables.Identity][]*deniedFile{}, unlisted: map[uint32]error{},
+		helpers: make(chan struct{}, min(runtime.GOMAXPROCS(0), maxScanners)-1),
+		roots:   map[string]*scannedFolder{}, denied: map[tables.Identity][]*deniedFile{}, unlisted: map[uint32]error{},
 	}
 }
 
-func (s *scan) run(last *scan) {
-	defer close(s.done)
+func (s *scan) run() {
+	last := s.previous.Load()
+	defer func() {
+		s.took = s.epoch.judge.options.Now().Sub(s.started)
+		close(s.done)
+		s.previous.Store(nil)
+	}()
 	s.findRoots()
 	for path := range s.roots {
 		var before *scannedFolder
@@ -118,7 +134,7 @@ func (s *scan) root(path string, before *scannedFolder) (*scannedFolder, error) 
 	}
 	if file := deniedAt(&p); file != nil {
 		file.id = st.Identity
-		s.denied[file.id] = append(s.denied[file.id], file)
+		s.note(file)
 	}
 	return nil, nil
 }
@@ -140,16 +156,53 @@ func (s *scan) walk(parent int, name string, p *place, before *scannedFolder) (*
 	if now.listing, err = s.epoch.list(dir, p, before.listing); err != nil {
 		return nil, s.failed(p.path, err)
 	}
-	s.note(now.listing)
-	if len(now.folders) > 0 {
-		now.children = make(map[string]*scannedFolder, len(now.folders))
+	s.note(now.denied...)
+	if len(now.folders) == 0 {
+		return now, s.epoch.judge.life.Err()
 	}
-	for _, name := range now.folders {
-		if now.children[name], err = s.enter(dir, name, p, before.children[name]); err != nil {
-			return nil, err
+	found := make([]*scannedFolder, len(now.folders))
+	err = s.share(len(found), func(i int) (err error) {
+		found[i], err = s.enter(dir, now.folders[i], p, before.children[now.folders[i]])
+		return err
+	})
+	now.children = make(map[string]*scannedFolder, len(found))
+	for i, name := range now.folders {
+		now.children[name] = found[i]
+	}
+	return now, err
+}
+
+// share does jobs 0 to count-1, up to the first error. Operations wait for a scan, so idle processors join in.
+func (s *scan) share(count int, job func(int) error) error {
+	var (
+		next    atomic.Int64
+		failure atomic.Pointer[error]
+		helping sync.WaitGroup
+		work    func()
+	)
+	work = func() {
+		for i := int(next.Add(1)) - 1; i < count && failure.Load() == nil; i = int(next.Add(1)) - 1 {
+			if i+1 < count {
+				select {
+				case s.helpers <- struct{}{}:
+					helping.Go(func() {
+						work()
+						<-s.helpers
+					})
+				default:
+				}
+			}
+			if err := job(i); err != nil {
+				failure.Store(&err)
+			}
 		}
 	}
-	return now, s.epoch.judge.life.Err()
+	work()
+	helping.Wait()
+	if err := failure.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 func (s *scan) enter(dir *os.File, name string, parent *place, before *scannedFolder) (*scannedFolder, error) {
@@ -164,15 +217,17 @@ func (s *scan) enter(dir *os.File, name string, parent *place, before *scannedFo
 	}
 	// Most folders hold no other, and have not changed: this one look settles them.
 	if before != nil && len(before.folders) == 0 && before.describes(st) {
-		s.note(before.listing)
+		s.note(before.denied...)
 		return before, nil
 	}
 	p := s.epoch.child(parent, path, st.Identity)
 	return s.walk(descriptor(dir), name, &p, before)
 }
 
-func (s *scan) note(l *listing) {
-	for _, file := range l.denied {
+func (s *scan) note(files ...*deniedFile) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, file := range files {
 		s.denied[file.id] = append(s.denied[file.id], file)
 	}
 }
@@ -185,6 +240,8 @@ func (s *scan) failed(path string, err error) error {
 	}
 	for closed := path; errors.Is(err, unix.EACCES) && closed != "/"; closed, _ = split(closed) {
 		if st, statErr := lstat(closed); statErr == nil {
+			s.mu.Lock()
+			defer s.mu.Unlock()
 			s.unlisted[st.UID] = s.cannotList(closed, err)
 			return nil
 		}
