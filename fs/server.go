@@ -128,7 +128,7 @@ func (f *filesystem) serve(fd int, detach func() error) (*Server, error) {
 	f.device = dev
 	f.notifier = newNotifier(dev, f.nodes.superseded)
 	s := &Server{fs: f, detach: detach}
-	s.workers = newWorkers(dev, fuse.NewProtocolServer(f, f.protocolOptions()))
+	s.workers = newWorkers(dev, fuse.NewProtocolServer(f, f.protocolOptions()), f.source.rootInfo.volume.local.Load())
 	f.life = s.workers.life
 	f.watcher = newWatcher(f)
 	s.workers.afterReply = f.watcher.settle

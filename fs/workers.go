@@ -38,25 +38,33 @@ type workers struct {
 	afterReply func()
 
 	wanted    int32 // listeners worth having
+	crew      int32 // workers worth having in requests that are not slow
 	listening atomic.Int32
-	asleep    atomic.Int32 // listeners that have stopped polling
-	alive     atomic.Int32
-	shyUntil  atomic.Int64  // when polling may start again, in Unix nanoseconds
-	recall    chan struct{} // to a resting worker
-	stirred   chan struct{} // to the overseer
-	life      context.Context
-	stop      func()
-	running   sync.WaitGroup
+	// brisk counts the requests in progress that were taken since the overseer last looked.
+	brisk    atomic.Pointer[atomic.Int32]
+	asleep   atomic.Int32 // listeners that have stopped polling
+	alive    atomic.Int32
+	shyUntil atomic.Int64  // when polling may start again, in Unix nanoseconds
+	recall   chan struct{} // to a resting worker
+	stirred  chan struct{} // to the overseer
+	life     context.Context
+	stop     func()
+	running  sync.WaitGroup
 }
 
-func newWorkers(dev *device, protocol *fuse.ProtocolServer) *workers {
+func newWorkers(dev *device, protocol *fuse.ProtocolServer, local bool) *workers {
 	w := &workers{
 		device:   dev,
 		protocol: protocol,
 		wanted:   int32(max(1, runtime.GOMAXPROCS(0)/4)),
+		crew:     int32(max(2, runtime.GOMAXPROCS(0))),
 		recall:   make(chan struct{}),
 		stirred:  make(chan struct{}, 1),
 	}
+	if !local {
+		w.crew = maxWorkers // they wait for a server, not for a processor
+	}
+	w.brisk.Store(new(atomic.Int32))
 	life, end := context.WithCancel(context.Background())
 	w.life = life
 	w.stop = sync.OnceFunc(func() {
@@ -76,7 +84,7 @@ func (w *workers) start() error {
 
 func (w *workers) wait() { w.running.Wait() }
 
-// oversee calls another worker whenever a request is waiting and nobody is listening.
+// oversee calls another worker whenever a request is waiting, nobody is listening, and the crew is short or held up.
 func (w *workers) oversee() {
 	for {
 		if w.asleep.Load() > 0 {
@@ -89,7 +97,8 @@ func (w *workers) oversee() {
 		if w.life.Err() != nil {
 			return
 		}
-		if w.listening.Load() == 0 && w.device.await(-1) && w.listening.Load() == 0 {
+		short := w.brisk.Swap(new(atomic.Int32)).Load() < w.crew
+		if short && w.listening.Load() == 0 && w.device.await(-1) && w.listening.Load() == 0 {
 			w.reinforce()
 		}
 	}
@@ -130,21 +139,25 @@ func (w *workers) hire() error {
 func (w *workers) work(request, reply []byte) {
 	in, out := [][]byte{nil}, [][]byte{reply}
 	for {
-		size := w.listen(request)
-		if size == 0 {
-			if w.rest() {
-				continue
-			}
+		in[0] = request[:w.listen(request)]
+		if needed := len(in[0]) > 0 && w.answer(in, out); !needed && !w.rest() {
 			return
 		}
-		if in[0] = request[:size]; w.hidePhantom(in[0]) {
-			continue
-		}
-		if n, _ := w.protocol.HandleRequest(in, out); n > 0 {
-			w.device.reply(reply[:n])
-		}
-		w.afterReply()
 	}
+}
+
+// answer serves one request, and reports whether the worker should take another. Past a small crew,
+// workers only queue for one another's locks, and each handover costs as much as a request.
+func (w *workers) answer(in, out [][]byte) (needed bool) {
+	brisk := w.brisk.Load()
+	brisk.Add(1)
+	if !w.hidePhantom(in[0]) {
+		if n, _ := w.protocol.HandleRequest(in, out); n > 0 {
+			w.device.reply(out[0][:n])
+		}
+	}
+	w.afterReply()
+	return brisk.Add(-1) < w.crew
 }
 
 // hidePhantom answers the lookup of a file that go-fuse would make up at the root, for a purpose that we do not have.

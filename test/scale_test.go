@@ -131,12 +131,14 @@ func (w *world) chore(folder string, round int) {
 
 func TestScaleClients(t *testing.T) {
 	each(t, func(w *world) {
+		// The same rounds in all, since ext4 takes longer to make a file the more it has just removed.
+		rounds := 192 * setting("CHORES", 3)
 		for _, clients := range []int{6, 64} {
-			w.measure(fmt.Sprint(clients, " clients"), func() {
+			w.measure(fmt.Sprint(rounds, " rounds by ", clients, " clients"), func() {
 				var running sync.WaitGroup
 				for client := range clients {
 					running.Go(func() {
-						for round := range setting("CHORES", 10) {
+						for round := range rounds / clients {
 							w.chore(w.mnt+"/"+strconv.Itoa(client), round)
 						}
 					})
