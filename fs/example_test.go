@@ -17,7 +17,7 @@ func Example() {
 }
 
 func serve(ctx context.Context, source, point string) error {
-	rules, err := rulesrc.Open(ctx, rulesrc.Config{Root: source, Deny: []string{"Read(*.key)"}})
+	rules, err := rulesrc.Open(ctx, rulesrc.Config{Root: source, Deny: []string{"Read(*.key)"}, GitPlaces: judge.FindGitPlaces})
 	if err != nil {
 		return err
 	}

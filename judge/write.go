@@ -75,9 +75,7 @@ func (t *trial) placeSymlink(p *place, path string) *verdict {
 		return t.deniedBy(path, tables.Write, heads.Deny, "it would put a symlink on the way to what %s denies")
 	}
 	for _, row := range heads.Asks {
-		if row.Group != tables.GroupGit {
-			t.raise(rowAsk(path, tables.Write, row).because("a symlink here would lead the rule somewhere else"))
-		}
+		t.raise(rowAsk(path, tables.Write, row).because("a symlink here would lead the rule somewhere else"))
 	}
 	if row := t.gitFolderLink(p); row != nil {
 		t.raise(rowAsk(path, tables.Write, row).because("a symlink here could stand for a git folder that no rule guards"))

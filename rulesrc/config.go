@@ -25,6 +25,8 @@ type Config struct {
 	NoBuiltin []string
 	// Fixed are further rows that never change, such as those of [tables.Literal].
 	Fixed []tables.Row
+	// GitPlaces, if set, has the git group also guard what git's own configuration names.
+	GitPlaces GitFinder
 
 	// RuleFiles, IgnoreFiles and Stores must all be readable at the start.
 	RuleFiles, IgnoreFiles []string

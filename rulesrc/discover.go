@@ -99,6 +99,7 @@ func (f *finder) findAll(c *Config, session string) error {
 	if !c.NoDiscover {
 		f.discoverProject()
 	}
+	f.addGitPlaces(c)
 	if c.StateDir != "" && (!c.NoDiscover || c.Session != "") {
 		format := ruleFile{project: f.project, versioned: true}
 		store := &fileStore{path: sessionPath(c.StateDir, session)}

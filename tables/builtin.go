@@ -77,13 +77,17 @@ func Builtin(off []string) ([]Row, error) {
 func (g *group) appendRows(rows []Row) []Row {
 	for _, b := range g.rows {
 		for pattern := range strings.FieldsSeq(b.patterns) {
-			text, negated := strings.CutPrefix(pattern, "!")
-			rows = append(rows, Row{
-				Rule: spell(g.face, pattern), Source: "built-in " + g.name, Effect: g.effect, Face: g.face,
-				Group: g.name, Reason: b.reason, Git: b.git,
-				text: text, negated: negated, covers: b.covers, caseSensitive: b.caseSensitive,
-			})
+			rows = append(rows, g.row(b, pattern))
 		}
 	}
 	return rows
+}
+
+func (g *group) row(b builtin, pattern string) Row {
+	text, negated := strings.CutPrefix(pattern, "!")
+	return Row{
+		Rule: spell(g.face, pattern), Source: "built-in " + g.name, Effect: g.effect, Face: g.face,
+		Group: g.name, Reason: b.reason, Git: b.git,
+		text: text, negated: negated, covers: b.covers, caseSensitive: b.caseSensitive,
+	}
 }

@@ -4,7 +4,7 @@ var groups = []group{
 	{GroupEnv, Deny, Read, envRows},
 	{GroupCredentials, Deny, Read, credentialRows},
 	{GroupShell, Deny, Write, shellRows},
-	{GroupGit, Ask, Write, gitRows},
+	gitGroup,
 	{GroupAgents, Ask, Write, agentRows},
 	{GroupData, Ask, Write, dataRows},
 }
@@ -107,6 +107,8 @@ const (
 func inGitFolders(name string) string {
 	return "**/.git/" + name + " " + submoduleGit + "/" + name + " **/.git/worktrees/*/" + name
 }
+
+var gitGroup = group{GroupGit, Ask, Write, gitRows}
 
 // The rows at the project root are there for their heads, as hooks is often a link to a tracked folder.
 var gitRows = []builtin{

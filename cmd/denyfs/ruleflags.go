@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/denyfs/denyfs/internal/dirs"
+	"github.com/denyfs/denyfs/judge"
 	"github.com/denyfs/denyfs/rulesrc"
 	"github.com/denyfs/denyfs/tables"
 )
@@ -51,7 +52,7 @@ func (f *ruleFlags) config(root string) (rulesrc.Config, error) {
 	return rulesrc.Config{
 		Root: root, Deny: f.deny, Ask: f.ask, Allow: f.allow, NoBuiltin: f.noBuiltin,
 		RuleFiles: f.ruleFiles, IgnoreFiles: f.ignoreFiles, NoDiscover: f.noDiscover, Session: f.session,
-		ConfigDirs: f.configDirs, StateDir: state, RuntimeDir: runtime,
+		ConfigDirs: f.configDirs, StateDir: state, RuntimeDir: runtime, GitPlaces: judge.FindGitPlaces,
 	}, err
 }
 

@@ -1,0 +1,63 @@
+package rulesrc
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// maxGitPlaces bounds the rows that git's configuration can add.
+const maxGitPlaces = 256
+
+// GitFinder returns the places from which git takes hooks and configuration for a project, by their absolute paths.
+// It is given the canonical root and the mount point, and reads the user's own configuration only if global is set.
+// [github.com/denyfs/denyfs/judge.FindGitPlaces] is one.
+type GitFinder func(root, mountpoint string, global bool) []tables.GitPlace
+
+// gitStore has every place that has been found so far. It forgets none, or making
+// git's configuration unreadable for a moment would lift their rows.
+// Its text has each place as one byte for the part, then the path, then a NUL.
+type gitStore struct {
+	name string
+	find func() []tables.GitPlace
+
+	mu     sync.Mutex
+	places []tables.GitPlace
+	text   []byte
+}
+
+func (f *finder) addGitPlaces(c *Config) {
+	if c.GitPlaces == nil || slices.Contains(c.NoBuiltin, tables.GroupGit) || slices.Contains(c.NoBuiltin, "all") {
+		return
+	}
+	root := f.project.canonical
+	store := &gitStore{name: within(root, ".git/config"), find: func() []tables.GitPlace { return c.GitPlaces(root, c.Mountpoint, !c.NoDiscover) }}
+	f.sources = append(f.sources, &source{store: store, partition: ProjectPartition, parse: parseGitPlaces, optional: true})
+}
+
+func (g *gitStore) Name() string { return g.name }
+
+func (g *gitStore) Read(context.Context) (Document, error) {
+	found := g.find()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, place := range found {
+		if len(g.places) < maxGitPlaces && !slices.Contains(g.places, place) {
+			g.places, g.text = append(g.places, place), slices.Concat(g.text, []byte{byte(place.Part)}, []byte(place.Path), []byte{0})
+		}
+	}
+	if g.text == nil {
+		return Document{}, errNoFile
+	}
+	return Document{Text: g.text}, nil
+}
+
+func parseGitPlaces(_ string, text []byte) (c content, _ error) {
+	for place := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r == 0 }) {
+		c.addFixed(tables.GitPlace{Part: tables.GitPart(place[0]), Path: string(place[1:])}.Rows()...)
+	}
+	return c, nil
+}

@@ -1,0 +1,54 @@
+package tables
+
+import (
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// GitPlace is a path from which a repository's git takes hooks or configuration, though no built-in row names it.
+type GitPlace struct {
+	// Part is GitHooks for a folder of hooks, GitHook for one hook, GitConfig for an included file,
+	// and GitFile for the git folder that a .git file names.
+	Part GitPart
+	Path string
+}
+
+// hookNames cover what git would run from a folder, which may hold other things too.
+const hookNames = "{pre-*,post-*,p4-*,*-msg,update,proc-receive,reference-transaction,push-to-checkout,sendemail-validate,fsmonitor-watchman}"
+
+// IsHookName reports whether git might run a file of that name in a folder of hooks.
+func IsHookName(name string) bool {
+	return doublestar.MatchUnvalidated(hookNames, name) && !strings.Contains(name, ".")
+}
+
+// Rows returns the rows of the git group that guard the place, whose path is absolute and clean.
+func (p GitPlace) Rows() []Row {
+	var rows []Row
+	at := "/" + QuoteGlob(p.Path)
+	add := func(b builtin, pattern string) {
+		row := gitGroup.row(b, pattern)
+		row.file = p.Path
+		rows = append(rows, row)
+	}
+	switch p.Part {
+	case GitHooks:
+		const reason = "core.hooksPath has git run hooks from there, outside any sandbox"
+		add(builtin{reason: reason, covers: coverPath, git: GitHooks}, at)
+		add(builtin{reason: reason, covers: coverFile, git: GitHook}, at+"/"+hookNames)
+		add(builtin{reason: "no hook has a dot in its name", covers: coverFile}, "!"+at+"/*.*")
+	case GitHook:
+		add(builtin{reason: "git runs it as a hook, outside any sandbox", covers: coverFile, git: GitHook}, at)
+	case GitConfig:
+		add(builtin{reason: "git's configuration includes it, and can name programs to run", covers: coverFile, git: GitConfig}, at)
+	default:
+		for _, b := range gitGroup.rows {
+			for pattern := range strings.FieldsSeq(b.patterns) {
+				if sign, rest, ok := strings.Cut(pattern, "**/.git/"); ok {
+					add(b, sign+at+"/"+rest)
+				}
+			}
+		}
+	}
+	return rows
+}
