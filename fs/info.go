@@ -82,11 +82,7 @@ func (i *info) stamp() stamp {
 // settledStamp is the file's stamp if its next change is sure to alter that, and otherwise zero:
 // two changes in one tick of the filesystem's clock get the same times.
 func (i *info) settledStamp() stamp {
-	tick := 20 * time.Millisecond
-	if i.Ctime.Nanosecond() == 0 {
-		tick = 2 * time.Second
-	}
-	if !i.volume.local.Load() || time.Since(i.Ctime) < tick {
+	if !i.volume.local.Load() || time.Since(i.Ctime) < tables.Tick(i.Ctime) {
 		return stamp{}
 	}
 	return i.stamp()

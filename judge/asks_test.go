@@ -110,7 +110,7 @@ func TestDataGroup(t *testing.T) {
 	r := newRig(t)
 	r.sh("put kept.db edited.db; commit; echo x >> edited.db; put dev.db other test.db node_modules/x.db")
 	r.start()
-	time.Sleep(2 * tick)
+	time.Sleep(40 * time.Millisecond)
 	r.rule(r.op("create new.db"))
 	r.sh("put new.db")
 	r.expect("allowed", "update dev.db", "setattr dev.db", "unlink new.db", "unlink kept.db", "unlink test.db",

@@ -39,7 +39,7 @@ func (t *trial) irreplaceable(s *tables.Subject) bool {
 // or its coarse clock leaves that in doubt, only a file that the mount made is taken as new.
 func (j *Judge) predates(s *tables.Subject) bool {
 	born := s.Stat.Born
-	if born.IsZero() || born.Before(j.started) && j.started.Sub(born) < granularity(born) {
+	if born.IsZero() || born.Before(j.started) && j.started.Sub(born) < tables.Tick(born) {
 		_, made := j.newborn.get(s.Path)
 		return !made
 	}

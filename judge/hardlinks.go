@@ -18,8 +18,6 @@ const (
 	// scanPatience is how long operations wait for one scan.
 	scanPatience = 30 * time.Second
 	maxScanners  = 8
-	// tick is more than the kernel's coarse clock, which stamps files, runs behind.
-	tick = 20 * time.Millisecond
 )
 
 var errScanSlow = fmt.Errorf("the search for denied files has taken over %v", scanPatience)
@@ -97,7 +95,7 @@ func (t *trial) twinSince(since time.Time, at *subject, face tables.Face) (*deni
 		return nil, err
 	}
 	// Making a link moves the file's ctime, so an older one has no name that the scan missed.
-	if at.Stat.Ctime.Before(s.started.Add(-granularity(at.Stat.Ctime))) {
+	if at.Stat.Ctime.Before(s.started.Add(-tables.Tick(at.Stat.Ctime))) {
 		return nil, nil
 	}
 	beside, err := t.listBeside(at)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -196,7 +197,7 @@ func BenchmarkJudge(b *testing.B) {
 		for i := range rows {
 			rules = append(rules, fmt.Sprintf([]string{"Read(*.x%d)", "Edit(/gen%d/**)", "Read(secret%d)"}[i%3], i))
 		}
-		r.start(rules...).pass(tick)
+		r.start(rules...).pass(20 * time.Millisecond)
 		for name, words := range map[string]string{"lookup": "lookup " + file, "open": "update " + file, "hard link": "lookup twin"} {
 			b.Run(fmt.Sprintf("%s/%d rows", name, rows), func(b *testing.B) {
 				op, ctx := r.op(words), b.Context()

@@ -268,7 +268,7 @@ func (e *epoch) list(dir *os.File, p *place, last *listing) (*listing, error) {
 		return last, err
 	}
 	l := &listing{id: st.Identity}
-	if e.judge.options.Now().Sub(st.Ctime) > granularity(st.Ctime) {
+	if e.judge.options.Now().Sub(st.Ctime) > tables.Tick(st.Ctime) {
 		l.ctime = st.Ctime
 	}
 	entries, err := dir.ReadDir(-1)
@@ -291,14 +291,6 @@ func (e *epoch) list(dir *os.File, p *place, last *listing) (*listing, error) {
 		}
 	}
 	return l, nil
-}
-
-// granularity is how long a filesystem may go on giving a time stamp like this one.
-func granularity(stamp time.Time) time.Duration {
-	if stamp.Nanosecond() == 0 {
-		return 2 * time.Second
-	}
-	return tick
 }
 
 func deniedAt(p *place) *deniedFile {
