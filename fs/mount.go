@@ -76,6 +76,9 @@ func mountAsRoot(point string, opts Options) (int, error) {
 	if opts.ReadOnly {
 		flags |= unix.MS_RDONLY
 	}
+	if opts.NoExec {
+		flags |= unix.MS_NOEXEC
+	}
 	err = unix.Mount(opts.Source, point, fsType, flags, MountData(device, 0, os.Getegid())+sharing(opts))
 	if err == nil {
 		return device, nil
@@ -104,6 +107,9 @@ func mountWithHelper(point string, opts Options) (int, error) {
 	options := fmt.Sprintf("nosuid,nodev,subtype=%s,fsname=%s,max_read=%d%s", subtype, name, maxTransfer, sharing(opts))
 	if opts.ReadOnly {
 		options += ",ro"
+	}
+	if opts.NoExec {
+		options += ",noexec"
 	}
 	theirs := os.NewFile(uintptr(pair[1]), "socket")
 	helper := exec.Command(fusermount, "-o", options, "--", point)

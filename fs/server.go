@@ -34,6 +34,8 @@ type Options struct {
 	Refusals func() []byte
 	// ReadOnly refuses every change with EROFS.
 	ReadOnly bool
+	// NoExec has [Mount] make a mount from which no program can be run.
+	NoExec bool
 	// AllowOther serves every user, with the kernel's permission checks on.
 	AllowOther bool
 	// SoleOwner reports every file as this process's user's. A user namespace that maps only that

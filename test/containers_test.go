@@ -60,9 +60,9 @@ func TestFstabFormWithoutTheHelper(t *testing.T) {
 		w.files("a.key")
 		mistyped := w.denyfs(w.src, w.mnt, "-o", "rw,dney=*.key")
 		w.equal("a mistyped option", []any{mistyped.status, isMounted(w.mnt)}, []any{2, false})
-		w.equal("mounting", w.denyfs(w.src, w.mnt, "-o", "rw,deny=*.key,dev,suid"), outcome{})
+		w.equal("mounting", w.denyfs(w.src, w.mnt, "-o", "rw,deny=*.key,dev,suid,noexec"), outcome{})
 		w.hidden("a.key")
-		w.contains(w.sh(w.tmp, "findmnt -rno OPTIONS mnt"), "rw,nosuid,nodev")
+		w.contains(w.sh(w.tmp, "findmnt -rno OPTIONS mnt"), "rw,nosuid,nodev,noexec")
 	})
 }
 

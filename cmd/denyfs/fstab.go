@@ -18,12 +18,12 @@ const helperName = "mount.fuse.denyfs"
 // changes the mount, which is always nosuid,nodev and keeps no access times of its own.
 var foreignOptions = strings.Fields(`
 	defaults auto noauto user nouser users owner group nofail _netdev comment silent loud
-	dev nodev suid nosuid exec async mand nomand iversion noiversion
+	dev nodev suid nosuid async mand nomand iversion noiversion
 	atime noatime diratime nodiratime relatime norelatime strictatime nostrictatime lazytime nolazytime
 	default_permissions nonempty`)
 
 // unappliedOptions are mount(8)'s too, but promise something, so leaving them out takes a warning.
-var unappliedOptions = strings.Fields(`noexec nosymfollow sync dirsync context fscontext defcontext rootcontext`)
+var unappliedOptions = strings.Fields(`nosymfollow sync dirsync context fscontext defcontext rootcontext`)
 
 // isFstabCall reports whether argv is mount(8)'s way to start a filesystem: SRC MNT -o OPTS.
 func isFstabCall(root *cobra.Command, argv []string) bool {
@@ -79,6 +79,8 @@ func fstabFlags(options []string, known *pflag.FlagSet) (flags, unapplied []stri
 		switch {
 		case option == "ro" || option == "rw":
 			readOnly = option == "ro"
+		case option == "exec":
+			flags = slices.DeleteFunc(flags, func(flag string) bool { return flag == "--noexec" })
 		case slices.Contains(foreignOptions, name) || strings.HasPrefix(strings.ToLower(name), "x-"):
 		case slices.Contains(unappliedOptions, name):
 			unapplied = append(unapplied, name)

@@ -18,7 +18,7 @@ import (
 
 type mountFlags struct {
 	serveFlags
-	allowOther, background bool
+	allowOther, noExec, background bool
 }
 
 func newMountCommand() *cobra.Command {
@@ -47,6 +47,7 @@ a program, use denyfs run, or give a container only MNT.`,
 	}
 	flags.register(cmd)
 	cmd.Flags().BoolVar(&flags.allowOther, "allow-other", false, "serve other users too, each with their own rights")
+	cmd.Flags().BoolVar(&flags.noExec, "noexec", false, "let no program be run from the mount")
 	cmd.Flags().BoolVar(&flags.background, "background", false, "return once mounted, and log to denyfs.log in the state folder")
 	return cmd
 }
@@ -80,7 +81,7 @@ func (f *mountFlags) mount(ctx context.Context, src, mnt string, terminal io.Wri
 	if err != nil {
 		return err
 	}
-	options.AllowOther = f.allowOther
+	options.AllowOther, options.NoExec = f.allowOther, f.noExec
 	server, err := at.mount(options)
 	if err != nil {
 		return err
@@ -104,7 +105,6 @@ func (f *mountFlags) mount(ctx context.Context, src, mnt string, terminal io.Wri
 
 // open reads the rules, and sees that nothing which the daemon needs lies under the mount.
 func (f *mountFlags) open(ctx context.Context, at places, terminal io.Writer) (*serving, error) {
-	f.mountpoint = at.mountpoint
 	config, err := f.config(at.given)
 	if err != nil {
 		return nil, err
@@ -112,7 +112,8 @@ func (f *mountFlags) open(ctx context.Context, at places, terminal io.Writer) (*
 	if err := at.keepOutside(config.StateDir, config.RuntimeDir, f.audit, f.hook); err != nil {
 		return nil, err
 	}
-	s, err := openServing(ctx, &f.serveFlags, at.given, terminal)
+	config.Mountpoint = at.mountpoint
+	s, err := openServing(ctx, &f.serveFlags, config, terminal)
 	if err != nil {
 		return nil, err
 	}

@@ -139,7 +139,11 @@ func withoutVariables(env, globs []string) ([]string, error) {
 
 func (f *runFlags) confine(cmd *cobra.Command, request sandbox.Request) (ended sandbox.Ending, err error) {
 	ctx, stderr := cmd.Context(), cmd.ErrOrStderr()
-	s, err := openServing(ctx, &f.serveFlags, request.Project, nil)
+	config, err := f.config(request.Project)
+	if err != nil {
+		return ended, err
+	}
+	s, err := openServing(ctx, &f.serveFlags, config, nil)
 	if err != nil {
 		return ended, err
 	}

@@ -27,8 +27,6 @@ type serveFlags struct {
 	ruleFlags
 	audit, hook              string
 	readOnly, sandbox, debug bool
-	// mountpoint is mount's MNT, made canonical.
-	mountpoint string
 }
 
 func (f *serveFlags) register(cmd *cobra.Command) {
@@ -59,7 +57,6 @@ func (f *serveFlags) config(root string) (rulesrc.Config, error) {
 	if err != nil {
 		return config, err
 	}
-	config.Mountpoint = f.mountpoint
 	if f.hook != "" {
 		if f.hook, err = exec.LookPath(f.hook); err == nil {
 			f.hook, err = filepath.Abs(f.hook)
@@ -90,13 +87,9 @@ type serving struct {
 	stop    context.CancelFunc // ends the watch on the rules
 }
 
-// openServing reads the rules of the project at root, which may be in any spelling.
+// openServing reads the rules of config, which flags gave.
 // The log goes to terminal or, if that is nil, to the state folder.
-func openServing(ctx context.Context, flags *serveFlags, root string, terminal io.Writer) (*serving, error) {
-	config, err := flags.config(root)
-	if err != nil {
-		return nil, err
-	}
+func openServing(ctx context.Context, flags *serveFlags, config rulesrc.Config, terminal io.Writer) (*serving, error) {
 	stateDir, err := dirs.State()
 	if err != nil {
 		return nil, err
