@@ -116,7 +116,7 @@ func narrowest(held, next []entry) []entry {
 			lingering[e.from.File] = true
 		}
 		if lost || e.row.Negated() && lingering[e.from.File] {
-			both = append(both, e)
+			both = append(both, entry{e.row.Lingering(), e.from})
 		}
 	}
 	for i, e := range next {

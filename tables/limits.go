@@ -45,7 +45,7 @@ func Expand(rows []Row) ([][]Pattern, error) {
 	written, segments := 0, 0
 	for i := range rows {
 		row := &rows[i]
-		if row.Group == "" && row.syntax != literalSyntax {
+		if row.Group == "" && row.syntax != literalSyntax && !row.lingering {
 			written++
 		}
 		if written > MaxRows {

@@ -45,7 +45,7 @@ var otherTools = strings.Fields(`* Agent Artifact AskUserQuestion Bash BashOutpu
 const mcpPrefix = "mcp__"
 
 // secondRule finds the seam in "Read(a), Read(b)", which as one pattern would guard neither.
-var secondRule = regexp.MustCompile(`\)[\s,;]*(Read|Edit|Write)\(`)
+var secondRule = regexp.MustCompile(`(?i)\)[\s,;]*(Read|(Multi)?Edit|Write|Bash|WebFetch)\(`)
 
 // Parse reads one rule, such as Read(secrets/**). Its error quotes the rule but not the source.
 func Parse(effect Effect, rule string, from Origin) (Row, error) {

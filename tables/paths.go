@@ -25,7 +25,8 @@ func QuoteGlob(path string) string {
 			glob.WriteRune(c)
 		}
 	}
-	return glob.String()
+	// A name such as "a), Read(b" must not pass for two rules.
+	return secondRule.ReplaceAllStringFunc(glob.String(), func(seam string) string { return strings.TrimSuffix(seam, "(") + `\(` })
 }
 
 // RuleFor spells the rule for one absolute path, from ~ if one of homes holds it. With tree set it ends in /**.

@@ -58,6 +58,7 @@ type Row struct {
 	negated         bool
 	caseSensitive   bool
 	covers          cover
+	lingering       bool
 }
 
 // syntax is the language that a row's text is in.
@@ -81,6 +82,12 @@ const (
 
 // Negated reports whether the row takes paths out of earlier rows, as Read(!p) does.
 func (r *Row) Negated() bool { return r.negated }
+
+// Lingering returns the row as one that has left its source and stays in force for a while. MaxRows does not count it.
+func (r Row) Lingering() Row {
+	r.lingering = true
+	return r
+}
 
 // Guards reports whether the row denies or asks, rather than letting something through.
 func (r *Row) Guards() bool { return r.Effect != Allow && !r.negated }

@@ -7,7 +7,7 @@ import (
 )
 
 // argumentNames are the labels that people copy from a tool's input, as in Read(file_path:.env).
-var argumentNames = []string{"file_path", "notebook_path", "path"}
+var argumentNames = []string{"file_path", "filePath", "notebook_path", "path"}
 
 // variables gives the anchor that a leading variable stands for.
 var variables = []struct{ name, anchor string }{
@@ -21,18 +21,61 @@ var variables = []struct{ name, anchor string }{
 }
 
 // escapeOnPurpose finds a backslash that no Windows path would have.
-var escapeOnPurpose = regexp.MustCompile(`^\\[*!]|\\[][}? ]`)
+var escapeOnPurpose = regexp.MustCompile(`^\\[*![]|\\[]}? ]`)
+
+var (
+	// quoted finds a pattern in quotes, plain or as a word processor curls them, and a variable in quotes at its start.
+	quoted = regexp.MustCompile(`^["'` + "`" + `“‘](.+)["'` + "`" + `”’]$|^"(\$[^"/]+)"(/.*)$`)
+	// braces finds an innermost list of alternatives, and spacedComma a comma with the spaces around it.
+	braces, spacedComma = regexp.MustCompile(`\{[^{}]*}`), regexp.MustCompile(`\s*,\s*`)
+	// namedHome finds a home as a shell names it, and one with slashes before it as if to say that it is absolute.
+	namedHome = regexp.MustCompile(`^/*~([a-z_][\w.-]*)?/`)
+)
+
+// maxListed bounds the patterns that are read out of one, as in Read(a, b).
+const maxListed = 64
 
 // spellings returns a deny or ask pattern as written, and then what it may have been meant as.
 func spellings(text string) []string {
 	found := []string{text}
-	for _, mend := range []func(string) string{dropArgumentName, dropQuotes, dropPrefixMark, useSlashes, useAnchor} {
-		text = mend(text)
+	keep := func(text string) {
 		if text != "" && !slices.Contains(found, text) && checkLimits(text) == nil {
 			found = append(found, text)
 		}
 	}
+	meant := []string{text}
+	// Only a comma with a space after it makes a list. A bare one is part of a name.
+	if whole := closeUpBraces(text); strings.Contains(whole, ", ") {
+		meant = append(meant, strings.SplitN(whole, ", ", maxListed)...)
+	}
+	for _, text := range meant {
+		for _, mend := range mends {
+			text = mend(text)
+			keep(text)
+		}
+	}
 	return found
+}
+
+// mends are applied in turn, each to what the one before has made.
+var mends = []func(string) string{
+	strings.TrimSpace, dropStrayBracket, dropArgumentName, dropQuotes, dropPrefixMark, dropQuotes, closeUpBraces, useSlashes, useAnchor,
+}
+
+func dropStrayBracket(text string) string {
+	if strings.Count(text, ")") > strings.Count(text, "(") {
+		return strings.TrimSuffix(text, ")")
+	}
+	return text
+}
+
+func closeUpBraces(text string) string {
+	if !strings.Contains(text, " ") {
+		return text
+	}
+	return braces.ReplaceAllStringFunc(text, func(list string) string {
+		return "{" + spacedComma.ReplaceAllString(strings.TrimSpace(list[1:len(list)-1]), ",") + "}"
+	})
 }
 
 func dropArgumentName(text string) string {
@@ -43,15 +86,10 @@ func dropArgumentName(text string) string {
 	return text
 }
 
-func dropQuotes(text string) string {
-	if len(text) > 2 && text[0] == text[len(text)-1] && strings.IndexByte("\"'`", text[0]) >= 0 {
-		return text[1 : len(text)-1]
-	}
-	return text
-}
+func dropQuotes(text string) string { return quoted.ReplaceAllString(text, "$1$2$3") }
 
 // dropPrefixMark drops the ":*" that rules for shell commands end in.
-func dropPrefixMark(text string) string { return strings.TrimSuffix(text, ":*") }
+func dropPrefixMark(text string) string { return strings.TrimSpace(strings.TrimSuffix(text, ":*")) }
 
 func useSlashes(text string) string {
 	if !strings.Contains(text, `\`) || escapeOnPurpose.MatchString(text) {
@@ -61,9 +99,9 @@ func useSlashes(text string) string {
 }
 
 func useAnchor(text string) string {
-	first, rest, _ := strings.Cut(text, "/")
+	first, rest, _ := strings.Cut(strings.TrimLeft(text, "/"), "/")
 	if !strings.ContainsAny(first, "$%") {
-		return text
+		return namedHome.ReplaceAllString(text, "~/")
 	}
 	for _, v := range variables {
 		if first == "$"+v.name || first == "${"+v.name+"}" || first == "%"+v.name+"%" {
