@@ -47,12 +47,16 @@ func (c *Config) anchor(l *layout, p tables.Placed, h homes) {
 	case tables.AtRoot:
 		l.add(site{Placed: p}, "/", head)
 	case tables.AtFolder:
-		l.add(site{Placed: p}, cmp.Or(p.Pattern.Folder, c.Project), head)
+		if folder := p.Pattern.Folder; path.Base(folder) == ".claude" && path.Dir(folder) == c.Home {
+			c.anchorAtHomes(l, p, path.Join(".claude", head), h)
+		} else {
+			l.add(site{Placed: p}, cmp.Or(folder, c.Project), head)
+		}
 		if p.Pattern.MaybeRooted {
 			l.add(site{Placed: p, ifExists: "/" + path.Join(strings.SplitN(head, "/", rootedDepth+1)[:rootedDepth]...)}, "/", head)
 		}
 	case tables.AtHome:
-		c.anchorAtHomes(l, p, h)
+		c.anchorAtHomes(l, p, head, h)
 	case tables.AnyDepth:
 		p.Reach, p.Head = tables.FromAnyDepth, head
 		s := site{Placed: p}
@@ -64,8 +68,7 @@ func (c *Config) anchor(l *layout, p tables.Placed, h homes) {
 	}
 }
 
-func (c *Config) anchorAtHomes(l *layout, p tables.Placed, h homes) {
-	head := p.Pattern.Head
+func (c *Config) anchorAtHomes(l *layout, p tables.Placed, head string, h homes) {
 	for _, home := range h.declared.spellings() {
 		l.add(site{Placed: p}, home, head)
 	}
@@ -75,9 +78,12 @@ func (c *Config) anchorAtHomes(l *layout, p tables.Placed, h homes) {
 	for _, home := range h.auxiliary.spellings() {
 		l.add(site{Placed: p, auxiliary: true}, home, head)
 	}
-	first, rest, _ := strings.Cut(head, "/")
-	for _, folder := range c.ConfigFolders[strings.ToLower(first)] {
-		l.add(site{Placed: p}, folder, rest)
+	// Such a folder is one or two names deep.
+	names := strings.SplitN(head, "/", 3)
+	for depth := 1; depth <= min(len(names), 2); depth++ {
+		for _, folder := range c.ConfigFolders[strings.ToLower(path.Join(names[:depth]...))] {
+			l.add(site{Placed: p}, folder, path.Join(names[depth:]...))
+		}
 	}
 	if h.heldAnywhere() {
 		for tables.Holds("..", head) {

@@ -119,13 +119,13 @@ func TestPathIsAlsoTriedAtTheRootIfItExistsThere(t *testing.T) {
 
 func TestConfigurationFolders(t *testing.T) {
 	onMachine(t, func(m *machine) {
-		environment := map[string]string{"CLAUDE_CONFIG_DIR": "/p/claude", "XDG_CONFIG_HOME": "/xdg"}
+		environment := map[string]string{"CLAUDE_CONFIG_DIR": "/p/claude", "XDG_CONFIG_HOME": "/xdg", "XDG_DATA_HOME": "/p/data"}
 		folders, err := ConfigFolders([]string{"/p/one", "/p/two"}, func(name string) string { return environment[name] })
 		m.equal("error", err, nil)
 		m.config.ConfigFolders = folders
 		m.link("/xdg", "/p/xdg")
-		m.place("Read(~/.sema/*.json)", "Read(~/.claude/keys)", "Read(~/.config/app)", "Read(~/.codex)")
-		m.denied("/p/one/a.json", "/p/two/a.json", "/p/claude/keys", "/p/xdg/app", "/users/me/.config/app")
+		m.place("Read(~/.sema/*.json)", "Read(~/.claude/keys)", "Read(~/.config/app)", "Read(~/.codex)", "Read(~/.local/share/keys)")
+		m.denied("/p/data/keys", "/p/one/a.json", "/p/two/a.json", "/p/claude/keys", "/p/xdg/app", "/users/me/.config/app")
 		m.allowed("/p/one/a.md", "/p/keys")
 	})
 }

@@ -24,7 +24,7 @@ type Config struct {
 	Mountpoint string
 	// Home is the declared home. One that is empty or relative counts as none.
 	Home string
-	// ConfigFolders gives further places for the rows under a folder of a home, by that folder's name.
+	// ConfigFolders gives further places for the rows under a folder of a home, by that folder's path in it.
 	ConfigFolders map[string][]string
 	System        System
 }
@@ -32,10 +32,13 @@ type Config struct {
 // ConfigFolders returns the configuration folders that --config-dir and the environment name.
 func ConfigFolders(configDirs []string, getenv func(string) string) (map[string][]string, error) {
 	named := map[string][]string{
-		".sema":   configDirs,
-		".claude": {getenv("CLAUDE_CONFIG_DIR")},
-		".codex":  {getenv("CODEX_HOME")},
-		".config": {getenv("XDG_CONFIG_HOME")},
+		".sema":        configDirs,
+		".claude":      {getenv("CLAUDE_CONFIG_DIR")},
+		".codex":       {getenv("CODEX_HOME")},
+		".config":      {getenv("XDG_CONFIG_HOME")},
+		".cache":       {getenv("XDG_CACHE_HOME")},
+		".local/share": {getenv("XDG_DATA_HOME")},
+		".local/state": {getenv("XDG_STATE_HOME")},
 	}
 	folders := map[string][]string{}
 	for name, given := range named {

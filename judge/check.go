@@ -36,7 +36,16 @@ func (j *Judge) Check(ctx context.Context, absPath string, face tables.Face) Rec
 			op.Op = tables.OpSetattr
 		}
 	}
-	return j.try(ctx, op)
+	record := j.try(ctx, op)
+	// An allow row can lift a name inside a folder that stays hidden.
+	for folder, _ := split(op.Path); !record.Verdict.Refuses() && !tables.Holds(folder, j.options.Project); folder, _ = split(folder) {
+		if st, _ := lstat(folder); st.IsDir() {
+			if above := j.try(ctx, &tables.Operation{Op: tables.OpLookup, Subject: *stop{path: folder, stat: st}.subject()}); above.Verdict.Refuses() {
+				return above
+			}
+		}
+	}
+	return record
 }
 
 // try judges an operation that nobody is making.

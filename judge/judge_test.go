@@ -145,8 +145,8 @@ func TestScope(t *testing.T) {
 
 func TestCheck(t *testing.T) {
 	r := newRig(t)
-	r.sh("put a key.pem go.mod; ln -s key.pem link; ln -s a fine.pem; ln -s loop loop; ln key.pem twin")
-	r.start("Read(*.pem)", "ask Edit(go.mod)")
+	r.sh("put a key.pem go.mod; ln -s key.pem link; ln -s a fine.pem; ln -s loop loop; ln key.pem twin; put ~/.aws/config")
+	r.start("Read(*.pem)", "ask Edit(go.mod)", "allow Read(config)")
 	for _, c := range []struct {
 		path string
 		face tables.Face
@@ -154,7 +154,7 @@ func TestCheck(t *testing.T) {
 	}{
 		{"src/a", tables.Write, audit.Allow}, {"src/new/deep", tables.Write, audit.Allow}, {"src", tables.Read, audit.Allow},
 		{"src/link", tables.Read, audit.Deny}, {"src/fine.pem", tables.Read, audit.Deny}, {"src/twin", tables.Read, audit.Deny},
-		{"mnt/key.pem", tables.Write, audit.Deny}, {"home/.ssh/id", tables.Read, audit.Deny},
+		{"mnt/key.pem", tables.Write, audit.Deny}, {"home/.ssh/id", tables.Read, audit.Deny}, {"home/.aws/config", tables.Read, audit.Deny},
 		{"src/go.mod", tables.Read, audit.Allow}, {"src/go.mod", tables.Write, audit.Ask}, {"src/loop", tables.Read, audit.Unread},
 	} {
 		if got := r.judge.Check(t.Context(), r.tmp+"/"+c.path, c.face); got.Verdict != c.want || got.Face != c.face.String() {

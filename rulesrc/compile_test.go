@@ -137,6 +137,10 @@ func TestEditingAFileAtTheLimitStaysWithinIt(t *testing.T) {
 		store.set("// every line moves\n" + lists(rules...))
 		r.pass(pollEvery)
 		r.reads("deny", "key0", "new")
+		// A negation changes the meaning of every row before it, and all of those linger.
+		store.set(lists(append(rules, "Read(!key6)")...))
+		r.pass(pollEvery)
+		r.reads("deny", "key6", "new")
 	})
 }
 

@@ -24,6 +24,7 @@ const (
 	untrusted    = "a project file can only narrow access"
 	agentsOwn    = "Claude Code's files give their deny rows only"
 	otherProject = "it is for another project"
+	doubtedKey   = "its key under \"projects\" could not be looked up"
 	relativeKey  = "its key under \"projects\" is not an absolute path"
 )
 

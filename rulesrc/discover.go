@@ -24,11 +24,14 @@ const (
 // ProjectFile is the name of denyfs's own rule file in a project.
 const ProjectFile = ".denyfs.json"
 
-const claudeFolder = ".claude"
+const (
+	claudeFolder   = ".claude"
+	claudeSettings = claudeFolder + "/settings.json"
+)
 
 // ProjectFiles returns the rule files that a folder may hold, relative to it.
 func ProjectFiles() []string {
-	return []string{ProjectFile, claudeFolder + "/settings.json", claudeFolder + "/settings.local.json"}
+	return []string{ProjectFile, claudeSettings, claudeFolder + "/settings.local.json"}
 }
 
 var (
@@ -127,6 +130,9 @@ func (f *finder) discoverProject() {
 			format := ruleFile{project: f.project, slash: folder, relative: folder, withheld: narrowOnly}
 			if name != ProjectFile {
 				format.claude, format.withheld = true, denyOnly
+			}
+			if name == claudeSettings {
+				format.unlessAt = f.host.claudeFolders()
 			}
 			f.discover(filepath.Join(folder, name), ProjectPartition, format)
 		}

@@ -140,6 +140,26 @@ func TestProjectsByEitherSpelling(t *testing.T) {
 	})
 }
 
+func TestTheUsersSettingsAreNoProjectsByAnotherSpelling(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.put(r.host.home+"/.claude/settings.json", lists("Read(/shop)", "Read(mine)"))
+		must(r, os.Symlink(r.host.home, r.host.home+"-link"))
+		r.host.home += "-link"
+		must(r, r.open(Config{}))
+		r.reads("deny", "mine")
+		r.reads("allow", "other")
+	})
+}
+
+func TestADanglingLinkIsNoAbsentFile(t *testing.T) {
+	withRig(t, func(r *rig) {
+		must(r, os.Symlink("dotfiles/rules.json", r.root+"/.denyfs.json"))
+		if err := r.open(Config{}); err == nil || !strings.Contains(err.Error(), "leads to no file") {
+			r.Errorf("got %v", err)
+		}
+	})
+}
+
 func TestBadStartsNameTheCause(t *testing.T) {
 	withRig(t, func(r *rig) {
 		must(r, syscall.Mkfifo(r.root+"/pipe", 0o600))

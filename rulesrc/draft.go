@@ -130,7 +130,7 @@ func (d *draft) makeRoom(lead, closing hujson.Extra, depth int) (before, after h
 	return slices.Concat(comments, []byte(d.newline+indent)), after
 }
 
-// remove takes out every row that is spelled as rule, and reports whether there was one.
+// remove takes out the row that add would have put in last, or else one that minds case. It reports whether there was one.
 func (d *draft) remove(effect tables.Effect, rule string) bool {
 	value := memberOf(d.top, "permissions")
 	if value != nil {
@@ -143,13 +143,15 @@ func (d *draft) remove(effect tables.Effect, rule string) bool {
 	if !ok {
 		return false
 	}
-	before := len(list.Elements)
-	for i := before - 1; i >= 0; i-- {
-		if w, err := rowOf(&list.Elements[i]); err == nil && w.rule == rule {
-			removeElement(list, i)
+	for _, wanted := range []written{{rule: rule}, {rule: rule, caseSensitive: true}} {
+		for i := range slices.Backward(list.Elements) {
+			if w, err := rowOf(&list.Elements[i]); err == nil && w == wanted {
+				removeElement(list, i)
+				return true
+			}
 		}
 	}
-	return len(list.Elements) < before
+	return false
 }
 
 // removeElement hands the comments around an element to what follows it.

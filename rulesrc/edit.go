@@ -78,7 +78,7 @@ func (e *Editor) Remove(changes ...Change) ([]Change, error) {
 			if row, err := c.row(); err == nil {
 				c.Rule = row.Rule
 			}
-			if !d.remove(c.Effect, c.Rule) && !slices.Contains(removed, c) {
+			if !slices.Contains(removed, c) && !d.remove(c.Effect, c.Rule) {
 				return fmt.Errorf("%s has no %s row %.80q: `denyfs rules` shows each row's spelling and source", e.path, c.Effect, c.Rule)
 			}
 			removed = append(removed, c)

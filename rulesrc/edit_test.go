@@ -60,6 +60,16 @@ func TestAddingARowAgainAfterItsNegation(t *testing.T) {
 	}
 }
 
+func TestRemoveSparesTheRowsThatWereThereBefore(t *testing.T) {
+	const text = `{"permissions": {"deny": [{"rule": "Read(K)", "caseSensitive": true}, "Read(*.k)", "Read(!a.k)"]}}` + "\n"
+	e, changes := editorOf(t, text), []Change{{tables.Deny, "K"}, {tables.Deny, "*.k"}}
+	_, err := e.Add(changes...)
+	must(t, err)
+	if _, err := e.Remove(changes...); textOf(t, e) != text {
+		t.Errorf("got %q, %v", textOf(t, e), err)
+	}
+}
+
 func TestARefusedEditChangesNothing(t *testing.T) {
 	add, remove := (*Editor).Add, (*Editor).Remove
 	for _, c := range []struct {

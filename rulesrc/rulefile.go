@@ -1,10 +1,12 @@
 package rulesrc
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/tailscale/hujson"
 
@@ -32,6 +34,8 @@ type ruleFile struct {
 	withheld map[tables.Effect]string
 	// claude marks a file of Claude Code's, whose next version may bring keys and tools that denyfs does not know.
 	claude bool
+	// unlessAt has the folders of the user's own files. One of those is no project's, by whatever path it was found.
+	unlessAt []string
 	// versioned marks a file that denyfs keeps for itself.
 	versioned bool
 }
@@ -50,9 +54,16 @@ type block struct {
 	slash, relative string
 	// leftOut, if set, is why none of its rules is in force.
 	leftOut string
+	// doubted says that it may be another project's, so only its deny and ask rules are.
+	doubted bool
 }
 
 func (f ruleFile) parse(name string, data []byte) (content, error) {
+	for _, folder := range f.unlessAt {
+		if own, _ := leadTogether(folder, filepath.Dir(name)); own {
+			return content{}, nil
+		}
+	}
 	t, err := decode(name, data)
 	if err != nil {
 		return content{}, err
@@ -123,23 +134,28 @@ func (p *parser) readProject(key string, member *hujson.ObjectMember) error {
 		return p.errorf(&member.Name, "key %.80q: %w", key, errNotUnicode)
 	case !filepath.IsAbs(key):
 		in.leftOut = relativeKey
-	case !p.project.isAt(key):
-		in.leftOut = otherProject
+	default:
+		ours, err := leadTogether(key, p.project.given, p.project.canonical)
+		if in.doubted = err != nil; !ours && !in.doubted {
+			in.leftOut = otherProject
+		}
 	}
 	return p.readBlock(&member.Value, `a member of "projects"`, in)
 }
 
-// isAt reports whether an absolute path leads to the project root.
-func (p project) isAt(path string) bool {
-	if clean := filepath.Clean(path); clean == p.given || clean == p.canonical {
-		return true
+// leadTogether reports whether an absolute path leads to a folder, given in any spellings. An error means that it may.
+func leadTogether(path string, spellings ...string) (bool, error) {
+	if slices.Contains(spellings, filepath.Clean(path)) {
+		return true, nil
 	}
 	there, err := os.Stat(path)
-	if err != nil {
-		return false
+	for _, noWay := range []syscall.Errno{syscall.ENOENT, syscall.ENOTDIR, syscall.EACCES, syscall.ELOOP, syscall.ENAMETOOLONG, syscall.EINVAL} {
+		if errors.Is(err, noWay) {
+			return false, nil
+		}
 	}
-	root, err := os.Stat(p.canonical)
-	return err == nil && os.SameFile(there, root)
+	folder, folderErr := os.Stat(spellings[len(spellings)-1])
+	return err == nil && folderErr == nil && os.SameFile(there, folder), err
 }
 
 func (p *parser) readBlock(value *hujson.Value, what string, in block) error {

@@ -52,6 +52,9 @@ func (p *parser) readRow(value *hujson.Value, effect tables.Effect, in block) er
 	}
 	row, err := tables.Parse(effect, w.rule, from)
 	leftOut := cmp.Or(in.leftOut, p.withheld[effect])
+	if in.doubted && effect == tables.Allow {
+		leftOut = cmp.Or(leftOut, doubtedKey)
+	}
 	switch {
 	case errors.Is(err, tables.ErrOtherTool):
 		p.leaveOut(effect, w.rule, from.Source, cmp.Or(in.leftOut, otherTool))

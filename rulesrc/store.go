@@ -83,15 +83,20 @@ func (f *fileStore) Read(context.Context) (Document, error) {
 // openRegular looks before it opens, since opening a device can have effects, and again after,
 // since the name may have been swapped in between.
 func openRegular(path string) (*os.File, fs.FileInfo, error) {
-	if _, err := regular(os.Stat(path)); err != nil {
+	info, err := os.Lstat(path)
+	if err == nil && info.Mode().Type() == fs.ModeSymlink {
+		if info, err = os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			return nil, nil, errors.New("it is a link that leads to no file: create that file, or remove the link")
+		}
+	}
+	if _, err := regular(info, err); err != nil {
 		return nil, nil, err
 	}
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 	if err != nil {
 		return nil, nil, withoutPath(err)
 	}
-	info, err := regular(file.Stat())
-	if err != nil {
+	if info, err = regular(file.Stat()); err != nil {
 		file.Close()
 		return nil, nil, err
 	}

@@ -74,6 +74,8 @@ var credentialRows = []builtin{
 	},
 	{
 		patterns: `~/.bash_history ~/.zsh_history ~/.zhistory ~/.histfile ~/.history ~/.sh_history ~/.ash_history
+			~/.config/zsh/.zsh_history ~/.config/zsh/.zhistory ~/.config/zsh/.histfile ~/.config/zsh/history
+			~/.cache/zsh/history ~/.local/state/zsh/history ~/.local/state/bash/history
 			~/.local/share/fish/fish_history ~/.local/share/atuin ~/.python_history ~/.node_repl_history
 			~/.psql_history ~/.mysql_history ~/.sqlite_history ~/.rediscli_history`,
 		reason: "a history keeps every secret that was ever typed",

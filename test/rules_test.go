@@ -189,3 +189,26 @@ func TestInitOnALargeTree(t *testing.T) {
 		w.contains(w.read(w.src+"/.denyfs.json"), `"Read(*.key)"`)
 	})
 }
+
+func TestRuleFilesAboveALinkToTheProjectHoldForEveryCommand(t *testing.T) {
+	each(t, func(w *world) {
+		w.files("sub/key.pem")
+		w.put(w.tmp+"/work/.denyfs.json", `{"permissions": {"deny": ["Read(*.pem)"]}}`)
+		w.sh(w.tmp, "git init -q src; ln -s ../src work/shop")
+		w.equal("check", w.exec(w.tmp, "denyfs", "check", "--workspace", "work/shop", "work/shop/sub/key.pem").status, 1)
+		w.equal("run", w.sh(w.tmp, "cd work/shop/sub; denyfs run -- ls"), "")
+	})
+}
+
+func TestProjectKeyOnADeadDiskKeepsItsDenies(t *testing.T) {
+	asRoot(t, func(w *world) {
+		w.files("a", ".env")
+		server, backing := w.remote(w.tmp + "/net")
+		w.must(os.Symlink(w.src, backing+"/shop"))
+		rules := w.put(w.tmp+"/rules.json", `{"projects": {"`+w.tmp+`/net/shop": {"deny": ["Read(a)"], "allow": ["Read(.env)"]}}}`)
+		w.equal("while it answers", w.denyfs("check", "--rules", rules, ".env").status, 0)
+		w.must(server.Kill())
+		w.eventually("the allow row stops", func() bool { return w.denyfs("check", "--rules", rules, ".env").status == 1 })
+		w.equal("the deny row", w.denyfs("check", "--rules", rules, "a").status, 1)
+	})
+}

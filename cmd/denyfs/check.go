@@ -86,7 +86,7 @@ func (f *checkFlags) openJudge(ctx context.Context, stderr io.Writer) (*judge.Ju
 	if err != nil {
 		return nil, err
 	}
-	config, err := f.config(root)
+	config, err := f.config(asSpelled(f.workspace, root))
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ overwrites a file.`,
 			if err != nil {
 				return err
 			}
-			_, snapshot, err := readRulesOnce(cmd.Context(), &flags, root)
+			_, snapshot, err := readRulesOnce(cmd.Context(), &flags, asSpelled(workspace, root))
 			if err != nil {
 				return err
 			}

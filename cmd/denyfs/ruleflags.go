@@ -80,6 +80,17 @@ func projectRoot(workspace string) (string, error) {
 	return root, nil
 }
 
+// asSpelled returns the path by which workspace, or else $PWD, leads to the canonical root.
+// The folders above that spelling can hold rule files too.
+func asSpelled(workspace, root string) string {
+	for path, err := filepath.Abs(workspace); err == nil && path != "/"; path = filepath.Dir(path) {
+		if canonical, _ := filepath.EvalSymlinks(path); canonical == root {
+			return path
+		}
+	}
+	return root
+}
+
 // isWorkTree asks only whether .git is there. Running git would run what the repository's config names,
 // and if a broken repository did not count, a confined program could widen its next root by breaking one.
 func isWorkTree(folder string) bool {

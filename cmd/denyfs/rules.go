@@ -46,7 +46,7 @@ where it is placed, and then each row that is left out, with the reason.`,
 			if err != nil {
 				return err
 			}
-			rules, snapshot, err := readRulesOnce(cmd.Context(), &flags, root)
+			rules, snapshot, err := readRulesOnce(cmd.Context(), &flags, asSpelled(workspace, root))
 			if err != nil {
 				return err
 			}

@@ -139,7 +139,7 @@ func withoutVariables(env, globs []string) ([]string, error) {
 
 func (f *runFlags) confine(cmd *cobra.Command, request sandbox.Request) (ended sandbox.Ending, err error) {
 	ctx, stderr := cmd.Context(), cmd.ErrOrStderr()
-	config, err := f.config(request.Project)
+	config, err := f.config(asSpelled(f.workspace, request.Project))
 	if err != nil {
 		return ended, err
 	}

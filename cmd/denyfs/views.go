@@ -114,7 +114,10 @@ func deviceOf(view *mountinfo.Info) string { return fmt.Sprintf("%d:%d", view.Ma
 func liveMounts() (mounts []control.Mount, silent error) {
 	runtime, _ := dirs.RuntimePath()
 	state, _ := dirs.StatePath()
-	for _, folder := range slices.Compact([]string{runtime, state}) {
+	if runtime == state { // This shell has none, though the mount's may have had the usual one.
+		runtime = fmt.Sprintf("/run/user/%d/denyfs", os.Geteuid())
+	}
+	for _, folder := range []string{runtime, state} {
 		found, err := control.Mounts(folder)
 		mounts = append(mounts, found...)
 		if !errors.Is(err, os.ErrNotExist) {
