@@ -83,6 +83,8 @@ type serving struct {
 	rules *rulesrc.Rules
 
 	judge   *judge.Judge
+	server  *fs.Server
+	served  chan struct{} // closed once server is set
 	control *control.Server
 	stop    context.CancelFunc // ends the watch on the rules
 }
@@ -117,6 +119,12 @@ func (s *serving) fsOptions(view judge.Options) (options fs.Options, err error) 
 	if s.judge, err = judge.New(view); err != nil {
 		return options, err
 	}
+	// A program can use the mount before serve is called, and the judge may then need the caches dropped.
+	s.served = make(chan struct{})
+	s.judge.OnChange(func() {
+		<-s.served
+		s.server.DropCaches()
+	})
 	// The socket comes before the mount, so that whoever sees the mount can ask it.
 	runtimeDir, err := dirs.Runtime()
 	if err != nil {
@@ -136,7 +144,8 @@ func (s *serving) fsOptions(view judge.Options) (options fs.Options, err error) 
 // unmount, which may be nil, is called for denyfs unmount.
 func (s *serving) serve(server *fs.Server, about control.Status, unmount func()) {
 	s.rules.OnChange(server.DropCaches)
-	s.judge.OnChange(server.DropCaches)
+	s.server = server
+	close(s.served)
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	go s.rules.Watch(ctx)
