@@ -1,8 +1,11 @@
 package judge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -108,7 +111,7 @@ func (t *trial) twinSince(since time.Time, at *subject, face tables.Face) (*deni
 func (t *trial) twinAmong(files []*deniedFile, at *subject, face tables.Face) *deniedFile {
 	for _, file := range files {
 		row := file.rows[face]
-		if row == nil || file.id != at.Stat.Identity || file.path == at.path {
+		if row == nil || file.id != at.Stat.Identity || file.path == at.path || file.lost && !file.born.Equal(at.Stat.Born) {
 			continue
 		}
 		if face == tables.Write || row.Group != tables.GroupEnv || !t.committed(file.path, at.Subject) {
@@ -144,19 +147,39 @@ func (t *trial) listBeside(at *subject) (*listing, error) {
 func (e *epoch) scanSince(ctx context.Context, on filesystem, since time.Time) (*scan, error) {
 	for {
 		s := e.latestScan(on, since)
-		if !finished(s.done) {
-			select {
-			case <-s.done:
-			case <-ctx.Done():
-				return nil, ctx.Err()
-			case <-time.After(scanPatience - e.judge.options.Now().Sub(s.started)):
-				return nil, errScanSlow
-			}
+		if err := s.await(ctx); err != nil {
+			return nil, err
 		}
 		if !s.started.Before(since) {
 			return s, s.err
 		}
 	}
+}
+
+func (s *scan) await(ctx context.Context) error {
+	if finished(s.done) {
+		return nil
+	}
+	select {
+	case <-s.done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(scanPatience - s.epoch.judge.options.Now().Sub(s.started)):
+		return errScanSlow
+	}
+}
+
+// awaitScans is for the move of a folder, which a running scan could miss at both its names.
+// No other scan starts meanwhile, as a rename excludes all other operations.
+func (e *epoch) awaitScans(ctx context.Context) (err error) {
+	e.links.mu.Lock()
+	scans := slices.Collect(maps.Values(e.links.scans))
+	e.links.mu.Unlock()
+	for _, s := range scans {
+		err = cmp.Or(err, s.await(ctx))
+	}
+	return err
 }
 
 // latestScan returns a finished scan that will do, or else the one to wait for.

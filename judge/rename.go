@@ -31,6 +31,11 @@ func (t *trial) relocate(from *subject) *verdict {
 	if refusal != nil {
 		return refusal
 	}
+	if from.isDir || to.isDir {
+		if err := t.epoch.awaitScans(t.ctx); err != nil {
+			return t.notReady(from.path, err, "Try again.")
+		}
+	}
 	return t.screenPaths(from.path, to.path)
 }
 

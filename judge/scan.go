@@ -3,6 +3,7 @@ package judge
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"runtime"
 	"sync"
@@ -27,6 +28,9 @@ type scan struct {
 	// helpers has a token for each goroutine that shares the work.
 	helpers chan struct{}
 
+	// disturbed is set if a folder changed during the walk, which may then have missed one that moved.
+	disturbed atomic.Bool
+
 	took time.Duration
 	// roots are the paths where a walk starts, and so where any other stops.
 	roots map[string]*scannedFolder
@@ -41,6 +45,9 @@ type scan struct {
 type deniedFile struct {
 	path string
 	id   tables.Identity
+	born time.Time
+	// lost marks a file that a disturbed walk did not find. Its inode number may have passed to another.
+	lost bool
 	rows [2]*tables.Row // by face
 }
 
@@ -63,7 +70,7 @@ func newScan(e *epoch, on filesystem) *scan {
 	return &scan{
 		epoch: e, on: on, mounts: e.judge.mounts.Load(), started: e.judge.options.Now(), done: make(chan struct{}),
 		helpers: make(chan struct{}, min(runtime.GOMAXPROCS(0), maxScanners)-1),
-		roots:   map[string]*scannedFolder{}, denied: map[tables.Identity][]*deniedFile{}, unlisted: map[uint32]error{},
+		roots:   map[string]*scannedFolder{}, unlisted: map[uint32]error{},
 	}
 }
 
@@ -75,13 +82,33 @@ func (s *scan) run() {
 		s.previous.Store(nil)
 	}()
 	s.findRoots()
+	if last != nil {
+		s.pass(last.roots, last.denied)
+		return
+	}
+	// The first scan has no earlier one to tell it what it has missed, so it looks again.
+	const mostPasses = 3
+	for i := 0; i == 0 || i < mostPasses && s.err == nil && s.disturbed.Swap(false); i++ {
+		s.pass(maps.Clone(s.roots), s.denied)
+	}
+}
+
+// pass walks every root. Unless all held still, what was denied before and is not found stays denied.
+func (s *scan) pass(roots map[string]*scannedFolder, before map[tables.Identity][]*deniedFile) {
+	s.denied = map[tables.Identity][]*deniedFile{}
 	for path := range s.roots {
-		var before *scannedFolder
-		if last != nil {
-			before = last.roots[path]
+		if s.roots[path], s.err = s.root(path, roots[path]); s.err != nil {
+			break
 		}
-		if s.roots[path], s.err = s.root(path, before); s.err != nil {
-			return
+	}
+	if s.err == nil && !s.disturbed.Load() {
+		return
+	}
+	for id, files := range before {
+		if s.denied[id] == nil {
+			for _, file := range files {
+				s.note(&deniedFile{path: file.path, id: id, born: file.born, lost: true, rows: file.rows})
+			}
 		}
 	}
 }
@@ -133,7 +160,7 @@ func (s *scan) root(path string, before *scannedFolder) (*scannedFolder, error) 
 		return s.walk(unix.AT_FDCWD, path, &p, before)
 	}
 	if file := deniedAt(&p); file != nil {
-		file.id = st.Identity
+		file.id, file.born = st.Identity, st.Born
 		s.note(file)
 	}
 	return nil, nil
@@ -149,12 +176,15 @@ func (s *scan) walk(parent int, name string, p *place, before *scannedFolder) (*
 	}
 	dir, err := openFolder(parent, name)
 	if err != nil {
-		return nil, s.failed(p.path, err)
+		return nil, s.missed(p.path, err)
 	}
 	defer dir.Close()
 	now := &scannedFolder{}
 	if now.listing, err = s.epoch.list(dir, p, before.listing); err != nil {
 		return nil, s.failed(p.path, err)
+	}
+	if now.ctime.IsZero() || now.ctime.After(s.started.Add(-tables.Tick(now.ctime))) {
+		s.disturbed.Store(true)
 	}
 	s.note(now.denied...)
 	if len(now.folders) == 0 {
@@ -213,7 +243,7 @@ func (s *scan) enter(dir *os.File, name string, parent *place, before *scannedFo
 	}
 	st, err := statAt(descriptor(dir), name)
 	if err != nil {
-		return nil, s.failed(parent.path, err)
+		return nil, s.missed(parent.path, err)
 	}
 	// Most folders hold no other, and have not changed: this one look settles them.
 	if before != nil && len(before.folders) == 0 && before.describes(st) {
@@ -230,6 +260,14 @@ func (s *scan) note(files ...*deniedFile) {
 	for _, file := range files {
 		s.denied[file.id] = append(s.denied[file.id], file)
 	}
+}
+
+// missed is failed for a folder that has just been listed in its parent.
+func (s *scan) missed(path string, err error) error {
+	if !errors.Is(err, unix.EACCES) {
+		s.disturbed.Store(true)
+	}
+	return s.failed(path, err)
 }
 
 // failed returns nil if the scan can go on without a path.
@@ -284,7 +322,7 @@ func (e *epoch) list(dir *os.File, p *place, last *listing) (*listing, error) {
 		if file := deniedAt(&child); file != nil {
 			st, err := statAt(descriptor(dir), entry.Name())
 			if err == nil {
-				file.id, l.denied = st.Identity, append(l.denied, file)
+				file.id, file.born, l.denied = st.Identity, st.Born, append(l.denied, file)
 			} else if !absent(err) {
 				return nil, err
 			}
