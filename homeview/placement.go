@@ -23,6 +23,9 @@ type Placement struct {
 // Whole reports whether every home and head could be followed to its end.
 func (p *Placement) Whole() bool { return p.whole }
 
+// SameRows reports whether two placements are of the same rows, wherever their heads have led.
+func (p *Placement) SameRows(other *Placement) bool { return p == other || slices.Equal(p.rows, other.rows) }
+
 // Homes returns each spelling of each home, the declared one's first.
 func (p *Placement) Homes() []string {
 	return slices.Concat(p.homes.declared.spellings(), p.homes.auxiliary.spellings())

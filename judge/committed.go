@@ -1,14 +1,21 @@
 package judge
 
 import (
+	"bytes"
+	"crypto/sha256"
+	"path"
 	"strings"
 
 	"github.com/denyfs/denyfs/internal/gitfiles"
 	"github.com/denyfs/denyfs/tables"
 )
 
-// maxHashed bounds the file that is compared with its entry. A larger one counts as changed.
-const maxHashed = 256 << 20
+const (
+	// maxHashed bounds the file that is compared with its entry. A larger one counts as changed.
+	maxHashed = 256 << 20
+	// maxText bounds the file that is also compared as text.
+	maxText = 1 << 20
+)
 
 // A blob is what an index says of a file's content.
 type blob struct {
@@ -19,7 +26,15 @@ type blob struct {
 
 // committed reports whether a file's bytes are those that git's index has for path.
 func (t *trial) committed(path string, s *tables.Subject) bool {
-	if !s.Stat.IsRegular() || s.Stat.Size > maxHashed {
+	switch {
+	case s.Stat.IsSymlink():
+		if text, err := readlink(s.Path); err != nil || !t.leadsToEnv(s.Path, text) {
+			return false
+		}
+		if t.authored(s) {
+			return true
+		}
+	case !s.Stat.IsRegular() || s.Stat.Size > maxHashed:
 		return false
 	}
 	for path, r := range t.indexes(path) {
@@ -41,6 +56,11 @@ func (b blob) is(s *tables.Subject) bool {
 	if b.size != 0 && int64(b.size) != s.Stat.Size {
 		return false
 	}
+	if s.Stat.Size <= maxText {
+		text, err := bytesOf(s, maxText)
+		// git may have ended the lines with CRLF as it checked the file out.
+		return err == nil && (b.id.Names(text) || b.id.Names(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))))
+	}
 	file, err := s.File.Open()
 	if err != nil {
 		return false
@@ -48,6 +68,39 @@ func (b blob) is(s *tables.Subject) bool {
 	defer file.Close()
 	same, err := b.id.MatchesBlob(file, s.Stat.Size)
 	return same && err == nil
+}
+
+// bytesOf returns a file's content, or a link's text.
+func bytesOf(s *tables.Subject, limit int64) ([]byte, error) {
+	if s.Stat.IsSymlink() {
+		text, err := readlink(s.Path)
+		return []byte(text), err
+	}
+	return content(s.File, s.Stat, limit)
+}
+
+// leadsToEnv reports whether a link names a denied env file beside it or in a folder above, as monorepos share one.
+// Such a link is no secret. Any other could lead what a person later saves there into a file that can be read.
+func (t *trial) leadsToEnv(link, text string) bool {
+	climb, name := path.Split(strings.TrimPrefix(text, "./"))
+	if strings.ReplaceAll(climb, "../", "") != "" || !strings.HasPrefix(name, ".env") {
+		return false
+	}
+	target := t.epoch.byName(path.Join(link, "..", text))
+	return target.match(tables.Read, false).Deny != nil
+}
+
+// author notes what the view has put at the name of an env file.
+func (t *trial) author(path string, text []byte) { t.judge.authored.put(path, sha256.Sum256(text)) }
+
+// authored reports whether an env file holds just what the view put there.
+func (t *trial) authored(s *tables.Subject) bool {
+	sum, known := t.judge.authored.get(s.Path)
+	if !known || s.Stat == nil {
+		return false
+	}
+	text, err := bytesOf(s, tables.MaxScreened)
+	return err == nil && sha256.Sum256(text) == sum
 }
 
 // keepOrphans remembers the env files of a repository whose index or .git file is being deleted.

@@ -98,14 +98,14 @@ func readlink(path string) (string, error) {
 	return string(text[:n]), nil
 }
 
-// renewCtime marks a file as just read, which moves its ctime and leaves its mtime.
-func renewCtime(path string) error {
+// touch marks a file as just read, which moves its ctime, and sets its mtime unless that is UTIME_OMIT.
+func touch(path string, mtime unix.Timespec) error {
 	f, err := openAt(unix.AT_FDCWD, path, unix.O_PATH)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	times := []unix.Timespec{{Nsec: unix.UTIME_NOW}, {Nsec: unix.UTIME_OMIT}}
+	times := []unix.Timespec{{Nsec: unix.UTIME_NOW}, mtime}
 	return unix.UtimesNanoAt(descriptor(f), "", times, unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW)
 }
 

@@ -62,6 +62,9 @@ func settledContent(s *tables.Subject, limit int64) ([]byte, error) {
 
 // screenWrite judges a write through a handle, which keeps its verdict in all but this.
 func (t *trial) screenWrite(at *subject) {
+	if _, made := t.judge.authored.get(at.path); made {
+		t.author(at.path, t.op.Content)
+	}
 	for _, row := range at.match(tables.Write, false).Asks {
 		switch a := rowAsk(at.path, tables.Write, row); {
 		case t.op.Size == 0:

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -14,36 +13,34 @@ import (
 	"github.com/denyfs/denyfs/tables"
 )
 
-// maxConfigs bounds the files that are read, since includes may form a loop.
-const maxConfigs = 64
-
 // FindGitPlaces is the [rulesrc.GitFinder] that goes with a Judge. It looks at the repository that holds root,
 // and leaves out a file that git could not read either. It may hang if the disk does.
 func FindGitPlaces(root, mountpoint string, global bool) []tables.GitPlace {
 	s := gitSurvey{root: root, mountpoint: mountpoint, top: root}
 	own := s.gitFolder()
-	if home := os.Getenv("HOME"); global {
-		s.readConfig("/etc/gitconfig")
-		s.readConfig(filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), home+"/.config"), "git/config"))
-		s.readConfig(cmp.Or(os.Getenv("GIT_CONFIG_GLOBAL"), home+"/.gitconfig"))
-	}
-	if own == "" {
-		return s.places
-	}
-	common := cmp.Or(s.pointer(join(own, "commondir"), gitfiles.ParseCommonDir), own)
-	if !strings.Contains(common+"/", "/.git/") {
+	common, settings := s.settings(own, global)
+	if common != "" && !strings.Contains(common+"/", "/.git/") {
 		s.add(tables.GitFile, common)
 	}
-	s.addLinkedHooks(join(common, "hooks"))
-	s.readConfig(join(common, "config"))
-	s.readConfig(join(own, "config.worktree"))
+	// Every value counts, whichever git would let win: the agent can remove a later setting, or change what a condition tests.
+	for _, setting := range settings {
+		switch {
+		case setting.Value == "", setting.Value == os.DevNull:
+		case setting.Key == "core.hookspath":
+			s.addHooks(setting.Path(s.top, os.Getenv("HOME")))
+		case setting.Includes():
+			s.add(tables.GitConfig, setting.Value)
+		}
+	}
+	if common != "" {
+		s.addLinkedHooks(join(common, "hooks"))
+	}
 	return s.places
 }
 
 type gitSurvey struct {
 	root, mountpoint string
 	top              string // of the work tree
-	configs          []string
 	places           []tables.GitPlace
 }
 
@@ -99,35 +96,17 @@ func (s *gitSurvey) gitFolder() string {
 	return ""
 }
 
-// readConfig takes every value and every include, whichever git would let win, since the agent can change
-// what a condition tests and can remove a later setting.
-func (s *gitSurvey) readConfig(file string) {
-	if !filepath.IsAbs(file) || len(s.configs) == maxConfigs || slices.Contains(s.configs, file) {
-		return
+// settings returns the common folder of a git folder, which may be "", and the settings that hold there.
+func (s *gitSurvey) settings(own string, global bool) (common string, _ []gitfiles.Setting) {
+	var files []string
+	if global {
+		files = gitfiles.UserConfigs(os.Getenv)
 	}
-	s.configs = append(s.configs, file)
-	settings, _ := gitfiles.ParseConfig(s.read(file, gitfiles.MaxConfigSize))
-	for _, setting := range settings {
-		switch key := setting.Key; {
-		case setting.Value == "", setting.Value == os.DevNull:
-		case key == "core.hookspath":
-			s.addHooks(configPath(s.top, setting.Value))
-		case key == "include.path", strings.HasPrefix(key, "includeif.") && strings.HasSuffix(key, ".path"):
-			included := configPath(filepath.Dir(file), setting.Value)
-			s.add(tables.GitConfig, included)
-			s.readConfig(included)
-		}
+	if own != "" {
+		common = cmp.Or(s.pointer(join(own, "commondir"), gitfiles.ParseCommonDir), own)
+		files = append(files, join(common, "config"), join(own, "config.worktree"))
 	}
-}
-
-func configPath(base, value string) string {
-	if home := os.Getenv("HOME"); strings.HasPrefix(value, "~/") && filepath.IsAbs(home) {
-		return filepath.Join(home, value[1:])
-	}
-	if filepath.IsAbs(value) {
-		base = "/"
-	}
-	return filepath.Join(base, value)
+	return common, gitfiles.ReadConfigs(files, os.Getenv("HOME"), func(path string) []byte { return s.read(path, gitfiles.MaxConfigSize) })
 }
 
 func (s *gitSurvey) addHooks(folder string) {

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/internal/hook"
-	"github.com/denyfs/denyfs/rulesrc"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -17,11 +17,11 @@ const (
 	failureLasts = 5 * time.Second
 )
 
-// screenings has the hook's decisions under one snapshot.
+// screenings has the hook's decisions under one set of rows.
 type screenings struct {
-	mu       sync.Mutex
-	snapshot *rulesrc.Snapshot
-	byPath   map[string]*screening
+	mu        sync.Mutex
+	placement *homeview.Placement
+	byPath    map[string]*screening
 }
 
 // A screening is one run of the hook. Its decision is set once done is closed.
@@ -31,15 +31,15 @@ type screening struct {
 	ended    time.Time
 }
 
-// screen returns the hook's run for a path, and starts one if need be. The run belongs
-// to no operation, so a caller that is interrupted does not spoil it for the next.
-func (j *Judge) screen(snapshot *rulesrc.Snapshot, path string) *screening {
+// screen returns the hook's run for a path, and starts one if need be. The run belongs to no operation.
+func (j *Judge) screen(placement *homeview.Placement, path string) *screening {
 	all := &j.screenings
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if all.snapshot != snapshot || len(all.byPath) > maxScreened {
-		all.snapshot, all.byPath = snapshot, map[string]*screening{}
+	if all.placement == nil || !placement.SameRows(all.placement) || len(all.byPath) > maxScreened {
+		all.byPath = map[string]*screening{}
 	}
+	all.placement = placement
 	s := all.byPath[path]
 	if s == nil || finished(s.done) && s.decision.Failed && j.options.Now().Sub(s.ended) > failureLasts {
 		s = &screening{done: make(chan struct{})}
@@ -60,7 +60,7 @@ func (t *trial) screenPaths(paths ...string) *verdict {
 	}
 	runs := make([]*screening, len(paths))
 	for i, path := range paths {
-		runs[i] = t.judge.screen(t.snapshot, path)
+		runs[i] = t.judge.screen(t.snapshot.Placement, path)
 	}
 	for i, run := range runs {
 		if !finished(run.done) {
@@ -78,14 +78,11 @@ func (t *trial) screenPaths(paths ...string) *verdict {
 	return nil
 }
 
+// awaitAll lets no signal end the wait, which is short: programs do not expect EINTR from a mkdir.
 func awaitAll(runs []*screening) func(context.Context) bool {
-	return func(ctx context.Context) bool {
+	return func(context.Context) bool {
 		for _, run := range runs {
-			select {
-			case <-run.done:
-			case <-ctx.Done():
-				return false
-			}
+			<-run.done
 		}
 		return true
 	}

@@ -3,6 +3,7 @@ package judge
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"path"
@@ -32,6 +33,8 @@ type Judge struct {
 	// orphans has the env files of the indexes that were deleted, and newborn the data files that were made.
 	orphans cache[string, blob]
 	newborn cache[string, bool]
+	// authored has a digest of what the view last put in each env file that it made.
+	authored cache[string, [sha256.Size]byte]
 	// openedConfigs has what each git config said when it was last opened for writing.
 	openedConfigs cache[string, []byte]
 	pointedAt     pointedAt

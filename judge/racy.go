@@ -2,6 +2,7 @@ package judge
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,13 +16,11 @@ import (
 //
 // git would then trust the other entries of that second too, and miss an edit
 // of the same size. So a file that has changed since its entry was made, but
-// within the same second, is shown with its ctime a second later.
+// within the same second, is shown with its ctime a second later, and its mtime
+// too where git is set to ignore the ctime.
 
 // unsettledFor is how long after a change an index may still come that has the file as it was before.
 const unsettledFor = 2 * time.Second
-
-// maxRacy is more entries than git checks out in a second. It keeps a forged index from holding up a rename.
-const maxRacy = 100_000
 
 // gitReads watches git begin its work: it opens a .git file, if there is one, and then the
 // index, before it looks at any tracked file. Until then, a repository costs nothing.
@@ -31,6 +30,11 @@ func (t *trial) gitReads(at *subject) *verdict {
 		return nil
 	}
 	needed := !t.newestDenied(r).IsZero()
+	if needed && !j.serves(r.gitDir) {
+		if wait := t.ageIndex(r); wait != nil {
+			return &verdict{Ruling: tables.Ruling{Await: wait}}
+		}
+	}
 	if needed == r.announced.Load() {
 		return nil
 	}
@@ -118,36 +122,26 @@ func (t *trial) shiftedFile(r *repo, path string, own *tables.Stat) *tables.Stat
 	}
 	st := *own
 	st.Ctime = later
+	if t.hidesEdit(r, entry, own) {
+		st.Mtime = own.Mtime.Add(time.Second)
+	}
 	return &st
+}
+
+// hidesEdit reports whether a later ctime alone would leave git blind to a file's edit.
+func (t *trial) hidesEdit(r *repo, entry gitfiles.Entry, st *tables.Stat) bool {
+	if entry.Mtime.Unix() != st.Mtime.Unix() && !entry.Mtime.Equal(st.Mtime.Add(time.Second)) {
+		return false
+	}
+	o := &t.judge.options
+	blind, err := bounded(t.ctx, t.judge.looks, func() (bool, error) {
+		_, settings := (&gitSurvey{root: o.Source, mountpoint: o.Mountpoint}).settings(r.gitDir, true)
+		return slices.ContainsFunc(settings, gitfiles.Setting.IgnoresCtime), nil
+	})
+	return blind || err != nil
 }
 
 // editedUnseen reports whether a file has changed since its entry was made, but within the same second.
 func editedUnseen(entry gitfiles.Entry, st *tables.Stat) bool {
 	return entry.Ctime.Unix() == st.Ctime.Unix() && !entry.Ctime.Equal(st.Ctime)
-}
-
-// markEdits is for the host's git, which sees no shifted time. It distrusts entries as new as the index,
-// but the view's git is about to carry them into a newer one. So each file that was edited unseen gets
-// a later ctime on the disk. This is the only change that the judge makes to the source.
-func (t *trial) markEdits(r *repo) {
-	newest, last := t.newestDenied(r), r.latest.Load()
-	if newest.IsZero() || last.stat == nil || last.index == nil || last.stat.Mtime.Unix() > newest.Unix() {
-		return
-	}
-	walk, seen := t.epoch.descent(r.top), 0
-	for entry := range last.index.All() {
-		if entry.Mtime.Unix() < last.stat.Mtime.Unix() {
-			continue
-		}
-		if seen++; seen > maxRacy {
-			return
-		}
-		p := walk.to(entry.Path)
-		if m := p.match(tables.Write, false); m.Deny != nil || !p.scope.Writable || !t.judge.serves(p.path) {
-			continue
-		}
-		if st, err := lstat(p.path); err == nil && editedUnseen(entry, st) {
-			_ = renewCtime(p.path) // Only its owner may. The view's git sees the edit regardless.
-		}
-	}
 }

@@ -58,6 +58,10 @@ func (t *trial) conceal(at *subject, d denial) verdict {
 		return *v
 	}
 	standIn, err := t.standIn(at, d)
+	// git apply closes the file before it asks for the attributes that the next index is to have.
+	if standIn != nil && t.op.Op == tables.OpLookup && d.envAlone && t.judge.options.Now().Sub(at.Stat.Ctime) < unsettledFor && t.authored(at.Subject) {
+		return verdict{Ruling: tables.Ruling{Allowed: true, Fleeting: true}}
+	}
 	if standIn != nil && (t.op.Op == tables.OpLookup || t.op.Op == tables.OpList) {
 		t.judge.trackedNotice.Do(t.judge.tellTracked)
 		return verdict{Ruling: tables.Ruling{Allowed: true, Stat: standIn, StandIn: true, Entry: noEntry}}
@@ -92,7 +96,8 @@ func (t *trial) entry(s *tables.Subject) tables.Ruling {
 		r = allow.Ruling
 		r.Stat, r.Fleeting = t.shifted(&at)
 	}
-	r.Fleeting = r.Fleeting || d.envAlone || d.err != nil
+	// No event in this folder tells that a twin has gone.
+	r.Fleeting = r.Fleeting || d.envAlone || d.twin || d.err != nil
 	return r
 }
 
@@ -139,6 +144,11 @@ func (t *trial) leadsOut(link *subject, stops []stop) *verdict {
 		d := t.denial(&there, tables.Read)
 		if d.err != nil {
 			return t.denied(link, tables.Read, d)
+		}
+		if !d.denies() && s.stat.IsDir() {
+			// Nothing behind the link is judged, so a folder counts as denied if any name in it would be, as in ~/.ssh.
+			inside := t.epoch.named(&there.place, "\x00")
+			d.row = inside.match(tables.Read, false).Deny
 		}
 		if d.denies() {
 			return t.deniedBy(link.path, tables.Read, d.row, "it is a link that leads out of the view to a place that %s denies")

@@ -35,6 +35,8 @@ type repo struct {
 	latest  atomic.Pointer[reading]
 	// announced says that no times are cached from before the shifting began.
 	announced atomic.Bool
+	// aged is the last index that ageIndex has dealt with.
+	aged atomic.Pointer[tables.Stat]
 	// size is its share of repos.bytes.
 	size int64
 }

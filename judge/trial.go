@@ -124,7 +124,7 @@ func (t *trial) remember(at *subject) {
 	case tables.OpRename:
 		t.vouch(at.Stat, 0)
 		if r := t.repoOf(t.op.To.Path); r != nil && r.announced.Load() {
-			t.markEdits(r)
+			t.replaceIndex(r, at)
 		}
 	default:
 	}

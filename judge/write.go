@@ -42,6 +42,10 @@ func (t *trial) write(at *subject) *verdict {
 		return t.outOfScope(at, tables.Write, d.row)
 	}
 	if !d.denies() || d.envAlone && t.envAllows(at) {
+		if making := t.op.Op == tables.OpCreate || t.op.Op == tables.OpSymlink; making && d.envAlone && !t.dry {
+			t.screen = true
+			t.author(at.path, []byte(t.op.Target))
+		}
 		t.fleeting = t.fleeting || d.envAlone || !at.isDir && t.judge.repos.shifts(at.path)
 		return nil
 	}
@@ -55,8 +59,11 @@ func (t *trial) envAllows(at *subject) bool {
 		return t.op.Flags&unix.O_ACCMODE == unix.O_WRONLY
 	case tables.OpSetattr, tables.OpSetxattr, tables.OpTruncate:
 		return at.Created && at.Stat.IsRegular()
+	case tables.OpSymlink:
+		return at.Stat == nil && t.leadsToEnv(at.path, t.op.Target)
 	case tables.OpUnlink:
-		return t.committed(at.path, at.Subject)
+		// git removes what it has just written before any index says so, as in am, or ever will, as after a conflict.
+		return t.committed(at.path, at.Subject) || t.authored(at.Subject)
 	case tables.OpRename:
 		return !t.receives(at) && t.committed(at.path, at.Subject)
 	default:

@@ -1,9 +1,12 @@
 package test
 
 import (
+	"errors"
 	"os"
 	"slices"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/denyfs/denyfs/internal/audit"
 )
@@ -52,6 +55,40 @@ func TestHardLinksMadeWhileMounted(t *testing.T) {
 	})
 }
 
+func TestHardLinkIsListedOnceItsDeniedNameHasGone(t *testing.T) {
+	each(t, func(w *world) {
+		w.files("b/.env", "a/other")
+		w.sh(w.src, "ln b/.env a/notes")
+		w.mount()
+		w.warm()
+		w.equal("listed", w.listed("a/notes"), false)
+		w.must(os.Remove(w.src + "/b/.env"))
+		w.eventually("the name is listed", func() bool { return w.listed("a/notes") })
+	})
+}
+
+// The search for denied files could miss a folder at both its names.
+func TestRaceMovedFoldersFreeNoHardLink(t *testing.T) {
+	bySide(t, func(w *world, side string) {
+		w.sh(w.src, "mkdir -p {a,z}/{1..500}")
+		w.files("a/api/.env", "plain")
+		w.sh(w.src, "ln a/api/.env notes; ln plain twin")
+		w.mount()
+		w.hidden("notes")
+		for until := time.Now().Add(3 * time.Second); time.Now().Before(until) && !w.Failed(); {
+			var moving sync.WaitGroup
+			moving.Go(func() {
+				for range 100 {
+					w.noError(errors.Join(os.Rename(side+"/a/api", side+"/z/api"), os.Rename(side+"/z/api", side+"/a/api")))
+				}
+			})
+			w.shown("twin")
+			w.equal("the link is readable", w.readable("notes"), false)
+			moving.Wait()
+		}
+	})
+}
+
 func TestClosingAFolderDoesNotFreeItsHardLinks(t *testing.T) {
 	each(t, func(w *world) {
 		w.files("api/.env", "single")
@@ -96,7 +133,7 @@ func TestLinksOutOfTheViewAreFollowedToTheirEnd(t *testing.T) {
 		w.mount("--deny", "*.pem")
 		w.sh(w.mnt, `ln -s ../src/key.pem relative; ln -s .ssh/id ~/hop; ln -s ~/hop chain; ln -s ~/.ssh door
 			ln -s door/id through; ln -s notes ~/turning; ln -s ~/turning turned; ln -s "$PWD/turned" home`)
-		w.neverReadable("relative", "chain", "through")
+		w.neverReadable("relative", "chain", "through", "door/id")
 		w.shown("turned", "home")
 		w.sh(w.home, "ln -sfn .ssh/id turning")
 		w.eventually("the turned link is refused", func() bool { return !w.readable("turned") })

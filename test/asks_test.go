@@ -244,3 +244,17 @@ func TestApprovedWriteInPlaceIsStillJudgedByContent(t *testing.T) {
 		w.equal("the settings", w.sh(w.src, "git config core.pager; git config user.name; git config core.editor"), "less\nme\n./x\n")
 	})
 }
+
+func TestSignalDoesNotFailACallThatTheHookScreens(t *testing.T) {
+	each(t, func(w *world) {
+		hook := w.put(w.tmp+"/hook", "#!/bin/sh\nsleep 0.2")
+		w.must(os.Chmod(hook, 0o755))
+		w.mount("--hook", hook)
+		w.sh(w.mnt, `python3 -c 'import os, signal
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
+os.mkdir("made")
+signal.setitimer(signal.ITIMER_REAL, 0)'`)
+		w.equal("the source", w.list(w.src), []string{"made"})
+	})
+}

@@ -123,6 +123,77 @@ func TestGitChecksOutCommittedEnvFiles(t *testing.T) {
 	})
 }
 
+func TestGitRebasesOverACommittedEnvFile(t *testing.T) {
+	each(t, func(w *world) {
+		w.files("a", ".env.development")
+		w.gitCommitAll(w.src)
+		w.sh(w.src, `git branch topic; for n in 1 2; do echo $n > .env.development; git commit -qam env; done; git checkout -q topic
+			for n in 1 2 3; do echo $n >> a; git commit -qam $n; done; git branch other; git format-patch --stdout ..main > ../patches`)
+		w.mount()
+		w.sh(w.mnt, "git rebase -q main; git checkout -q --detach main; git cherry-pick main..other")
+		w.gitStatusIs(w.mnt, "")
+		w.equal("after am", w.sh(w.mnt, "git checkout -q other; git am -q ../patches; cat .env.development"), "2\n")
+		w.gitStatusIs(w.mnt, "")
+	})
+}
+
+func TestGitLeavesAConflictInAnEnvFile(t *testing.T) {
+	each(t, func(w *world) {
+		w.put(w.src+"/.env", "0\n")
+		w.gitCommitAll(w.src)
+		w.sh(w.src, "git branch topic; echo 1 > .env; git commit -qam 1; git checkout -q topic; echo 2 > .env; git commit -qam 2")
+		w.mount()
+		w.equal("after a reset", w.sh(w.mnt, "git merge -q main >&2 || git reset -q --hard; cat .env"), "2\n")
+		w.equal("the second merge", w.exec(w.mnt, "git", "merge", "main").status, 1)
+		w.files(".env")
+		w.exec(w.mnt, "git", "reset", "--hard")
+		w.equal("what the host has put there since", w.read(w.src+"/.env"), secret)
+	})
+}
+
+func TestGitClonesLinkedAndConvertedEnvFiles(t *testing.T) {
+	each(t, func(w *world) {
+		w.put(w.tmp+"/origin/web/.env.test", "1\n")
+		w.sh(w.tmp+"/origin", "echo '.env.test text eol=crlf' > .gitattributes; ln -s ../.env web/.env")
+		w.gitCommitAll(w.tmp + "/origin")
+		w.sh(w.tmp+"/origin", "git checkout -qb next; echo 2 > web/.env.test; ln -sf ../.env.local web/.env; git commit -qam next")
+		w.mount()
+		got := w.sh(w.mnt, "git clone -q -b main ../origin .; git checkout -q next; git checkout -q main; cat web/.env.test; readlink web/.env")
+		w.equal("checked out", got, "1\r\n../.env\n")
+		w.gitStatusIs(w.mnt, "")
+		w.files(".env")
+		w.neverReadable("web/.env")
+	})
+}
+
+func TestGitInAFreshWorktreeAsTheSource(t *testing.T) {
+	each(t, func(w *world) {
+		w.put(w.tmp+"/origin/key.pem", secret)
+		w.put(w.tmp+"/origin/main.go", "code")
+		w.gitCommitAll(w.tmp + "/origin")
+		w.sh(w.tmp+"/origin", "git worktree add -q ../src; sleep 0.02; printf edit > ../src/main.go")
+		w.mount("--deny", "*.pem")
+		w.gitStatusIs(w.mnt, " M main.go\n")
+		w.gitStatusIs(w.src, " M main.go\n")
+	})
+}
+
+func TestGitThatIgnoresTheCtimeSeesAnEdit(t *testing.T) {
+	for _, setting := range []string{"core.trustctime false", "core.checkStat minimal"} {
+		t.Run(strings.Fields(setting)[0], func(t *testing.T) {
+			each(t, func(w *world) {
+				w.sh(w.tmp, "git config --global "+setting)
+				w.gitCloneAndEdit()
+				w.mount("--deny", "*.pem")
+				w.gitStatusIs(w.mnt, " M main.go\n")
+				w.sh(w.mnt, "sleep 1; echo more >> other.go; git commit -qm other other.go")
+				w.gitStatusIs(w.mnt, " M main.go\n")
+				w.gitStatusIs(w.src, " M main.go\n")
+			})
+		})
+	}
+}
+
 func TestGitIndexRevealsNothing(t *testing.T) {
 	each(t, func(w *world) {
 		w.files("f")

@@ -1,6 +1,7 @@
 package gitfiles
 
 import (
+	"bytes"
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
@@ -13,6 +14,12 @@ type ObjectID string
 
 // String spells the id as git does.
 func (id ObjectID) String() string { return hex.EncodeToString([]byte(id)) }
+
+// Names reports whether id is that of a blob with this content.
+func (id ObjectID) Names(content []byte) bool {
+	same, _ := id.MatchesBlob(bytes.NewReader(content), int64(len(content)))
+	return same
+}
 
 // MatchesBlob reports whether content is exactly size bytes long, and is the
 // blob that id names. It reads at most one byte more than size.

@@ -1,0 +1,65 @@
+package gitfiles
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// maxConfigs bounds the files that are read for one list of settings.
+const maxConfigs = 64
+
+// UserConfigs returns the config files that git reads for every repository.
+func UserConfigs(getenv func(string) string) []string {
+	home := getenv("HOME")
+	return []string{
+		"/etc/gitconfig",
+		filepath.Join(cmp.Or(getenv("XDG_CONFIG_HOME"), home+"/.config"), "git/config"),
+		cmp.Or(getenv("GIT_CONFIG_GLOBAL"), home+"/.gitconfig"),
+	}
+}
+
+// ReadConfigs lists the settings of some config files and of all that they include, whatever the condition.
+// An include's value is made absolute. read returns nil for a file that cannot be read, and one that does not parse has no settings.
+func ReadConfigs(files []string, home string, read func(path string) []byte) (all []Setting) {
+	files = slices.Clone(files)
+	for i := 0; i < min(len(files), maxConfigs); i++ {
+		if !filepath.IsAbs(files[i]) {
+			continue
+		}
+		settings, _ := ParseConfig(read(files[i]))
+		for _, s := range settings {
+			if s.Includes() {
+				if s.Value = s.Path(filepath.Dir(files[i]), home); len(files) < maxConfigs && !slices.Contains(files, s.Value) {
+					files = append(files, s.Value)
+				}
+			}
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+// Includes reports whether the setting names a further config file.
+func (s Setting) Includes() bool {
+	return s.Value != "" && (s.Key == "include.path" || strings.HasPrefix(s.Key, "includeif.") && strings.HasSuffix(s.Key, ".path"))
+}
+
+// IgnoresCtime reports whether the setting has git tell a changed file by its mtime and size alone.
+func (s Setting) IgnoresCtime() bool {
+	value := strings.ToLower(s.Value)
+	return s.Key == "core.checkstat" && value == "minimal" ||
+		s.Key == "core.trustctime" && !s.Bare && slices.Contains([]string{"false", "no", "off", "0", ""}, value)
+}
+
+// Path returns the value as a clean path. A relative one starts at base.
+func (s Setting) Path(base, home string) string {
+	switch {
+	case strings.HasPrefix(s.Value, "~/") && filepath.IsAbs(home):
+		return filepath.Join(home, s.Value[1:])
+	case filepath.IsAbs(s.Value):
+		return filepath.Clean(s.Value)
+	}
+	return filepath.Join(base, s.Value)
+}

@@ -1,0 +1,81 @@
+package judge
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/gitfiles"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// The host's git sees no shifted time, and nor does any git for an index that lies outside the view.
+// For them, times are moved on the disk. These are the only changes that the judge makes there.
+
+// maxRacy is more entries than git checks out in a second. It keeps a forged index from holding up a rename.
+const maxRacy = 100_000
+
+// racyIndex returns a repository's index if git would open a denied file because of its time, and the time that it needs.
+func (t *trial) racyIndex(r *repo) (_ *reading, needed time.Time) {
+	newest, last := t.newestDenied(r), r.latest.Load()
+	if newest.IsZero() || last.stat == nil || last.index == nil || last.stat.Mtime.Unix() > newest.Unix() {
+		return nil, needed
+	}
+	return last, time.Unix(newest.Unix()+1, 0)
+}
+
+// replaceIndex is for the rename of a new index into place. The view's git has carried
+// into it, unchecked, the entries that were as new as the old one.
+func (t *trial) replaceIndex(r *repo, incoming *subject) {
+	if last, _ := t.racyIndex(r); last != nil && incoming.Stat != nil {
+		var next reading
+		if next.parse(incoming.path, incoming.Stat); next.index != nil {
+			t.markEdits(r, next.index, last.stat.Mtime)
+		}
+	}
+}
+
+// ageIndex returns the wait in which an index outside the view gets the time that it needs, or nil if there is nothing to try.
+func (t *trial) ageIndex(r *repo) func(context.Context) bool {
+	last, needed := t.racyIndex(r)
+	if last == nil || time.Until(needed) > time.Second || sameVersion(r.aged.Load(), last.stat) {
+		return nil
+	}
+	later := trial{judge: t.judge, ctx: t.judge.life, epoch: t.epoch}
+	return func(context.Context) bool {
+		// An edit could still share its entry's second until then.
+		time.Sleep(time.Until(needed) + tables.Tick(time.Now()))
+		path := join(r.gitDir, "index")
+		if st, _ := lstat(path); sameVersion(st, last.stat) {
+			later.markEdits(r, last.index, st.Mtime)
+			_ = touch(path, unix.NsecToTimespec(needed.UnixNano())) // If it fails, git calls the denied files modified.
+		}
+		r.aged.Store(last.stat)
+		return true
+	}
+}
+
+// markEdits makes git notice each file that was edited unseen, among the entries no older than since.
+func (t *trial) markEdits(r *repo, index *gitfiles.Index, since time.Time) {
+	walk, seen := t.epoch.descent(r.top), 0
+	for entry := range index.All() {
+		if entry.Mtime.Unix() < since.Unix() {
+			continue
+		}
+		if seen++; seen > maxRacy {
+			return
+		}
+		p := walk.to(entry.Path)
+		if m := p.match(tables.Write, false); m.Deny != nil || !p.scope.Writable || !t.judge.serves(p.path) {
+			continue
+		}
+		if st, err := lstat(p.path); err == nil && editedUnseen(entry, st) {
+			mtime := unix.Timespec{Nsec: unix.UTIME_OMIT}
+			if t.hidesEdit(r, entry, st) {
+				mtime = unix.NsecToTimespec(st.Mtime.Add(time.Second).UnixNano())
+			}
+			_ = touch(p.path, mtime) // Only its owner may. The view's git sees the edit regardless.
+		}
+	}
+}
