@@ -1,6 +1,8 @@
 package fs
 
 import (
+	"math"
+
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
@@ -74,6 +76,14 @@ func (f *filesystem) applyAttrs(in *fuse.SetAttrIn, fd int, i *info) (err error)
 	step(ownerFields, func() error {
 		uid, _ := in.GetUID()
 		gid, _ := in.GetGID()
+		// Programs that keep a file's owner set the one that they were shown, which must not replace the true one.
+		const unchanged = math.MaxUint32
+		if f.opts.SoleOwner && uid == f.self.Uid {
+			uid = unchanged
+		}
+		if f.opts.SoleOwner && gid == f.self.Gid {
+			gid = unchanged
+		}
 		return unix.Fchownat(fd, "", int(int32(uid)), int(int32(gid)), unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW)
 	})
 	step(fuse.FATTR_MODE, func() error { return unix.Chmod(procPath(fd), in.Mode&0o7777) })

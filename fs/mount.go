@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -124,6 +125,8 @@ func mountWithHelper(point string, opts Options) (int, error) {
 }
 
 func runHelper(helper *exec.Cmd) error {
+	// A signal to this process group asks for an unmount, and must not kill the helper that does it.
+	helper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	said, err := helper.CombinedOutput()
 	switch {
 	case errors.Is(err, exec.ErrNotFound):

@@ -142,6 +142,50 @@ func TestRunInAWorktree(t *testing.T) {
 	})
 }
 
+func TestRunPrunesNoOtherWorktree(t *testing.T) {
+	each(t, func(w *world) {
+		w.sh(w.src, `git init -q; git commit -q --allow-empty -m one; git worktree add -q ../one; git worktree add -q ~/two
+			touch -d '4 months ago' .git/worktrees/*/index`)
+		w.put(w.tmp+"/one/notes", secret)
+		w.put(w.tmp+"/elsewhere/.git", "gitdir: "+secret)
+		w.put(w.src+"/.git/worktrees/forged/gitdir", w.tmp+"/elsewhere/.git")
+		w.prints(w.confined(w.src, "cat ../one/notes ../elsewhere/.git; git gc -q && git worktree prune && ls -A ../one"), ".git")
+		w.prints(w.confined(w.home+"/two", "git worktree prune && echo done"), "done")
+		w.equal("the work trees that git knows", w.list(w.src+"/.git/worktrees"), []string{"one", "two"})
+	})
+}
+
+func TestRunShowsWhatYourGitConfigurationNames(t *testing.T) {
+	each(t, func(w *world) {
+		w.files("main.go", "private.txt")
+		w.put(w.home+"/notes", secret)
+		w.put(w.home+"/dot/ignore", "private.txt")
+		w.put(w.home+"/dot/work", "[core]\nexcludesFile = ~/dot/ignore\n[include]\npath = ../.cache/made\n")
+		w.put(w.home+"/.cache/made", "[commit]\ntemplate = ~/notes\n")
+		w.sh(w.src, "git init -q; git config --global include.path dot/work")
+		w.prints(w.confined(w.src, "cat ~/notes; git add -A; git ls-files"), "main.go")
+	})
+}
+
+func TestRunWithMovedFoldersOfTheHome(t *testing.T) {
+	each(t, func(w *world) {
+		w.put(w.home+"/xdg/huggingface/token", secret)
+		w.put(w.home+"/tmp/old", secret)
+		w.Setenv("XDG_CACHE_HOME", w.home+"/xdg")
+		w.Setenv("TMPDIR", w.home+"/tmp")
+		w.prints(w.confined(w.src, "cat ~/xdg/huggingface/token ~/tmp/old; dirname $(mktemp)"), "/tmp")
+	})
+}
+
+func TestRunKeepsTheGroupOfAFile(t *testing.T) {
+	asRoot(t, func(w *world) {
+		w.files("shared")
+		w.sh(w.src, "chgrp 5000 . shared; chmod g+s .")
+		w.confined(w.src, "sed -i s/o/0/ shared; cp -p shared copy")
+		w.equal("groups", w.sh(w.src, "stat -c %g shared copy"), "5000\n5000\n")
+	})
+}
+
 func TestRunCannotWidenTheNextRun(t *testing.T) {
 	each(t, func(w *world) {
 		w.put(w.home+"/Documents/pkg/will", secret)

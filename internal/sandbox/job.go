@@ -15,7 +15,7 @@ import (
 // relayed are the signals that are meant for the command when the daemon gets them.
 var relayed = []syscall.Signal{
 	unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM,
-	unix.SIGABRT, unix.SIGVTALRM, unix.SIGPWR,
+	unix.SIGABRT, unix.SIGVTALRM, unix.SIGPWR, unix.SIGIO, unix.SIGSYS, unix.SIGTRAP,
 	unix.SIGWINCH, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU, unix.SIGCONT,
 }
 

@@ -154,6 +154,10 @@ func (p *Plan) addScratch() {
 		case !filepath.IsAbs(path) || isMachinery(path) || crossesLink:
 		case anyHolds(privateFolders, path):
 			p.addIfFree(mount{Kind: mountFolder, Path: path})
+		case variable == "TMPDIR" && p.isMounted(path):
+			if !p.Scope(path).Writable { // It lies in the home, for one, and is not shown.
+				p.setenv(variable, "/tmp")
+			}
 		case variable == "TMPDIR":
 			p.addIfFree(mount{Kind: mountPrivate, Path: path})
 		}
@@ -183,5 +187,9 @@ func (p *Plan) chooseDir() {
 	}
 	p.Notices = append(p.Notices, "The working directory is not in the view, so the command starts in the project root.")
 	p.dir = p.request.Project
-	p.env = append(slices.DeleteFunc(p.env, func(variable string) bool { return strings.HasPrefix(variable, "PWD=") }), "PWD="+p.dir)
+	p.setenv("PWD", p.dir)
+}
+
+func (p *Plan) setenv(name, value string) {
+	p.env = append(slices.DeleteFunc(p.env, func(variable string) bool { return strings.HasPrefix(variable, name+"=") }), name+"="+value)
 }

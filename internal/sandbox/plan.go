@@ -118,6 +118,8 @@ func surveyListed(request Request, homes []string, table mountTable) *survey {
 	s.addSystem()
 	s.closeHomes(table)
 	s.addTable(homeEntries...)
+	s.addOtherWorktrees()
+	s.addGitSettings()
 	s.addToolchains()
 	if pwd, ok := s.find(s.getenv("PWD"), wayOnly, ""); ok && pwd.path == request.Dir {
 		s.add(pwd)

@@ -230,19 +230,24 @@ func TestToolchainsThatPathLeadsInto(t *testing.T) {
 	for _, name := range []string{
 		".tool/bin/x", ".tool/lib/x", ".tool/login", "venv/bin/x", "venv/pyvenv.cfg", "venv/data",
 		"repo/bin/x", "repo/lib/x", "repo/.git/HEAD", "go/bin/x", "go/pkg/tool/x", "go/src/x",
-		".local/share/app/versions/1", ".local/share/mail/x",
+		".local/share/app/versions/1", ".local/share/mail/x", "repo/tools/bin/x", "repo/tools/lib/x",
+		"repo/.venv/bin/x", "repo/.venv/pyvenv.cfg", ".nvm/.git/HEAD", ".nvm/v1/bin/x", ".nvm/v1/lib/x",
 	} {
 		h.put("@/home/"+name, "")
 	}
 	h.put("@/outside/bin/x", "")
 	h.link("@/home/.local/bin/app", "../share/app/versions/1")
-	h.setenv("PATH=@/home:@/home/.tool/bin:@/home/venv/bin:@/home/repo/bin:@/home/go/bin:@/home/.local/bin:@/outside/bin:.")
+	h.setenv("PATH=@/home:@/home/.tool/bin:@/home/venv/bin:@/home/repo/bin:@/home/go/bin:@/home/.local/bin:@/outside/bin:." +
+		":@/home/repo/tools/bin:@/home/repo/.venv/bin:@/home/.nvm/v1/bin")
 	h.expect(h.plan(), map[string]string{
 		"@/home/.tool/bin/x":                 "ra",
 		"@/home/.tool/lib/x":                 "ra",
 		"@/home/.tool/login":                 "",
 		"@/home/venv/data":                   "ra",
-		"@/home/repo/bin/x":                  "ra",
+		"@/home/repo/bin/x":                  "r",
+		"@/home/repo/tools/lib/x":            "r",
+		"@/home/repo/.venv/bin/x":            "ra",
+		"@/home/.nvm/v1/lib/x":               "ra",
 		"@/home/go/src/x":                    "",
 		"@/home/repo/lib/x":                  "",
 		"@/home/.local/share/app/versions/1": "ra",

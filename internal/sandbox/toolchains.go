@@ -62,9 +62,12 @@ func (s *survey) addToolchain(dir string) (place, bool) {
 	if !ok || !bin.isDir() {
 		return bin, false
 	}
-	s.add(bin)
 	if bin.access == wayOnly {
+		s.add(bin)
 		return bin, false
+	}
+	if s.inCheckout(bin.path) {
+		bin.access = settings
 	}
 	top := filepath.Dir(bin.path)
 	// A command can make ~/go/pkg/tool, for one, and must not pass ~/go off as a toolchain.
@@ -77,12 +80,24 @@ func (s *survey) addToolchain(dir string) (place, bool) {
 	case filepath.Base(bin.path) != "bin", holdsAny(top, s.homes), filepath.Base(top) == ".local", s.look(filepath.Join(top, ".git")).exists:
 		parts = nil
 	case slices.ContainsFunc(toolchainMarks, hasMark):
-		parts = []string{"."}
+		parts, bin.access = []string{"."}, toolchain
 	}
+	s.add(bin)
 	for _, part := range parts {
-		if p, ok := s.findUnasked(filepath.Join(top, part), toolchain, onPath); ok && p.exists() {
+		if p, ok := s.findUnasked(filepath.Join(top, part), bin.access, onPath); ok && p.exists() {
 			s.add(p)
 		}
 	}
 	return bin, true
+}
+
+// inCheckout reports whether a folder is part of another project in a home, whose secrets only the rows for any depth would hide.
+// Version managers are git checkouts too, and are listed.
+func (s *survey) inCheckout(folder string) bool {
+	for ; anyHolds(s.homes, folder) && !slices.Contains(s.homes, folder); folder = filepath.Dir(folder) {
+		if s.look(filepath.Join(folder, ".git")).exists {
+			return !anyHolds(s.paths(toolchain), folder)
+		}
+	}
+	return false
 }
