@@ -42,11 +42,16 @@ type content struct {
 
 func (c *content) add(row tables.Row, from tables.Origin) {
 	c.entries = append(c.entries, entry{row, from})
+	for _, part := range row.Parts() {
+		if row, err := tables.Parse(row.Effect, part, from); err == nil && row.Guards() {
+			c.entries = append(c.entries, entry{row, from})
+		}
+	}
 }
 
 func (c *content) addFixed(rows ...tables.Row) {
 	for _, row := range rows {
-		c.add(row, tables.Origin{})
+		c.entries = append(c.entries, entry{row: row})
 	}
 }
 

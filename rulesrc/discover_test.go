@@ -160,6 +160,18 @@ func TestADanglingLinkIsNoAbsentFile(t *testing.T) {
 	})
 }
 
+func TestRulesRunTogetherInOneRowAllGuard(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.put(r.root+"/.denyfs.json", lists("Edit(a); read(b), Bash(c)"))
+		must(r, r.open(Config{Deny: []string{"read(d) read(e)"}}))
+		r.reads("deny", "b", "d", "e")
+		r.reads("allow", "a", "c")
+		if got := r.verdict(tables.Write, "a"); got != "deny" {
+			r.Errorf("writing a: %s", got)
+		}
+	})
+}
+
 func TestBadStartsNameTheCause(t *testing.T) {
 	withRig(t, func(r *rig) {
 		must(r, syscall.Mkfifo(r.root+"/pipe", 0o600))

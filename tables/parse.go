@@ -45,7 +45,22 @@ var otherTools = strings.Fields(`* Agent Artifact AskUserQuestion Bash BashOutpu
 const mcpPrefix = "mcp__"
 
 // secondRule finds the seam in "Read(a), Read(b)", which as one pattern would guard neither.
-var secondRule = regexp.MustCompile(`(?i)\)[\s,;]*(Read|(Multi)?Edit|Write|Bash|WebFetch)\(`)
+var secondRule = regexp.MustCompile(`\)[\s,;]*(Read|Edit|Write)\(`)
+
+// looseSeam is any other place where a second rule may start, as in "read(a), Bash(b)". It may as well be part of a name.
+var looseSeam = regexp.MustCompile(`\)[\s,;]*(\w+\()`)
+
+// Parts returns the rules that a deny or ask row may have been meant as, if it looks like several.
+func (r *Row) Parts() (parts []string) {
+	start := 0
+	for _, seam := range looseSeam.FindAllStringSubmatchIndex(r.Rule, maxListed) {
+		parts, start = append(parts, r.Rule[start:seam[0]+1]), seam[2]
+	}
+	if parts == nil || !r.Guards() {
+		return nil
+	}
+	return append(parts, r.Rule[start:])
+}
 
 // Parse reads one rule, such as Read(secrets/**). Its error quotes the rule but not the source.
 func Parse(effect Effect, rule string, from Origin) (Row, error) {

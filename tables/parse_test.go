@@ -124,8 +124,6 @@ func TestRefusedRules(t *testing.T) {
 		{Deny, "", nil, "no tool"},
 		{Deny, "Read(oops", nil, "Read(oops"},
 		{Deny, "Read(a), Read(b)", nil, "one pattern"},
-		{Deny, "read(a); edit(b)", nil, "one pattern"},
-		{Deny, "Read(a), Bash(curl:*)", nil, "one pattern"},
 		{Deny, "Read( )", nil, "empty"},
 		{Deny, "Read(a\x00)", nil, "NUL"},
 		{Deny, "Read(" + strings.Repeat("a", MaxPatternBytes+1) + ")", ErrLimit, "4,096 bytes"},

@@ -27,7 +27,7 @@ func newMountCommand() *cobra.Command {
 		Use:   "mount [flags] SRC MNT",
 		Short: "Show the folder SRC at MNT, minus what the rules deny",
 		Long: `Show the folder SRC at MNT, minus what the rules deny, and log each refusal.
-SIGINT or SIGTERM unmounts. MNT is created if it is missing.
+SIGINT, SIGTERM or SIGHUP unmounts. MNT is created if it is missing.
 
 A mount is a filter: a program that can reach SRC can go round it. To confine
 a program, use denyfs run, or give a container only MNT.`,
