@@ -24,7 +24,9 @@ type Placement struct {
 func (p *Placement) Whole() bool { return p.whole }
 
 // SameRows reports whether two placements are of the same rows, wherever their heads have led.
-func (p *Placement) SameRows(other *Placement) bool { return p == other || slices.Equal(p.rows, other.rows) }
+func (p *Placement) SameRows(other *Placement) bool {
+	return p == other || slices.Equal(p.rows, other.rows)
+}
 
 // Homes returns each spelling of each home, the declared one's first.
 func (p *Placement) Homes() []string {

@@ -23,20 +23,24 @@ func UserConfigs(getenv func(string) string) []string {
 // ReadConfigs lists the settings of some config files and of all that they include, whatever the condition.
 // An include's value is made absolute. read returns nil for a file that cannot be read, and one that does not parse has no settings.
 func ReadConfigs(files []string, home string, read func(path string) []byte) (all []Setting) {
-	files = slices.Clone(files)
-	for i := 0; i < min(len(files), maxConfigs); i++ {
-		if !filepath.IsAbs(files[i]) {
-			continue
+	seen := map[string]bool{}
+	var include func(file string)
+	include = func(file string) {
+		if !filepath.IsAbs(file) || seen[file] || len(seen) == maxConfigs {
+			return
 		}
-		settings, _ := ParseConfig(read(files[i]))
+		seen[file] = true
+		settings, _ := ParseConfig(read(file))
 		for _, s := range settings {
 			if s.Includes() {
-				if s.Value = s.Path(filepath.Dir(files[i]), home); len(files) < maxConfigs && !slices.Contains(files, s.Value) {
-					files = append(files, s.Value)
-				}
+				s.Value = s.Path(filepath.Dir(file), home)
+				include(s.Value)
 			}
 			all = append(all, s)
 		}
+	}
+	for _, file := range files {
+		include(file)
 	}
 	return all
 }
