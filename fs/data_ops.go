@@ -1,6 +1,7 @@
 package fs
 
 import (
+	"errors"
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -78,6 +79,10 @@ func (f *filesystem) change(cancel <-chan struct{}, who *fuse.InHeader, h *handl
 func (e edit) outcome(fd int) (tables.Operation, error) {
 	op := tables.Operation{Op: tables.OpWrite}
 	reader, err := reopen(fd, unix.O_RDONLY)
+	if errors.Is(err, unix.EACCES) {
+		op.Size = tables.MaxScreened + 1 // as for any content that cannot be shown
+		return op, nil
+	}
 	if err != nil {
 		return op, err
 	}

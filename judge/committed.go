@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/denyfs/denyfs/internal/gitfiles"
@@ -79,15 +80,19 @@ func bytesOf(s *tables.Subject, limit int64) ([]byte, error) {
 	return content(s.File, s.Stat, limit)
 }
 
-// leadsToEnv reports whether a link names a denied env file beside it or in a folder above, as monorepos share one.
+// leadsToEnv reports whether a link names .env, or its own name, beside it or in a folder above, as monorepos share one.
 // Such a link is no secret. Any other could lead what a person later saves there into a file that can be read.
+// Its folder can be moved up or down, so the name must also be denied at the project root and above it.
 func (t *trial) leadsToEnv(link, text string) bool {
 	climb, name := path.Split(strings.TrimPrefix(text, "./"))
-	if strings.ReplaceAll(climb, "../", "") != "" || !strings.HasPrefix(name, ".env") {
+	if strings.ReplaceAll(climb, "../", "") != "" || name != ".env" && name != path.Base(link) {
 		return false
 	}
-	target := t.epoch.byName(path.Join(link, "..", text))
-	return target.match(tables.Read, false).Deny != nil
+	project := t.judge.options.Project
+	return !slices.ContainsFunc([]string{path.Join(link, "..", text), join(project, name), path.Join(project, "..", name)}, func(target string) bool {
+		p := t.epoch.byName(target)
+		return p.scope.Shown && p.match(tables.Read, false).Deny == nil
+	})
 }
 
 // author notes what the view has put at the name of an env file.

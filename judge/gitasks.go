@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/denyfs/denyfs/tables"
 )
@@ -28,6 +29,8 @@ func (t *trial) raiseGit(at *subject, a ask) {
 	renamedIn := op == tables.OpRename && t.receives(at)
 	var err error
 	switch {
+	case op == tables.OpUnlink && (part == tables.GitHook || part == tables.GitConfig) && !strings.Contains(at.path, "/.git/"):
+		t.raise(a) // A checkout would remove it, and then be refused the new one.
 	case slices.Contains(harmless[part], op):
 	case op == tables.OpRename && at.isDir && part != tables.GitMark: // What it holds is compared entry by entry.
 	case isPointer(part) && (op == tables.OpCreate || op == tables.OpOpen):

@@ -110,9 +110,9 @@ func (s *gitSurvey) settings(own string, global bool) (common string, _ []gitfil
 }
 
 func (s *gitSurvey) addHooks(folder string) {
-	// husky rewrites its "_" folder at every npm install, with stubs that run the hooks in the folder above.
-	if above, name := split(folder); name == "_" {
-		folder = above
+	// husky rewrites its "_" folder from node_modules at every npm install, which must not fail.
+	if _, name := split(folder); name == "_" {
+		return
 	}
 	s.add(tables.GitHooks, folder)
 	s.addLinkedHooks(folder)

@@ -30,6 +30,8 @@ type Judge struct {
 
 	repos         repos
 	trackedNotice sync.Once
+	// userIgnoresCtime reads the home only once, since that may hang.
+	userIgnoresCtime func() bool
 	// orphans has the env files of the indexes that were deleted, and newborn the data files that were made.
 	orphans cache[string, blob]
 	newborn cache[string, bool]
@@ -62,6 +64,7 @@ func New(o Options) (*Judge, error) {
 	}
 	j := &Judge{options: o, started: o.Now(), looks: make(chan struct{}, maxLooks)}
 	j.life, j.end = context.WithCancel(context.Background())
+	j.userIgnoresCtime = sync.OnceValue(func() bool { return j.ignoresCtime(j.life, "") })
 	if err := j.start(); err != nil {
 		j.end()
 		return nil, err

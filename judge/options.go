@@ -44,6 +44,8 @@ type Options struct {
 	Rules      Rules
 	// Scope narrows the view. If it is nil, every path is shown and writable.
 	Scope func(path string) Scope
+	// ReadOnly says that the view refuses every change, so the judge moves no time on the disk for git either.
+	ReadOnly bool
 	// Sandbox admits an operation whose asks are all sandbox_local.
 	Sandbox bool
 	// Hook is a program that screens each path about to be written.

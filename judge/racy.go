@@ -133,12 +133,16 @@ func (t *trial) hidesEdit(r *repo, entry gitfiles.Entry, st *tables.Stat) bool {
 	if entry.Mtime.Unix() != st.Mtime.Unix() && !entry.Mtime.Equal(st.Mtime.Add(time.Second)) {
 		return false
 	}
-	o := &t.judge.options
-	blind, err := bounded(t.ctx, t.judge.looks, func() (bool, error) {
-		_, settings := (&gitSurvey{root: o.Source, mountpoint: o.Mountpoint}).settings(r.gitDir, true)
+	return t.judge.userIgnoresCtime() || t.judge.ignoresCtime(t.ctx, r.gitDir)
+}
+
+// ignoresCtime looks at a git folder's configuration or, given none, at the user's.
+func (j *Judge) ignoresCtime(ctx context.Context, gitDir string) bool {
+	ignores, _ := bounded(ctx, j.looks, func() (bool, error) {
+		_, settings := (&gitSurvey{root: j.options.Source, mountpoint: j.options.Mountpoint}).settings(gitDir, gitDir == "")
 		return slices.ContainsFunc(settings, gitfiles.Setting.IgnoresCtime), nil
 	})
-	return blind || err != nil
+	return ignores
 }
 
 // editedUnseen reports whether a file has changed since its entry was made, but within the same second.

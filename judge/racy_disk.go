@@ -39,7 +39,7 @@ func (t *trial) replaceIndex(r *repo, incoming *subject) {
 // ageIndex returns the wait in which an index outside the view gets the time that it needs, or nil if there is nothing to try.
 func (t *trial) ageIndex(r *repo) func(context.Context) bool {
 	last, needed := t.racyIndex(r)
-	if last == nil || time.Until(needed) > time.Second || sameVersion(r.aged.Load(), last.stat) {
+	if last == nil || t.judge.options.ReadOnly || time.Until(needed) > time.Second || sameVersion(r.aged.Load(), last.stat) {
 		return nil
 	}
 	later := trial{judge: t.judge, ctx: t.judge.life, epoch: t.epoch}
@@ -47,8 +47,7 @@ func (t *trial) ageIndex(r *repo) func(context.Context) bool {
 		// An edit could still share its entry's second until then.
 		time.Sleep(time.Until(needed) + tables.Tick(time.Now()))
 		path := join(r.gitDir, "index")
-		if st, _ := lstat(path); sameVersion(st, last.stat) {
-			later.markEdits(r, last.index, st.Mtime)
+		if st, _ := lstat(path); sameVersion(st, last.stat) && later.markEdits(r, last.index, st.Mtime) {
 			_ = touch(path, unix.NsecToTimespec(needed.UnixNano())) // If it fails, git calls the denied files modified.
 		}
 		r.aged.Store(last.stat)
@@ -57,17 +56,19 @@ func (t *trial) ageIndex(r *repo) func(context.Context) bool {
 }
 
 // markEdits makes git notice each file that was edited unseen, among the entries no older than since.
-func (t *trial) markEdits(r *repo, index *gitfiles.Index, since time.Time) {
-	walk, seen := t.epoch.descent(r.top), 0
+// It reports false if it had to leave one, such as a write-denied file or another user's.
+func (t *trial) markEdits(r *repo, index *gitfiles.Index, since time.Time) bool {
+	walk, seen, all := t.epoch.descent(r.top), 0, true
 	for entry := range index.All() {
 		if entry.Mtime.Unix() < since.Unix() {
 			continue
 		}
 		if seen++; seen > maxRacy {
-			return
+			return false
 		}
 		p := walk.to(entry.Path)
-		if m := p.match(tables.Write, false); m.Deny != nil || !p.scope.Writable || !t.judge.serves(p.path) {
+		if !t.judge.serves(p.path) {
+			all = false
 			continue
 		}
 		if st, err := lstat(p.path); err == nil && editedUnseen(entry, st) {
@@ -75,7 +76,8 @@ func (t *trial) markEdits(r *repo, index *gitfiles.Index, since time.Time) {
 			if t.hidesEdit(r, entry, st) {
 				mtime = unix.NsecToTimespec(st.Mtime.Add(time.Second).UnixNano())
 			}
-			_ = touch(p.path, mtime) // Only its owner may. The view's git sees the edit regardless.
+			all = p.match(tables.Write, false).Deny == nil && p.scope.Writable && touch(p.path, mtime) == nil && all
 		}
 	}
+	return all
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -105,8 +106,8 @@ func (s *scan) pass(roots map[string]*scannedFolder, before map[tables.Identity]
 		return
 	}
 	for id, files := range before {
-		if s.denied[id] == nil {
-			for _, file := range files {
+		for _, file := range files {
+			if !slices.ContainsFunc(s.denied[id], func(found *deniedFile) bool { return found.rows == file.rows }) {
 				s.note(&deniedFile{path: file.path, id: id, born: file.born, lost: true, rows: file.rows})
 			}
 		}

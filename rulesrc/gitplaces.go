@@ -5,12 +5,17 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/denyfs/denyfs/tables"
 )
 
-// maxGitPlaces bounds the rows that git's configuration can add.
-const maxGitPlaces = 256
+const (
+	// maxGitPlaces bounds the rows that git's configuration can add.
+	maxGitPlaces = 256
+	// userGitPatience is how long the start waits for the user's git configuration, which may include a file on a hung disk.
+	userGitPatience = time.Second
+)
 
 // GitFinder returns the places from which git takes hooks and configuration for a project, by their absolute paths.
 // It is given the canonical root and the mount point, and reads the user's own configuration only if global is set.
@@ -22,7 +27,9 @@ type GitFinder func(root, mountpoint string, global bool) []tables.GitPlace
 // Its text has each place as one byte for the part, then the path, then a NUL.
 type gitStore struct {
 	name string
-	find func() []tables.GitPlace
+	find func(global bool) []tables.GitPlace
+	// readUsers reads the user's configuration, if that is wanted, at its first call.
+	readUsers func()
 
 	mu     sync.Mutex
 	places []tables.GitPlace
@@ -34,14 +41,36 @@ func (f *finder) addGitPlaces(c *Config) {
 		return
 	}
 	root := f.project.canonical
-	store := &gitStore{name: within(root, ".git/config"), find: func() []tables.GitPlace { return c.GitPlaces(root, c.Mountpoint, !c.NoDiscover) }}
+	store := &gitStore{name: within(root, ".git/config"), readUsers: func() {}}
+	store.find = func(global bool) []tables.GitPlace { return c.GitPlaces(root, c.Mountpoint, global) }
+	if !c.NoDiscover {
+		store.readUsers = sync.OnceFunc(func() {
+			done := make(chan struct{})
+			go func() {
+				defer close(done)
+				store.add(store.find(true))
+			}()
+			select {
+			case <-done:
+			case <-time.After(userGitPatience):
+			}
+		})
+	}
 	f.sources = append(f.sources, &source{store: store, partition: ProjectPartition, parse: parseGitPlaces, optional: true})
 }
 
 func (g *gitStore) Name() string { return g.name }
 
 func (g *gitStore) Read(context.Context) (Document, error) {
-	found := g.find()
+	g.readUsers()
+	if text := g.add(g.find(false)); text != nil {
+		return Document{Text: text}, nil
+	}
+	return Document{}, errNoFile
+}
+
+// add returns the text with the new places in it.
+func (g *gitStore) add(found []tables.GitPlace) []byte {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, place := range found {
@@ -49,10 +78,7 @@ func (g *gitStore) Read(context.Context) (Document, error) {
 			g.places, g.text = append(g.places, place), slices.Concat(g.text, []byte{byte(place.Part)}, []byte(place.Path), []byte{0})
 		}
 	}
-	if g.text == nil {
-		return Document{}, errNoFile
-	}
-	return Document{Text: g.text}, nil
+	return g.text
 }
 
 func parseGitPlaces(_ string, text []byte) (c content, _ error) {

@@ -79,7 +79,7 @@ func (r *Row) patterns() []Pattern {
 		return []Pattern{{Anchor: AtRoot, Head: strings.TrimPrefix(r.text, "/")}}
 	case r.syntax == ignoreSyntax:
 		return []Pattern{r.ignorePattern()}
-	case !r.Guards():
+	case !r.Guards(), r.Group != "":
 		return r.readings(r.text)
 	}
 	var all []Pattern

@@ -28,8 +28,8 @@ var (
 	quoted = regexp.MustCompile(`^["'` + "`" + `“‘](.+)["'` + "`" + `”’]$|^"(\$[^"/]+)"(/.*)$`)
 	// braces finds an innermost list of alternatives, and spacedComma a comma with the spaces around it.
 	braces, spacedComma = regexp.MustCompile(`\{[^{}]*}`), regexp.MustCompile(`\s*,\s*`)
-	// namedHome finds a home as a shell names it, and one with slashes before it as if to say that it is absolute.
-	namedHome = regexp.MustCompile(`^/*~([a-z_][\w.-]*)?/`)
+	// namedHome finds a home as a shell names it, or with // before it, and the start of a name in it.
+	namedHome = regexp.MustCompile(`^(?://~|~[a-z_][\w.-]*)/([^*])`)
 )
 
 // maxListed bounds the patterns that are read out of one, as in Read(a, b).
@@ -43,18 +43,27 @@ func spellings(text string) []string {
 			found = append(found, text)
 		}
 	}
-	meant := []string{text}
-	// Only a comma with a space after it makes a list. A bare one is part of a name.
-	if whole := closeUpBraces(text); strings.Contains(whole, ", ") {
-		meant = append(meant, strings.SplitN(whole, ", ", maxListed)...)
-	}
-	for _, text := range meant {
+	for _, text := range append([]string{text}, listed(text)...) {
 		for _, mend := range mends {
 			text = mend(text)
 			keep(text)
 		}
 	}
 	return found
+}
+
+// listed returns the parts of what reads as a list, and not as a name with a comma in it.
+// That takes a space after each comma, a name in each part, and an anchor on each if the first has one.
+func listed(text string) []string {
+	parts := strings.SplitN(closeUpBraces(text), ", ", maxListed)
+	anchored := func(part string) bool { return strings.HasPrefix(part, "/") || strings.HasPrefix(part, "~/") }
+	doubtful := func(part string) bool {
+		return strings.Trim(part, "*?./ ") == "" || anchored(parts[0]) && !anchored(part)
+	}
+	if len(parts) == 1 || slices.ContainsFunc(parts, doubtful) {
+		return nil
+	}
+	return parts
 }
 
 // mends are applied in turn, each to what the one before has made.
@@ -101,7 +110,7 @@ func useSlashes(text string) string {
 func useAnchor(text string) string {
 	first, rest, _ := strings.Cut(strings.TrimLeft(text, "/"), "/")
 	if !strings.ContainsAny(first, "$%") {
-		return namedHome.ReplaceAllString(text, "~/")
+		return namedHome.ReplaceAllString(text, "~/$1")
 	}
 	for _, v := range variables {
 		if first == "$"+v.name || first == "${"+v.name+"}" || first == "%"+v.name+"%" {

@@ -72,8 +72,8 @@ func TestRaceMovedFoldersFreeNoHardLink(t *testing.T) {
 	bySide(t, func(w *world, side string) {
 		w.sh(w.src, "mkdir -p {a,z}/{1..500}")
 		w.files("a/api/.env", "plain")
-		w.sh(w.src, "ln a/api/.env notes; ln plain twin")
-		w.mount()
+		w.sh(w.src, "ln a/api/.env notes; ln notes locked; ln plain twin")
+		w.mount("--deny", "Edit(/locked)")
 		w.hidden("notes")
 		for until := time.Now().Add(3 * time.Second); time.Now().Before(until) && !w.Failed(); {
 			var moving sync.WaitGroup

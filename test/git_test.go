@@ -156,7 +156,7 @@ func TestGitClonesLinkedAndConvertedEnvFiles(t *testing.T) {
 		w.put(w.tmp+"/origin/web/.env.test", "1\n")
 		w.sh(w.tmp+"/origin", "echo '.env.test text eol=crlf' > .gitattributes; ln -s ../.env web/.env")
 		w.gitCommitAll(w.tmp + "/origin")
-		w.sh(w.tmp+"/origin", "git checkout -qb next; echo 2 > web/.env.test; ln -sf ../.env.local web/.env; git commit -qam next")
+		w.sh(w.tmp+"/origin", "git checkout -qb next; echo 2 > web/.env.test; ln -s .env web/.env.local; git commit -qam next")
 		w.mount()
 		got := w.sh(w.mnt, "git clone -q -b main ../origin .; git checkout -q next; git checkout -q main; cat web/.env.test; readlink web/.env")
 		w.equal("checked out", got, "1\r\n../.env\n")
@@ -175,6 +175,17 @@ func TestGitInAFreshWorktreeAsTheSource(t *testing.T) {
 		w.mount("--deny", "*.pem")
 		w.gitStatusIs(w.mnt, " M main.go\n")
 		w.gitStatusIs(w.src, " M main.go\n")
+	})
+}
+
+func TestGitOnTheHostKeepsSeeingAnEditToADeniedFileInAWorktree(t *testing.T) {
+	each(t, func(w *world) {
+		w.put(w.tmp+"/origin/key.pem", "code")
+		w.gitCommitAll(w.tmp + "/origin")
+		w.sh(w.tmp+"/origin", "git worktree add -q ../src; sleep 0.02; printf edit > ../src/key.pem")
+		w.mount("--deny", "*.pem")
+		w.read(w.mnt + "/.git")
+		w.gitStatusIs(w.src, " M key.pem\n")
 	})
 }
 

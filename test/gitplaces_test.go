@@ -2,6 +2,7 @@ package test
 
 import (
 	"os"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -16,12 +17,13 @@ func TestHooksAreGuardedWhereGitIsSetToFindThem(t *testing.T) {
 			w.refused(name, w.tryAppend(name))
 			w.equal("the class of "+name, w.parkedAsks()[name].Class, "external_authority")
 		}
+		w.refused("unlink", os.Remove(w.mnt+"/scripts/check"))
 		w.sh(w.mnt, `echo >> 'my [tools]/hooks/README.md'; echo >> scripts/other; mkdir -p other/hooks; echo > other/hooks/pre-commit; mv 'my [tools]' old`)
 		w.refused("a folder moved into place", os.Rename(w.mnt+"/other", w.mnt+"/my [tools]"))
 		w.refused("a link on the way", os.Symlink("other", w.mnt+"/my [tools]"))
 
-		w.sh(w.src, "git config core.hooksPath .husky/_; mkdir -p .husky/_")
-		w.eventually("the new folder is guarded", func() bool { return w.denyfs("check", "--write", w.mnt+"/.husky/pre-commit").status == 1 })
+		w.sh(w.src, "git config core.hooksPath later; git config --add core.hooksPath .husky/_; mkdir -p .husky/_")
+		w.eventually("the new folder is guarded", func() bool { return w.denyfs("check", "--write", w.mnt+"/later/pre-commit").status == 1 })
 		w.must(w.tryAppend(".husky/_/pre-commit"))
 		time.Sleep(1500 * time.Millisecond) // A row that is dropped lasts for a second.
 		w.refused("the earlier folder", os.Rename(w.mnt+"/other", w.mnt+"/my [tools]"))
@@ -50,5 +52,17 @@ func TestGitFolderIsGuardedUnderAnyName(t *testing.T) {
 		w.unmount()
 		w.mount("--no-builtin", "git")
 		w.must(w.tryAppend(".bare/hooks/pre-commit"))
+	})
+}
+
+func TestGitFilesOnAHungDiskStopNoStart(t *testing.T) {
+	each(t, func(w *world) {
+		server, _ := w.remote(w.tmp + "/net")
+		w.sh(w.src, `git init -q; git commit -q --allow-empty -m one; git worktree add -q ../net/tree
+			git config core.hooksPath hooks; git config --global "includeIf.onbranch:never.path" "$PWD/../net/gitconfig"`)
+		w.must(server.Signal(syscall.SIGSTOP))
+		w.equal("check", w.denyfs("check", "--write", "hooks/pre-commit").status, 1)
+		w.prints(w.confined(w.src, "echo started"), "started")
+		w.must(server.Signal(syscall.SIGCONT))
 	})
 }

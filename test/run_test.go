@@ -162,8 +162,9 @@ func TestRunShowsWhatYourGitConfigurationNames(t *testing.T) {
 		w.put(w.home+"/dot/ignore", "private.txt")
 		w.put(w.home+"/dot/work", "[core]\nexcludesFile = ~/dot/ignore\n[include]\npath = ../.cache/made\n")
 		w.put(w.home+"/.cache/made", "[commit]\ntemplate = ~/notes\n")
-		w.sh(w.src, "git init -q; git config --global include.path dot/work")
-		w.prints(w.confined(w.src, "cat ~/notes; git add -A; git ls-files"), "main.go")
+		w.put(w.home+"/dot/other", "# "+secret)
+		w.sh(w.src, "git init -q; git config --global includeIf.gitdir:src/.path dot/work; git config --global includeIf.gitdir:~/other/.path dot/other")
+		w.prints(w.confined(w.src, "cat ~/notes ~/dot/other; git add -A; git ls-files"), "main.go")
 	})
 }
 

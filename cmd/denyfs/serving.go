@@ -114,7 +114,7 @@ func openServing(ctx context.Context, flags *serveFlags, config rulesrc.Config, 
 // view gives the Source, and may give a Project, a Mountpoint and a Scope.
 func (s *serving) fsOptions(view judge.Options) (options fs.Options, err error) {
 	view.Rules, view.Report = s.rules, s.Record
-	view.Sandbox, view.Hook = s.flags.sandbox, s.flags.hook
+	view.ReadOnly, view.Sandbox, view.Hook = s.flags.readOnly, s.flags.sandbox, s.flags.hook
 	view.StateDir, view.Session = s.stateDir, s.rules.Session()
 	if s.judge, err = judge.New(view); err != nil {
 		return options, err

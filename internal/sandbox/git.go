@@ -6,10 +6,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/internal/gitfiles"
+	"github.com/denyfs/denyfs/tables"
 )
 
 // gitPrograms are the entries of a git folder through which git can be made to run a program.
@@ -35,14 +37,36 @@ func (s *survey) addGitFolders() {
 	}
 }
 
+// ownGitFolder returns the project's git folder, or where that would be.
+func (s *survey) ownGitFolder() string {
+	dotGit := filepath.Join(s.project, ".git")
+	if own, ok := s.followPointer(dotGit, gitfiles.ParseGitFile); ok {
+		return own
+	}
+	return dotGit
+}
+
+// answers reports whether a path can be looked up in a second. What git names may lie on a disk that hangs, and the command may not need it.
+func answers(path string) bool {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		_, _ = os.Stat(path)
+	}()
+	select {
+	case <-done:
+		return true
+	case <-time.After(time.Second):
+		return false
+	}
+}
+
 // addOtherWorktrees shows the .git file of each of the repository's work trees.
 // git takes one without it for deleted, and git gc then removes its HEAD, index and reflog.
 func (s *survey) addOtherWorktrees() {
-	common := filepath.Join(s.project, ".git")
-	if own, ok := s.followPointer(common, gitfiles.ParseGitFile); ok {
-		if common = own; filepath.Base(filepath.Dir(own)) == "worktrees" {
-			common = filepath.Dir(filepath.Dir(own))
-		}
+	common := s.ownGitFolder()
+	if filepath.Base(filepath.Dir(common)) == "worktrees" {
+		common = filepath.Dir(filepath.Dir(common))
 	}
 	entries, _ := os.ReadDir(filepath.Join(common, "worktrees")) // Most repositories have none.
 	for _, entry := range entries {
@@ -63,14 +87,21 @@ var gitFileKeys = []string{"core.excludesfile", "core.attributesfile", "core.hoo
 
 // addGitSettings adds what the user's own git configuration names in a home. One that a command could have written names nothing.
 func (s *survey) addGitSettings() {
+	var silent []string
 	read := func(path string) []byte {
-		if p, ok := s.find(path, wayOnly, ""); ok && !s.couldBeMade(p.path) {
+		if !answers(path) {
+			silent = append(silent, path)
+		} else if p, ok := s.find(path, wayOnly, ""); ok && !s.couldBeMade(p.path) {
 			return s.read(p.path, gitfiles.MaxConfigSize)
 		}
 		return nil
 	}
-	for _, setting := range gitfiles.ReadConfigs(gitfiles.UserConfigs(s.getenv), s.home(), read) {
-		if !setting.Includes() && !slices.Contains(gitFileKeys, setting.Key) {
+	gitDirs := []string{s.ownGitFolder()}
+	if home, ok := s.find(s.home(), wayOnly, ""); ok && tables.Holds(home.path, gitDirs[0]) {
+		gitDirs = append(gitDirs, filepath.Join(s.home(), gitDirs[0][len(home.path):]))
+	}
+	for _, setting := range gitfiles.ReadConfigs(gitfiles.UserConfigs(s.getenv), s.home(), read, gitDirs...) {
+		if !setting.Includes() && !slices.Contains(gitFileKeys, setting.Key) || slices.Contains(silent, setting.Value) {
 			continue
 		}
 		if p, ok := s.findUnasked(setting.Path("", s.home()), settings, "git's configuration names it"); ok && anyHolds(s.homes, p.path) {
@@ -112,6 +143,9 @@ func (s *survey) followPointer(file string, parse func([]byte) (string, error)) 
 	}
 	if !filepath.IsAbs(path) {
 		path = filepath.Dir(file) + "/" + path
+	}
+	if !answers(path) {
+		return "", false
 	}
 	p, ok := s.find(path, wayOnly, "")
 	return p.path, ok && p.exists()
