@@ -46,7 +46,10 @@ func (t *trial) committed(path string, s *tables.Subject) bool {
 			continue
 		}
 		if entry, tracked := r.index.Lookup(path); tracked {
-			return !entry.IntentToAdd && blob{entry.ID, entry.Size}.is(s)
+			if !entry.IntentToAdd && (blob{entry.ID, entry.Size}).is(s) {
+				return true
+			}
+			break
 		}
 	}
 	orphan, ok := t.judge.orphans.get(path)
@@ -108,20 +111,26 @@ func (t *trial) authored(s *tables.Subject) bool {
 	return err == nil && sha256.Sum256(text) == sum
 }
 
-// keepOrphans remembers the env files of a repository whose index or .git file is being deleted.
-// rm -r may come to that first, and would then leave them behind as secrets.
-// It widens nothing, since whoever can delete an index could as well have kept it.
+// keepOrphans remembers the env files of a repository whose index or .git file the view is deleting or replacing.
+// rm -r or git reset would otherwise leave them behind as secrets.
+// It widens nothing, since whoever can do that to an index could as well have kept it.
 func (t *trial) keepOrphans(r *repo) {
 	index := t.judge.read(t.ctx, r).index
 	if index == nil {
 		return
 	}
-	walk := t.epoch.descent(r.top)
 	for entry := range index.All() {
-		p := walk.to(entry.Path)
-		if row := p.match(tables.Read, false).Deny; row != nil && row.Group == tables.GroupEnv && !entry.IntentToAdd {
-			// The copy lets the rest of the index go.
-			t.judge.orphans.put(p.path, blob{gitfiles.ObjectID(strings.Clone(string(entry.ID))), entry.Size})
+		if entry.IntentToAdd || !strings.HasPrefix(strings.ToLower(path.Base(entry.Path)), ".env") {
+			continue
 		}
+		// The copy lets the rest of the index go.
+		at, known := join(r.top, entry.Path), blob{gitfiles.ObjectID(strings.Clone(string(entry.ID))), entry.Size}
+		if _, had := t.judge.orphans.get(at); had {
+			// An entry that the file does not match must not displace one that it does.
+			if st, err := lstat(at); err != nil || !known.is(stop{path: at, stat: st}.subject()) {
+				continue
+			}
+		}
+		t.judge.orphans.put(at, known)
 	}
 }

@@ -32,7 +32,7 @@ type Judge struct {
 	trackedNotice sync.Once
 	// userIgnoresCtime reads the home only once, since that may hang.
 	userIgnoresCtime func() bool
-	// orphans has the env files of the indexes that were deleted, and newborn the data files that were made.
+	// orphans has the env files of the indexes that were deleted or replaced, and newborn the data files that were made.
 	orphans cache[string, blob]
 	newborn cache[string, bool]
 	// authored has a digest of what the view last put in each env file that it made.

@@ -29,12 +29,14 @@ func (t *trial) gitReads(at *subject) *verdict {
 	if r == nil {
 		return nil
 	}
-	needed := !t.newestDenied(r).IsZero()
-	if needed && !j.serves(r.gitDir) {
+	// git reads an index outside the view as it is, so no time is shifted for it.
+	if !j.serves(r.gitDir) {
 		if wait := t.ageIndex(r); wait != nil {
 			return &verdict{Ruling: tables.Ruling{Await: wait}}
 		}
+		return nil
 	}
+	needed := !t.newestDenied(r).IsZero()
 	if needed == r.announced.Load() {
 		return nil
 	}

@@ -16,19 +16,10 @@ import (
 // maxRacy is more entries than git checks out in a second. It keeps a forged index from holding up a rename.
 const maxRacy = 100_000
 
-// racyIndex returns a repository's index if git would open a denied file because of its time, and the time that it needs.
-func (t *trial) racyIndex(r *repo) (_ *reading, needed time.Time) {
-	newest, last := t.newestDenied(r), r.latest.Load()
-	if newest.IsZero() || last.stat == nil || last.index == nil || last.stat.Mtime.Unix() > newest.Unix() {
-		return nil, needed
-	}
-	return last, time.Unix(newest.Unix()+1, 0)
-}
-
-// replaceIndex is for the rename of a new index into place. The view's git has carried
-// into it, unchecked, the entries that were as new as the old one.
+// replaceIndex is for the rename of a new index into place. Of the entries that were as new as the old one,
+// the view's git has smudged none: it saw either a later index or a file that had plainly changed.
 func (t *trial) replaceIndex(r *repo, incoming *subject) {
-	if last, _ := t.racyIndex(r); last != nil && incoming.Stat != nil {
+	if newest, last := t.newestDenied(r), r.latest.Load(); !newest.IsZero() && last.stat != nil && incoming.Stat != nil {
 		var next reading
 		if next.parse(incoming.path, incoming.Stat); next.index != nil {
 			t.markEdits(r, next.index, last.stat.Mtime)
@@ -38,8 +29,12 @@ func (t *trial) replaceIndex(r *repo, incoming *subject) {
 
 // ageIndex returns the wait in which an index outside the view gets the time that it needs, or nil if there is nothing to try.
 func (t *trial) ageIndex(r *repo) func(context.Context) bool {
-	last, needed := t.racyIndex(r)
-	if last == nil || t.judge.options.ReadOnly || time.Until(needed) > time.Second || sameVersion(r.aged.Load(), last.stat) {
+	newest, last := t.newestDenied(r), r.latest.Load()
+	needed := time.Unix(newest.Unix()+1, 0)
+	if newest.IsZero() || last.index == nil || last.stat == nil || !last.stat.Mtime.Before(needed) {
+		return nil
+	}
+	if t.judge.options.ReadOnly || time.Until(needed) > time.Second || sameVersion(r.aged.Load(), last.stat) {
 		return nil
 	}
 	later := trial{judge: t.judge, ctx: t.judge.life, epoch: t.epoch}

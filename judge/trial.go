@@ -124,6 +124,7 @@ func (t *trial) remember(at *subject) {
 	case tables.OpRename:
 		t.vouch(at.Stat, 0)
 		if r := t.repoOf(t.op.To.Path); r != nil && r.announced.Load() {
+			t.keepOrphans(r)
 			t.replaceIndex(r, at)
 		}
 	default:

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/denyfs/denyfs/internal/audit"
 )
@@ -135,6 +136,41 @@ func TestGitRebasesOverACommittedEnvFile(t *testing.T) {
 		w.equal("after am", w.sh(w.mnt, "git checkout -q other; git am -q ../patches; cat .env.development"), "2\n")
 		w.gitStatusIs(w.mnt, "")
 	})
+}
+
+func TestGitUnstagesACommittedEnvFile(t *testing.T) {
+	each(t, func(w *world) {
+		w.files("a", ".env.development")
+		w.gitCommitAll(w.src)
+		w.sh(w.src, "echo 2 > .env.development; git commit -qam two")
+		w.mount()
+		w.sh(w.mnt, "git rm -qr --cached .; git add .")
+		w.gitStatusIs(w.mnt, "")
+		w.sh(w.mnt, "git reset -q HEAD~; echo >> a; git add a; git commit -qam again")
+		w.equal("committed", w.sh(w.mnt, "git show HEAD:.env.development"), "2\n")
+	})
+}
+
+func TestGitOnTheHostSeesAnEditMadeInTheSecondOfACommit(t *testing.T) {
+	for name, makeSource := range map[string]string{"clone": "git clone -q . ../src", "worktree": "git worktree add -q ../src"} {
+		t.Run(name, func(t *testing.T) {
+			each(t, func(w *world) {
+				w.put(w.tmp+"/origin/key.pem", secret)
+				w.put(w.tmp+"/origin/main.go", "code")
+				w.gitCommitAll(w.tmp + "/origin")
+				w.sh(w.tmp+"/origin", makeSource+"; sleep 1.1; git -C ../src status")
+				w.mount("--deny", "*.pem")
+				w.eventually("a commit and an edit share a second", func() bool {
+					seconds := strings.Fields(w.sh(w.mnt, `date +%N > main.go; stat -c %Z ../src/main.go; git commit -qam one
+						sleep 0.02; date +%N > main.go; stat -c %Z ../src/main.go`))
+					return seconds[0] == seconds[1]
+				})
+				time.Sleep(1100 * time.Millisecond)
+				w.gitStatusIs(w.mnt, " M main.go\n")
+				w.gitStatusIs(w.src, " M main.go\n")
+			})
+		})
+	}
 }
 
 func TestGitLeavesAConflictInAnEnvFile(t *testing.T) {
