@@ -2,9 +2,7 @@ package judge
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/denyfs/denyfs/internal/gitfiles"
@@ -25,7 +23,8 @@ type blob struct {
 	size uint32
 }
 
-// committed reports whether a file's bytes are those that git's index has for path.
+// committed reports whether a file's bytes are those that git's index has for path, or had before the view replaced it.
+// A link counts only if it leads to another env file, and then also if the view made it.
 func (t *trial) committed(path string, s *tables.Subject) bool {
 	switch {
 	case s.Stat.IsSymlink():
@@ -81,34 +80,6 @@ func bytesOf(s *tables.Subject, limit int64) ([]byte, error) {
 		return []byte(text), err
 	}
 	return content(s.File, s.Stat, limit)
-}
-
-// leadsToEnv reports whether a link names .env, or its own name, beside it or in a folder above, as monorepos share one.
-// Such a link is no secret. Any other could lead what a person later saves there into a file that can be read.
-// Its folder can be moved up or down, so the name must also be denied at the project root and above it.
-func (t *trial) leadsToEnv(link, text string) bool {
-	climb, name := path.Split(strings.TrimPrefix(text, "./"))
-	if strings.ReplaceAll(climb, "../", "") != "" || name != ".env" && name != path.Base(link) {
-		return false
-	}
-	project := t.judge.options.Project
-	return !slices.ContainsFunc([]string{path.Join(link, "..", text), join(project, name), path.Join(project, "..", name)}, func(target string) bool {
-		p := t.epoch.byName(target)
-		return p.scope.Shown && p.match(tables.Read, false).Deny == nil
-	})
-}
-
-// author notes what the view has put at the name of an env file.
-func (t *trial) author(path string, text []byte) { t.judge.authored.put(path, sha256.Sum256(text)) }
-
-// authored reports whether an env file holds just what the view put there.
-func (t *trial) authored(s *tables.Subject) bool {
-	sum, known := t.judge.authored.get(s.Path)
-	if !known || s.Stat == nil {
-		return false
-	}
-	text, err := bytesOf(s, tables.MaxScreened)
-	return err == nil && sha256.Sum256(text) == sum
 }
 
 // keepOrphans remembers the env files of a repository whose index or .git file the view is deleting or replacing.

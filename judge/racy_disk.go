@@ -71,7 +71,8 @@ func (t *trial) markEdits(r *repo, index *gitfiles.Index, since time.Time) bool 
 			if t.hidesEdit(r, entry, st) {
 				mtime = unix.NsecToTimespec(st.Mtime.Add(time.Second).UnixNano())
 			}
-			all = p.match(tables.Write, false).Deny == nil && p.scope.Writable && touch(p.path, mtime) == nil && all
+			at := subject{place: p, Subject: stop{path: p.path, stat: st}.subject()}
+			all = !t.denial(&at, tables.Write).denies() && p.scope.Writable && touch(p.path, mtime) == nil && all
 		}
 	}
 	return all
