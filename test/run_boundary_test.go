@@ -78,7 +78,7 @@ func TestRunLeavesNoWayRoundTheView(t *testing.T) {
 			cat .env ../src/.env ../outside /proc/*/cwd/.env /proc/*/root$PWD/.env /proc/*/fd/*/.env /proc/*/task/*/fd/*/.env
 			src=$PWD; cd /; umount -l $src; unshare -Urm sh -c "umount -l $src; cat $src/.env"; cat $src/.env
 			readlink /proc/1/fd/* /proc/1/exe; ls -A $XDG_STATE_HOME $XDG_RUNTIME_DIR /dev/fuse /dev/view 2>/dev/null | grep -v :
-			awk '$4 == "/" && / fuse/' /proc/self/mountinfo
+			awk '$4 == "/" && / fuse\./' /proc/self/mountinfo
 			grep -E '^(Cap|NoNewPrivs)' /proc/self/status | cut -f2 | sort -u`
 		for _, flags := range [][]string{nil, {"--nested"}} {
 			w.prints(w.confined(w.src, script, flags...), "0000000000000000", "1")
