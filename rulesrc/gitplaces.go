@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/denyfs/denyfs/tables"
@@ -30,6 +31,7 @@ type gitStore struct {
 	find func(global bool) []tables.GitPlace
 	// readUsers reads the user's configuration, if that is wanted, at its first call.
 	readUsers func()
+	polls     atomic.Int64
 
 	mu     sync.Mutex
 	places []tables.GitPlace
@@ -63,7 +65,11 @@ func (g *gitStore) Name() string { return g.name }
 
 func (g *gitStore) Read(context.Context) (Document, error) {
 	g.readUsers()
-	if text := g.add(g.find(false)); text != nil {
+	var found []tables.GitPlace
+	if g.polls.Add(1)%int64(placeEvery/pollEvery) == 1 { // This follows links, so it is as seldom as the placing of heads.
+		found = g.find(false)
+	}
+	if text := g.add(found); text != nil {
 		return Document{Text: text}, nil
 	}
 	return Document{}, errNoFile
