@@ -2,7 +2,6 @@ package judge
 
 import (
 	"bytes"
-	"path"
 	"strings"
 
 	"github.com/denyfs/denyfs/internal/gitfiles"
@@ -90,12 +89,14 @@ func (t *trial) keepOrphans(r *repo) {
 	if index == nil {
 		return
 	}
+	walk := t.epoch.descent(r.top)
 	for entry := range index.All() {
-		if entry.IntentToAdd || !strings.HasPrefix(strings.ToLower(path.Base(entry.Path)), ".env") {
+		p := walk.to(entry.Path)
+		if row := p.match(tables.Read, false).Deny; row == nil || row.Group != tables.GroupEnv || entry.IntentToAdd {
 			continue
 		}
 		// The copy lets the rest of the index go.
-		at, known := join(r.top, entry.Path), blob{gitfiles.ObjectID(strings.Clone(string(entry.ID))), entry.Size}
+		at, known := p.path, blob{gitfiles.ObjectID(strings.Clone(string(entry.ID))), entry.Size}
 		if _, had := t.judge.orphans.get(at); had {
 			// An entry that the file does not match must not displace one that it does.
 			if st, err := lstat(at); err != nil || !known.is(stop{path: at, stat: st}.subject()) {

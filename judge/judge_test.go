@@ -84,6 +84,15 @@ func TestEnvGroup(t *testing.T) {
 	}
 }
 
+func TestCommittedFileThatAnEnvLinkLeadsToOutlivesItsIndex(t *testing.T) {
+	r := newRig(t)
+	r.sh("put vars/dev; ln -s vars/dev .env; commit")
+	r.start().expect("refused", "append vars/dev")
+	r.expect("allowed", "unlink .git/index")
+	r.sh("rm .git/index")
+	r.expect("allowed", "unlink vars/dev")
+}
+
 func TestWhatCannotBeCheckedIsRefused(t *testing.T) {
 	r := newRig(t)
 	r.sh("put a")
