@@ -60,8 +60,12 @@ func (b blob) is(s *tables.Subject) bool {
 	}
 	if s.Stat.Size <= maxText {
 		text, err := bytesOf(s, maxText)
+		if err != nil {
+			return false
+		}
 		// git may have ended the lines with CRLF as it checked the file out.
-		return err == nil && (b.id.Names(text) || b.id.Names(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))))
+		crlf := []byte("\r\n")
+		return b.id.Names(text) || bytes.Contains(text, crlf) && b.id.Names(bytes.ReplaceAll(text, crlf, []byte("\n")))
 	}
 	file, err := s.File.Open()
 	if err != nil {

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/denyfs/denyfs/internal/gitfiles"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -27,9 +27,10 @@ var errUnsettled = errors.New("the new file is still open for writing or has a s
 func (t *trial) raiseGit(at *subject, a ask) {
 	op, part := t.op.Op, a.row.Git
 	renamedIn := op == tables.OpRename && t.receives(at)
+	folder, _ := split(at.path)
 	var err error
 	switch {
-	case op == tables.OpUnlink && (part == tables.GitHook || part == tables.GitConfig) && !strings.Contains(at.path, "/.git/"):
+	case op == tables.OpUnlink && (part == tables.GitHook || part == tables.GitConfig) && !gitfiles.InDotGit(folder):
 		t.raise(a) // A checkout would remove it, and then be refused the new one.
 	case slices.Contains(harmless[part], op):
 	case op == tables.OpRename && at.isDir && part != tables.GitMark: // What it holds is compared entry by entry.

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -19,7 +18,7 @@ func FindGitPlaces(root, mountpoint string, global bool) []tables.GitPlace {
 	s := gitSurvey{root: root, mountpoint: mountpoint, top: root}
 	own := s.gitFolder()
 	common, settings := s.settings(own, global)
-	if common != "" && !strings.Contains(common+"/", "/.git/") {
+	if common != "" && !gitfiles.InDotGit(common) {
 		s.add(tables.GitFile, common)
 	}
 	// Every value counts, whichever git would let win: the agent can remove a later setting, or change what a condition tests.

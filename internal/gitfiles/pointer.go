@@ -36,3 +36,6 @@ func ParseCommonDir(data []byte) (string, error) {
 	}
 	return path, nil
 }
+
+// InDotGit reports whether a clean absolute path is, or lies in, a folder called .git, where the built-in rows guard it.
+func InDotGit(path string) bool { return strings.Contains(path+"/", "/.git/") }

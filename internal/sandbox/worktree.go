@@ -4,7 +4,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -24,7 +23,7 @@ func (s *survey) addGitFolders() {
 	const reason = "the common git folder of this worktree"
 	common := filepath.Dir(filepath.Dir(own))
 	s.addCanonical(common, writable, reason)
-	if strings.Contains(common+"/", "/.git/") {
+	if gitfiles.InDotGit(common) {
 		return
 	}
 	s.addCanonical(own, writable, reason)
