@@ -105,4 +105,5 @@ func (f *filesystem) release(h *handle) {
 	}
 	t.Unlock()
 	h.letGo()
+	f.allowance.give(1)
 }

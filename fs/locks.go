@@ -12,9 +12,10 @@ import (
 // lockTable forwards record locks to the source. Each owner, which is a process or an open file,
 // gets an open file description of its own there, so the source's kernel settles every conflict.
 type lockTable struct {
-	mu      sync.Mutex
-	files   map[tables.Identity]*lockedFile
-	waiters atomic.Int32
+	mu        sync.Mutex
+	files     map[tables.Identity]*lockedFile
+	waiters   atomic.Int32
+	allowance *allowance
 }
 
 type lockedFile struct {
@@ -88,10 +89,15 @@ func (t *lockTable) owner(h *handle, id uint64) (*lockedFile, *lockOwner, error)
 		file = &lockedFile{owners: map[uint64]*lockOwner{}}
 	}
 	o := file.owners[id]
-	if o == nil {
-		o = &lockOwner{fd: -1}
+	if o != nil {
+		return file, o, o.use(h)
 	}
+	if !t.allowance.take(lockOwnerCost) {
+		return nil, nil, unix.ENOLCK
+	}
+	o = &lockOwner{fd: -1}
 	if err := o.use(h); err != nil {
+		t.allowance.give(lockOwnerCost)
 		return nil, nil, err
 	}
 	if t.files == nil {
@@ -137,4 +143,5 @@ func (t *lockTable) dismiss(id tables.Identity, owner uint64) {
 	if len(file.owners) == 0 {
 		delete(t.files, id)
 	}
+	t.allowance.give(lockOwnerCost)
 }

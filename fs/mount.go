@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 )
 
@@ -39,7 +40,18 @@ func Mount(point string, opts Options) (*Server, error) {
 		f.source.close()
 		return nil, err
 	}
-	return f.serve(device, func() error { return detachOurs(point) })
+	// All that can fail comes before the first request is answered: no program may see the mount work and then go.
+	ours, err := topmost(point)
+	if err != nil {
+		f.source.close()
+		closeFD(device)
+		return nil, errors.Join(err, detach(&mountinfo.Info{Mountpoint: point}))
+	}
+	server, err := f.serve(device, func() error { return detachIfStill(ours) })
+	if err == nil && ours != nil { // Somebody may have unmounted it already.
+		server.number = fmt.Sprintf("%d:%d", ours.Major, ours.Minor)
+	}
+	return server, err
 }
 
 // MountData is mount(2)'s data argument for a /dev/fuse descriptor that [Serve] will serve to one user.

@@ -21,6 +21,10 @@ const (
 var errRaced = errors.New("the file was replaced while it was being opened")
 
 func (f *filesystem) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+	return f.allowance.forHandle(func() fuse.Status { return f.open(cancel, in, out) })
+}
+
+func (f *filesystem) open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	if in.NodeId == refusalsID {
 		return f.openRefusals(in.Flags, out)
 	}
@@ -101,6 +105,10 @@ func (p *pass) openExisting(dropPrivileges bool) (*handle, error) {
 }
 
 func (f *filesystem) Create(cancel <-chan struct{}, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
+	return f.allowance.forHandle(func() fuse.Status { return f.create(cancel, in, name, out) })
+}
+
+func (f *filesystem) create(cancel <-chan struct{}, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
 	for range openTries {
 		p, status := f.admit(cancel, &in.InHeader, tables.Operation{Op: tables.OpCreate, Flags: in.Flags}, ref{id: in.NodeId, name: name}, ref{})
 		if !status.Ok() {

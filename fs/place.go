@@ -211,7 +211,7 @@ func (at *place) lost(err error, path string, subject *tables.Subject) error {
 	case errors.Is(err, unix.ELOOP), errors.Is(err, unix.ENOTDIR), errors.Is(err, unix.ESTALE):
 		return unix.ESTALE // the kernel looks the whole path up again
 	case errors.Is(err, unix.EMFILE), errors.Is(err, unix.ENFILE):
-		at.fs.warnOnce("denyfs has run out of file descriptors: close files in the mount, or raise its limit (ulimit -Hn)")
+		at.fs.warnOnce(outOfDescriptors)
 		return err
 	case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENAMETOOLONG):
 		return err

@@ -50,6 +50,7 @@ type Options struct {
 type Server struct {
 	fs      *filesystem
 	workers *workers
+	number  string
 	detach  func() error
 	close   func() error
 }
@@ -67,6 +68,7 @@ type filesystem struct {
 	watcher     *watcher
 	watchFrom   time.Time
 	notifier    *notifier
+	allowance   allowance
 	locks       lockTable
 	reopens     reopens
 	sweeps      sweeps
@@ -112,13 +114,15 @@ func newFilesystem(opts Options) (*filesystem, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the source %q: %w", opts.Source, err)
 	}
-	return &filesystem{
+	f := &filesystem{
 		RawFileSystem: fuse.NewDefaultRawFileSystem(),
 		opts:          opts,
 		self:          fuse.Owner{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())},
 		source:        src,
 		nodes:         newNodeTable(opts.Source, &src.rootInfo, opts.AllowOther),
-	}, nil
+	}
+	f.allowance.warn, f.locks.allowance = f.warnOnce, &f.allowance
+	return f, nil
 }
 
 func (f *filesystem) serve(fd int, detach func() error) (*Server, error) {
@@ -179,6 +183,9 @@ func (w debugWriter) Write(line []byte) (int, error) {
 	w.log.Debug(string(line[:len(line)-1]))
 	return len(line), nil
 }
+
+// Device is the mount's device number as the mount table has it, such as "0:52". It is empty after [Serve].
+func (s *Server) Device() string { return s.number }
 
 // Done is closed when the connection has ended, by Close or by an unmount from outside.
 func (s *Server) Done() <-chan struct{} { return s.fs.life.Done() }

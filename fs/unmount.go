@@ -65,14 +65,20 @@ func findOurs(point string) (string, *mountinfo.Info, error) {
 	if err != nil {
 		return "", nil, err
 	}
+	top, err := topmost(point)
+	return point, top, err
+}
+
+// topmost returns the topmost mount at a canonical point, or nil if that is not a denyfs mount.
+func topmost(point string) (top *mountinfo.Info, _ error) {
 	stack, err := mountinfo.GetMounts(func(m *mountinfo.Info) (skip, stop bool) { return m.Mountpoint != point, false })
 	if err != nil {
-		return "", nil, fmt.Errorf("cannot read the mount table: %w", err)
+		return nil, fmt.Errorf("cannot read the mount table: %w", err)
 	}
-	if len(stack) == 0 || stack[len(stack)-1].FSType != fsType {
-		return point, nil, nil
+	if len(stack) > 0 && stack[len(stack)-1].FSType == fsType {
+		top = stack[len(stack)-1]
 	}
-	return point, stack[len(stack)-1], nil
+	return top, nil
 }
 
 // canonicalPoint resolves the links in point without a stat of point itself, which a dead or hung mount would not answer.
@@ -85,10 +91,13 @@ func canonicalPoint(point string) (string, error) {
 	return os.Readlink(procPath(fd))
 }
 
-// detachOurs detaches the denyfs mount at point, unless somebody else just has.
-func detachOurs(point string) error {
-	_, top, err := findOurs(point)
-	if err != nil || top == nil {
+// detachIfStill detaches ours, unless somebody else has. A busy mount lives on after that, and another may have its place.
+func detachIfStill(ours *mountinfo.Info) error {
+	if ours == nil {
+		return nil
+	}
+	top, err := topmost(ours.Mountpoint)
+	if err != nil || top == nil || top.Minor != ours.Minor {
 		return err
 	}
 	return detach(top)

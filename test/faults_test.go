@@ -117,52 +117,6 @@ func TestFaultFullDiskUnderTheSource(t *testing.T) {
 	})
 }
 
-func TestFaultDescriptorsRunOut(t *testing.T) {
-	each(t, func(w *world) {
-		w.files("file", ".env", "keys/hidden", "later")
-		rules := w.put(w.tmp+"/rules.json", `{"permissions": {"deny": ["Read(/keys/hidden)"]}}`)
-		w.mount("--rules", rules)
-		w.shown("file", "later")
-		w.sh(w.tmp, fmt.Sprintf("prlimit --pid %d --nofile=64:64", w.daemon.Process.Pid))
-		var held []*os.File
-		fill := func() {
-			for {
-				file, err := os.Open(w.mnt + "/file")
-				if err != nil {
-					w.fails("the open past the limit", err, unix.EMFILE)
-					return
-				}
-				held = append(held, file)
-			}
-		}
-		// An operation takes several descriptors, and each may be the one that is missing.
-		for spare := range 5 {
-			fill()
-			for range spare {
-				w.must(held[0].Close())
-				held = held[1:]
-			}
-			if w.readable(".env") || w.readable("keys/hidden") || os.Rename(w.mnt+"/keys", w.mnt+"/loose") == nil || os.Link(w.mnt+"/.env", w.mnt+"/copy") == nil {
-				w.Fatalf("with %d descriptors to spare, a denied file is exposed", spare)
-			}
-		}
-		fill()
-		w.put(rules, `{"permissions": {"deny": ["Read(/keys/hidden)", "Read(later)"]}}`)
-		content := make([]byte, len(secret))
-		_, err := held[0].Read(content)
-		w.must(err)
-		w.equal("a file that was open already", string(content), secret)
-		w.eventually("the log names the cause", func() bool { return strings.Contains(w.read(w.logFile), "run out of file descriptors") })
-
-		for _, file := range held {
-			w.must(file.Close())
-		}
-		w.eventually("the mount recovers, with the new row", func() bool { return w.readable("file") && !w.readable("later") && !w.listed("later") })
-		w.hidden(".env", "keys/hidden")
-		w.unmount()
-	})
-}
-
 // The limits are lowered in a user namespace of the test's own, in which the daemon runs.
 func TestFaultInotifyRunsOut(t *testing.T) {
 	for _, limit := range []struct{ name, value, advice string }{

@@ -83,6 +83,23 @@ func TestUnmountEndsTheDaemon(t *testing.T) {
 	})
 }
 
+func TestDaemonOfADetachedMountLeavesItsSuccessor(t *testing.T) {
+	each(t, func(w *world) {
+		w.files("file")
+		w.mount()
+		first := w.daemon
+		held, err := os.Open(w.mnt + "/file")
+		w.must(err)
+		defer held.Close()
+		w.sh(w.tmp, "fusermount3 -uz mnt")
+		w.mount()
+		w.must(first.Process.Signal(syscall.SIGTERM))
+		w.must(first.Wait())
+		w.shown("file")
+		w.unmount()
+	})
+}
+
 func TestDeadMountIsCleared(t *testing.T) {
 	each(t, func(w *world) {
 		w.mount()

@@ -131,15 +131,7 @@ func (f *mountFlags) open(ctx context.Context, at places, terminal io.Writer) (*
 
 // announce tells the other commands, the terminal and systemd that the mount is there.
 func announce(s *serving, server *fs.Server, at places, unmount func(), isDaemon bool) error {
-	views, err := mountedViews()
-	if err != nil {
-		return err
-	}
-	about := control.Status{Source: at.source, Mountpoint: at.mountpoint}
-	if view := views[at.mountpoint]; view != nil { // Somebody may have unmounted it already.
-		about.Device = deviceOf(view)
-	}
-	s.serve(server, about, unmount)
+	s.serve(server, control.Status{Source: at.source, Mountpoint: at.mountpoint, Device: server.Device()}, unmount)
 	if isDaemon {
 		if err := s.logToFile(); err != nil {
 			return err

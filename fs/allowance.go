@@ -1,0 +1,52 @@
+package fs
+
+import (
+	"sync/atomic"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// reserve is how many descriptors no program in the mount can tie up. Without them one that keeps
+	// files open would stop new rules from being read, and the mount from being asked or unmounted.
+	reserve = 256
+	// lockOwnerCost is the most descriptors that one owner's locks on a file take, with a [walClaim].
+	lockOwnerCost = 4
+
+	outOfDescriptors = "denyfs has run out of file descriptors: close files in the mount, or raise its limit (ulimit -Hn)"
+)
+
+// allowance counts the descriptors that stay open for as long as a program in the mount pleases.
+type allowance struct {
+	held atomic.Int64
+	warn func(message string)
+}
+
+// take reports whether n more may be held. The limit is read each time, since prlimit can raise it in a running mount.
+func (a *allowance) take(n int64) bool {
+	var limit unix.Rlimit
+	if held := a.held.Add(n); unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && uint64(held) <= limit.Cur-min(reserve, limit.Cur/2) {
+		return true
+	}
+	a.give(n)
+	a.warn(outOfDescriptors)
+	return false
+}
+
+func (a *allowance) give(n int64) { a.held.Add(-n) }
+
+// forHandle runs an open if there is room for its handle. That is settled first, because an open can create or empty a file.
+func (a *allowance) forHandle(open func() fuse.Status) fuse.Status {
+	if !a.take(1) {
+		return fuse.Status(unix.EMFILE)
+	}
+	status := fuse.EIO // as the caller is told if open panics
+	defer func() {
+		if !status.Ok() {
+			a.give(1)
+		}
+	}()
+	status = open()
+	return status
+}
