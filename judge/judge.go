@@ -90,12 +90,17 @@ func (j *Judge) start() (err error) {
 }
 
 // Close ends this mount's approvals, waits and hooks. It waits for none of them.
-func (j *Judge) Close() error {
+func (j *Judge) Close() error { return j.close((*asks.Desk).Close) }
+
+// Abandon is Close for a mount that failed to start. The approvals that had waited for it wait for the next.
+func (j *Judge) Abandon() error { return j.close((*asks.Desk).Abandon) }
+
+func (j *Judge) close(closeDesk func(*asks.Desk) error) error {
 	j.end()
 	if j.desk == nil {
 		return nil
 	}
-	return j.desk.Close()
+	return closeDesk(j.desk)
 }
 
 // OnChange has changed called whenever rulings that were cached may have become wrong

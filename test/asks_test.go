@@ -88,6 +88,7 @@ func TestApprovalLastsForOneMount(t *testing.T) {
 		w.approveAsk("next")
 		check := w.denyfs(slices.Concat([]string{"check", "--write", "next"}, flags)...)
 		w.equal("status of check", check.status, 0)
+		w.equal("status of a mount that cannot start", w.denyfs("mount", w.src, "/proc/absent").status, 2)
 		w.mount(flags...)
 		w.refused("approved before the crash", w.tryAppend("running"))
 		w.must(w.tryAppend("next"))

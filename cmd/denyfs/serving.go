@@ -190,7 +190,11 @@ func (s *serving) close() {
 		s.stop()
 	}
 	if s.judge != nil {
-		if err := s.judge.Close(); err != nil {
+		closeJudge := s.judge.Abandon
+		if served {
+			closeJudge = s.judge.Close
+		}
+		if err := closeJudge(); err != nil {
 			s.logger.Warn(err)
 		}
 	}

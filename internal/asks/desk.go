@@ -24,8 +24,10 @@ type Desk struct {
 	session string
 	folder  string
 	lock    *os.File
-	closed  context.Context
-	close   context.CancelFunc
+	// inherited are the approvals that had waited for this mount.
+	inherited []string
+	closed    context.Context
+	close     context.CancelFunc
 }
 
 // Open starts a mount's desk, which takes over the approvals that waited for
@@ -38,6 +40,9 @@ func Open(stateDir, session string) (*Desk, error) {
 			return err
 		}
 		if err := os.Rename(park.nextFolder(session), d.folder); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if d.inherited, err = contents(d.folder); err != nil {
 			return err
 		}
 		d.lock, err = occupy(d.folder)
@@ -73,6 +78,18 @@ func (d *Desk) Close() error {
 	// Unlocking comes first, so that a new approval goes to the next mount.
 	unlockErr := d.lock.Close()
 	return errors.Join(unlockErr, d.park.exclusively(func() error { return os.RemoveAll(d.folder) }))
+}
+
+// Abandon is Close for a mount that never started: the approvals that had waited for it wait for the next.
+func (d *Desk) Abandon() error {
+	next := d.park.nextFolder(d.session)
+	err := d.park.exclusively(func() (err error) {
+		for _, approval := range d.inherited {
+			err = errors.Join(err, makeFolder(next), os.Rename(approval, filepath.Join(next, filepath.Base(approval))), syncFolder(next))
+		}
+		return err
+	})
+	return errors.Join(err, d.Close())
 }
 
 // Approved reports whether a person has approved this very path, face and
