@@ -37,6 +37,7 @@ func TestEverydaySettingsAreNoChange(t *testing.T) {
 		"extensions.worktreeConfig=true", "core.sparseCheckout=true", "credential.helper=", "credential.username=me",
 		"protocol.version=2", "protocol.ext.allow=never", "protocol.file.allow=always", "pull.twohead=ort",
 		"sendemail.smtpServer=mail.example.com", "lfs.repositoryformatversion=0", "diff.go.xfuncname=^func",
+		"hook.lint.enabled=false", "hook.jobs=2", "hook.lint.parallel=true", "submodule.a/lib.gitdir=.git/modules/a%2flib",
 		"alias.st=status -sb", "alias.lg=-p log --oneline --stat --format='%h %s'", "alias.ri=rebase -i --autosquash", "alias.un=reset HEAD --",
 	)
 }
@@ -45,6 +46,8 @@ func TestSettingsThatRunAProgram(t *testing.T) {
 	expectChanges(t, 1, Site{},
 		"core.fsmonitor=./x", "core.fsmonitor=yeſ", "CORE.HooksPath=h", "core.hooksPath=", "core.pager=x", "core.editor=true", "core.sshCommand=x",
 		"core.worktree=..", "include.path=x", "includeIf.gitdir:/a.b/.path=x", "hook.lint.command=x", "hook.lint.event=pre-commit",
+		"hook.lint.enabled=true", "http.cookieFile=.git/hooks/pre-commit", "http.https://example.com.saveCookies=true",
+		"submodule.s.gitdir=elsewhere", "submodule.s.gitdir=.git/modules/../../x", "submodule.s.gitdir=/modules/x",
 		"pager.log=x", "filter.a.b.process=x", "diff.d.textconv=x", "merge.m.driver=x", "gpg.ssh.program=x", "tar.tar.gz.command=x",
 		"credential.https://example.com.helper=x", "remote.o.uploadpack=x", "submodule.s.update=!x", "sendemail.work.smtpServer=/x",
 		"remote.o.url=ext::sh -c x", "remote.o.pushurl=ext://x", "branch.b.remote=ext::x", "submodule.s.url=ext::x",
@@ -111,4 +114,14 @@ func FuzzProgramChanges(f *testing.F) {
 			t.Fatalf("%q hides the include after it", config)
 		}
 	})
+}
+
+func TestRemovalThatTurnsAHookOnIsAChange(t *testing.T) {
+	off := configOf("hook.lint.enabled=false")
+	if changes, err := ProgramChanges(off, nil, Site{}); err != nil || fmt.Sprint(changes) != "[hook.lint.enabled=true]" {
+		t.Errorf("removed: got %v, %v", changes, err)
+	}
+	if changes, err := ProgramChanges(off, append(configOf("user.name=me"), off...), Site{}); err != nil || len(changes) > 0 {
+		t.Errorf("kept: got %v, %v", changes, err)
+	}
 }

@@ -74,21 +74,3 @@ func (s Setting) excludes(gitDirs []string, base, home string) bool {
 			kind == "includeif.gitdir/i" && doublestar.MatchUnvalidated(strings.ToLower(pattern), strings.ToLower(gitDir))
 	})
 }
-
-// IgnoresCtime reports whether the setting has git tell a changed file by its mtime and size alone.
-func (s Setting) IgnoresCtime() bool {
-	value := strings.ToLower(s.Value)
-	return s.Key == "core.checkstat" && value == "minimal" ||
-		s.Key == "core.trustctime" && !s.Bare && slices.Contains([]string{"false", "no", "off", "0", ""}, value)
-}
-
-// Path returns the value as a clean path. A relative one starts at base.
-func (s Setting) Path(base, home string) string {
-	switch {
-	case strings.HasPrefix(s.Value, "~/") && filepath.IsAbs(home):
-		return filepath.Join(home, s.Value[1:])
-	case filepath.IsAbs(s.Value):
-		return filepath.Clean(s.Value)
-	}
-	return filepath.Join(base, s.Value)
-}

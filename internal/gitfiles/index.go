@@ -22,8 +22,9 @@ const (
 // Index is git's list of tracked files. It is immutable and safe to share.
 // Paths are relative to the top of the work tree.
 type Index struct {
-	records []record // in git's order: by path, then by stage
-	idSize  int
+	records         []record // in git's order: by path, then by stage
+	idSize          int
+	cachesUntracked bool
 }
 
 // Entry is what git remembers of one tracked file.
@@ -73,7 +74,7 @@ func ParseIndex(data []byte, readShared func(name string) ([]byte, error)) (*Ind
 			return nil, fmt.Errorf("%w: entry %d is out of order or has an invalid path", errCorrupt, i+1)
 		}
 	}
-	return &Index{records: records, idSize: file.idSize}, nil
+	return &Index{records: records, idSize: file.idSize, cachesUntracked: file.cachesUntracked}, nil
 }
 
 func staysInWorkTree(path string) bool {
@@ -87,6 +88,9 @@ func staysInWorkTree(path string) bool {
 
 // Len is the number of entries.
 func (x *Index) Len() int { return len(x.records) }
+
+// CachesUntracked reports whether the index also notes each folder's untracked names.
+func (x *Index) CachesUntracked() bool { return x.cachesUntracked }
 
 // Lookup finds the entry for path. Of a conflict's, it returns the lowest stage.
 func (x *Index) Lookup(path string) (Entry, bool) {

@@ -61,10 +61,11 @@ func (r record) entry(idSize int) Entry {
 
 // indexFile is one file, which may be only half of an index.
 type indexFile struct {
-	version uint32
-	idSize  int
-	records []record
-	link    string // the split index extension, if any
+	version         uint32
+	idSize          int
+	records         []record
+	link            string // the split index extension, if any
+	cachesUntracked bool
 }
 
 func decodeIndex(data string, idSize int) (*indexFile, error) {
@@ -127,6 +128,8 @@ func (f *indexFile) readExtensions(in *reader) error {
 			return fmt.Errorf("%w: an extension is cut short", errCorrupt)
 		case name == "link":
 			f.link = content
+		case name == "UNTR":
+			f.cachesUntracked = true
 		case name == "sdir": // only announces collapsed folders
 		case name[0] < 'A' || name[0] > 'Z': // a capital marks those that may be ignored
 			return fmt.Errorf("%w: it needs the unknown extension %q", errCorrupt, name)

@@ -12,14 +12,21 @@ import (
 // commands. A key is given as section.name and holds under every subsection.
 var programKeys = map[string]func(candidate) bool{
 	// Other config, hooks and work trees.
-	"include.path":     always,          // config that nothing guards
-	"includeif.path":   always,          // the same, on a condition
-	"core.hookspath":   always,          // hooks that nothing guards
-	"init.templatedir": always,          // hooks and config for new repositories
-	"hook.*":           always,          // a hook's command, and when it runs
+	"include.path":     always, // config that nothing guards
+	"includeif.path":   always, // the same, on a condition
+	"core.hookspath":   always, // hooks that nothing guards
+	"init.templatedir": always, // hooks and config for new repositories
+	"hook.*":           always, // a hook's command, and when it runs
+	"hook.enabled":     func(c candidate) bool { return !isFalse(c.value) || c.value == "" },
+	"hook.jobs":        never,
+	"hook.parallel":    never,
 	"gitflow.hooks":    always,          // git-flow's own hooks
-	"submodule.gitdir": always,          // a git folder that nothing guards
+	"submodule.gitdir": foreignGitDir,   // a git folder that nothing guards
 	"core.worktree":    foreignWorkTree, // a checkout would overwrite that folder
+
+	// A fetch would write what the server sends to any file, such as a hook.
+	"http.cookiefile":  notEmpty,
+	"http.savecookies": always,
 
 	// Run by everyday commands.
 	"alias.*":                   aliasRunsProgram,
@@ -127,11 +134,17 @@ type candidate struct {
 }
 
 func always(candidate) bool         { return true }
+func never(candidate) bool          { return false }
 func notEmpty(c candidate) bool     { return c.value != "" }
 func isPath(c candidate) bool       { return strings.Contains(c.value, "/") }
 func shellCommand(c candidate) bool { return strings.HasPrefix(c.value, "!") }
 
 var booleans = []string{"", "true", "yes", "on", "1", "false", "no", "off", "0"}
+
+// isFalse is git's reading of a value that is there. A key with none is true.
+func isFalse(value string) bool {
+	return slices.Contains([]string{"false", "no", "off", "0", ""}, strings.ToLower(value))
+}
 
 func notBoolean(c candidate) bool {
 	// Equal lengths keep out the non-ASCII letters that fold to ASCII ones.
@@ -167,6 +180,12 @@ func allowsHelper(c candidate) bool {
 }
 
 var submoduleGitDir = regexp.MustCompile(`/\.git/(worktrees/[^/]+/)?modules/.`)
+
+// foreignGitDir passes only what git writes for a submodule: a plain path into the modules folder.
+func foreignGitDir(c candidate) bool {
+	inside := strings.HasPrefix(c.value, ".git/modules/") || InDotGit(c.site.GitDir) && strings.HasPrefix(c.value, c.site.GitDir+"/modules/")
+	return !inside || path.Clean(c.value) != c.value
+}
 
 // foreignWorkTree passes only what git writes for a submodule: a plain
 // relative path from its git folder to a folder of the project.
