@@ -88,13 +88,21 @@ func (f *filesystem) remove(cancel <-chan struct{}, in *fuse.InHeader, op tables
 		return fuse.ENOENT
 	}
 	if err := unix.Unlinkat(p.at.fd, name, flags); err != nil {
-		return statusOf(err)
+		return p.failed(err)
 	}
 	f.nodes.Lock()
 	gone := f.nodes.detach(p.at.node, name)
 	f.nodes.Unlock()
 	f.expireTwins(p.at.info.Identity, gone)
 	return fuse.OK
+}
+
+// failed answers a removal or a rename that the disk has refused.
+func (p *pass) failed(err error) fuse.Status {
+	if errors.Is(err, unix.ENOTEMPTY) && p.ruling.NotEmpty != nil {
+		p.ruling.NotEmpty()
+	}
+	return statusOf(err)
 }
 
 func (f *filesystem) Rename(cancel <-chan struct{}, in *fuse.RenameIn, name, newName string) fuse.Status {
@@ -108,7 +116,7 @@ func (f *filesystem) Rename(cancel <-chan struct{}, in *fuse.RenameIn, name, new
 	}
 	defer p.close()
 	if err := p.rename(); err != nil {
-		return statusOf(err)
+		return p.failed(err)
 	}
 	moved := p.moveNodes()
 	f.expireTwins(p.at.info.Identity, moved)

@@ -82,8 +82,12 @@ func (r *folderReview) run() {
 	if r.relist {
 		r.dir.folder.listing = nil
 	}
-	if r.relist || r.change.self != 0 {
-		r.notices = append(r.notices, notice{id: r.dir.id, pages: r.relist})
+	if r.relist {
+		r.notices = append(r.notices, notice{id: r.dir.id, pages: true})
+	}
+	// A listing is dropped only in its turn, and attributes at once.
+	if r.change.whole || !r.relist && r.change.self != 0 {
+		r.notices = append(r.notices, notice{id: r.dir.id})
 	}
 }
 

@@ -59,6 +59,9 @@ func (s *source) open(i *info, expected *volume, path string, flags int) (int, e
 // beneath opens path under the folder dir, and fails if any part of the way is a symlink.
 // With O_PATH, a symlink at the end is itself opened.
 func beneath(dir int, path string, flags int) (int, error) {
+	if path == "." && flags == unix.O_PATH { // A lookup would need the right to search dir, which chmod does not.
+		return unix.FcntlInt(uintptr(dir), unix.F_DUPFD_CLOEXEC, 0)
+	}
 	if len(path) >= unix.PathMax {
 		cut := strings.LastIndexByte(path[:unix.PathMax], '/')
 		if cut < 0 {

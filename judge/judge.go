@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/denyfs/denyfs/internal/asks"
+	"github.com/denyfs/denyfs/internal/gitfiles"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -30,8 +31,9 @@ type Judge struct {
 
 	repos         repos
 	trackedNotice sync.Once
-	// userIgnoresCtime reads the home only once, since that may hang.
-	userIgnoresCtime func() bool
+	untracked     untrackedCache
+	// userSettings reads the home only once, since that may hang.
+	userSettings func() []gitfiles.Setting
 	// orphans has the env files of the indexes that were deleted or replaced, and newborn the data files that were made.
 	orphans cache[string, blob]
 	newborn cache[string, bool]
@@ -64,7 +66,7 @@ func New(o Options) (*Judge, error) {
 	}
 	j := &Judge{options: o, started: o.Now(), looks: make(chan struct{}, maxLooks)}
 	j.life, j.end = context.WithCancel(context.Background())
-	j.userIgnoresCtime = sync.OnceValue(func() bool { return j.ignoresCtime(j.life, "") })
+	j.userSettings = sync.OnceValue(func() []gitfiles.Setting { return j.gitSettings(j.life, "") })
 	if err := j.start(); err != nil {
 		j.end()
 		return nil, err

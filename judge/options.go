@@ -46,6 +46,8 @@ type Options struct {
 	Scope func(path string) Scope
 	// ReadOnly says that the view refuses every change, so the judge moves no time on the disk for git either.
 	ReadOnly bool
+	// SoleUser says that nobody but this process's user can use the view.
+	SoleUser bool
 	// Sandbox admits an operation whose asks are all sandbox_local.
 	Sandbox bool
 	// Hook is a program that screens each path about to be written.
@@ -58,6 +60,8 @@ type Options struct {
 	// Program names the caller of an operation, for the person who is asked about it.
 	// The default reads /proc, unless Scope is set: a sandbox has process ids of its own.
 	Program func(pid uint32) string
+	// Arguments returns the caller's command line, by which git's pruning of worktrees is known. The default is as for Program.
+	Arguments func(pid uint32) []string
 	// Report is told of each refusal, admission and notice. It must not block.
 	Report func(Record)
 	// Now is the clock. The default is time.Now.

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"context"
+	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -15,6 +16,8 @@ type epoch struct {
 	placement *homeview.Placement
 	folders   cache[string, *knownFolder]
 	links     hardLinks
+	// padding is what a folder's size gains, for git's untracked cache.
+	padding int64
 }
 
 // A knownFolder is valid for as long as the same folders lead to it.
@@ -37,7 +40,7 @@ var everything = Scope{Shown: true, Writable: true}
 func (j *Judge) epochOf(placement *homeview.Placement) *epoch {
 	e := j.epoch.Load()
 	if e == nil || e.placement != placement {
-		e = &epoch{judge: j, placement: placement}
+		e = &epoch{judge: j, placement: placement, padding: 1 + rand.Int64N(maxPadding)}
 		j.epoch.Store(e)
 	}
 	return e

@@ -2,7 +2,6 @@ package judge
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -28,6 +27,9 @@ func (t *trial) gitReads(at *subject) *verdict {
 	j, r := t.judge, t.repoOf(at.path)
 	if r == nil {
 		return nil
+	}
+	if wait := t.padFolders(r); wait != nil {
+		return &verdict{Ruling: tables.Ruling{Await: wait}}
 	}
 	// git reads an index outside the view as it is, so no time is shifted for it.
 	if !j.serves(r.gitDir) {
@@ -75,8 +77,11 @@ func (t *trial) newestDenied(r *repo) time.Time {
 // shifted returns the attributes to show for an allowed file, if they are not its own,
 // and whether an index could change them.
 func (t *trial) shifted(at *subject) (st *tables.Stat, fleeting bool) {
-	if at.Stat == nil || at.isDir {
+	if at.Stat == nil {
 		return nil, false
+	}
+	if at.isDir {
+		return t.padded(at.Stat), false
 	}
 	for _, r := range t.judge.repos.nowShifting() {
 		if name, ok := below(r.gitDir, at.path); ok && isIndexName(name) {
@@ -135,16 +140,7 @@ func (t *trial) hidesEdit(r *repo, entry gitfiles.Entry, st *tables.Stat) bool {
 	if entry.Mtime.Unix() != st.Mtime.Unix() && !entry.Mtime.Equal(st.Mtime.Add(time.Second)) {
 		return false
 	}
-	return t.judge.userIgnoresCtime() || t.judge.ignoresCtime(t.ctx, r.gitDir)
-}
-
-// ignoresCtime looks at a git folder's configuration or, given none, at the user's.
-func (j *Judge) ignoresCtime(ctx context.Context, gitDir string) bool {
-	ignores, _ := bounded(ctx, j.looks, func() (bool, error) {
-		_, settings := (&gitSurvey{root: j.options.Source, mountpoint: j.options.Mountpoint}).settings(gitDir, gitDir == "")
-		return slices.ContainsFunc(settings, gitfiles.Setting.IgnoresCtime), nil
-	})
-	return ignores
+	return t.configured(r, gitfiles.Setting.IgnoresCtime)
 }
 
 // editedUnseen reports whether a file has changed since its entry was made, but within the same second.

@@ -1,9 +1,6 @@
 package judge
 
 import (
-	"errors"
-	"slices"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/tables"
@@ -99,68 +96,4 @@ func (t *trial) entry(s *tables.Subject) tables.Ruling {
 	// No event in this folder tells that a twin has gone.
 	r.Fleeting = r.Fleeting || d.envAlone || d.twin || d.err != nil
 	return r
-}
-
-// readlink refuses a link that leaves the view for a denied place.
-// Inside the view, each step that the kernel takes is judged in its turn.
-func (t *trial) readlink(at *subject) verdict {
-	if refusal := t.read(at); refusal != nil {
-		return *refusal
-	}
-	if t.judge.options.Source == "/" {
-		return allow
-	}
-	folder, _ := split(at.path)
-	r, err := t.judge.follow(t.ctx, stop{path: folder, inView: true}, t.op.Target, t.epoch.hides)
-	if i := slices.IndexFunc(r.stops, func(s stop) bool { return !s.inView }); i >= 0 {
-		if refusal := t.leadsOut(at, r.stops[i:]); refusal != nil {
-			return *refusal
-		}
-	}
-	if err != nil && !errors.Is(err, unix.ELOOP) {
-		return *t.unread(at.path, r.at.path)
-	}
-	v := allow
-	// Nothing tells the mount when a name outside it becomes a link.
-	v.Fleeting = r.left
-	return v
-}
-
-func (e *epoch) hides(s stop) bool {
-	p := e.byName(s.path)
-	row := p.match(tables.Read, s.stat.IsDir()).Deny
-	return row != nil && row.Group != tables.GroupEnv
-}
-
-func (t *trial) leadsOut(link *subject, stops []stop) *verdict {
-	for _, s := range stops {
-		if s.inView {
-			continue
-		}
-		there, refusal := t.locate(s.subject())
-		if refusal != nil {
-			return t.unread(link.path, there.spot.Unread())
-		}
-		d := t.denial(&there, tables.Read)
-		if d.err != nil {
-			return t.denied(link, tables.Read, d)
-		}
-		if !d.denies() && s.stat.IsDir() {
-			// Nothing behind the link is judged, so a folder counts as denied if any name in it would be, as in ~/.ssh.
-			inside := t.epoch.named(&there.place, "\x00")
-			d.row = inside.match(tables.Read, false).Deny
-		}
-		if d.denies() {
-			return t.deniedBy(link.path, tables.Read, d.row, "it is a link that leads out of the view to a place that %s denies")
-		}
-	}
-	return nil
-}
-
-func (s stop) subject() *tables.Subject {
-	found := &tables.Subject{Path: s.path, Stat: s.stat}
-	if s.stat != nil {
-		found.File = hostFile{s.path, s.stat}
-	}
-	return found
 }

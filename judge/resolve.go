@@ -2,6 +2,8 @@ package judge
 
 import (
 	"context"
+	"errors"
+	"path"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -20,6 +22,8 @@ type stop struct {
 	stat *tables.Stat
 	// inView says that a program gets there through the view, and is judged there.
 	inView bool
+	// closed says that it lies in a folder which denyfs's user may not search.
+	closed bool
 }
 
 // A route follows a path as the kernel would for a program that uses the
@@ -28,6 +32,8 @@ type route struct {
 	source, mountpoint string
 	// hides, if set, names what the view refuses to look up. The route ends there.
 	hides func(stop) bool
+	// byName has the route go on past a folder outside the view that may not be searched.
+	byName bool
 
 	at    stop
 	stops []stop
@@ -37,10 +43,14 @@ type route struct {
 
 // follow walks target from a folder, in bounded time. After an error, the route says how far it got.
 func (j *Judge) follow(ctx context.Context, from stop, target string, hides func(stop) bool) (route, error) {
+	return j.take(ctx, route{hides: hides, at: from}, target)
+}
+
+func (j *Judge) take(ctx context.Context, start route, target string) (route, error) {
+	start.source, start.mountpoint = j.options.Source, j.options.Mountpoint
 	r, err := bounded(ctx, j.looks, func() (route, error) {
-		r := route{source: j.options.Source, mountpoint: j.options.Mountpoint, hides: hides, at: from}
-		err := r.walk(target)
-		return r, err
+		err := start.walk(target)
+		return start, err
 	})
 	if r.at.path == "" {
 		r.at.path = target
@@ -58,6 +68,11 @@ func (r *route) walk(target string) error {
 		r.step(name)
 		if len(todo) > 0 && (name == "." || name == "..") {
 			continue
+		}
+		if (r.at.path == "/proc/self" || r.at.path == "/proc/thread-self") && len(todo) == 2 && todo[0] == "fd" {
+			// That is a file which the caller has open already, as with /dev/stdout. Following it would find denyfs's own.
+			r.at = stop{path: path.Join(r.at.path, "fd", todo[1])}
+			break
 		}
 		if err := r.look(); err != nil {
 			return err
@@ -115,7 +130,9 @@ func (r *route) step(name string) {
 
 func (r *route) look() (err error) {
 	r.left = r.left || !r.at.inView
-	if r.at.stat, err = lstat(r.at.path); absent(err) && len(r.at.path) < unix.PathMax {
+	r.at.stat, err = lstat(r.at.path)
+	r.at.closed = r.byName && !r.at.inView && errors.Is(err, unix.EACCES)
+	if r.at.closed || absent(err) && len(r.at.path) < unix.PathMax {
 		return nil
 	}
 	return err

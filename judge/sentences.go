@@ -90,6 +90,10 @@ func (t *trial) outOfScope(at *subject, face tables.Face, row *tables.Row) *verd
 		why, result = "it is not among the places that this sandbox can change", "make it writable"
 	}
 	advice := fmt.Sprintf("To %s, a person can start denyfs with `%s`.", result, t.allowFlag(face, at.path, true))
+	if state := t.judge.options.StateDir; state != "" && tables.Holds(at.path, state) {
+		inside, _ := split(state)
+		advice = fmt.Sprintf("It holds denyfs's state, so a person can allow only a part of it, as with `%s`.", t.allowFlag(face, join(inside, "NAME"), true))
+	}
 	return t.refuse(audit.Deny, at.path, face, nil, why, advice)
 }
 

@@ -95,6 +95,7 @@ func (t *trial) decide() verdict {
 	v := t.settle()
 	if v.Allowed && !t.dry {
 		t.remember(&at)
+		v.NotEmpty = t.explainNotEmpty()
 	}
 	return v
 }

@@ -26,10 +26,16 @@ func (t *trial) change(at *subject) *verdict {
 	if refusal := t.write(at); refusal != nil {
 		return refusal
 	}
-	if t.op.Op == tables.OpSymlink {
-		if refusal := t.placeSymlink(&at.place, at.path); refusal != nil {
-			return refusal
-		}
+	var refusal *verdict
+	switch t.op.Op {
+	case tables.OpSymlink:
+		refusal = t.placeSymlink(&at.place, at.path)
+	case tables.OpUnlink, tables.OpRmdir:
+		refusal = t.keepWorktree(at)
+	default:
+	}
+	if refusal != nil {
+		return refusal
 	}
 	t.raiseWriteAsks(at)
 	return t.screenPaths(at.path)
@@ -46,7 +52,7 @@ func (t *trial) write(at *subject) *verdict {
 			t.screen = true
 			t.author(at.path, []byte(t.op.Target))
 		}
-		t.fleeting = t.fleeting || d.envAlone || !at.isDir && t.judge.repos.shifts(at.path)
+		t.fleeting = t.fleeting || d.envAlone || !at.isDir && t.judge.repos.shifts(at.path) || at.isDir && t.judge.untracked.used.Load()
 		return nil
 	}
 	return t.denied(at, tables.Write, d)

@@ -98,6 +98,8 @@ type Operation struct {
 	To Subject
 	// Flags holds open(2)'s flags for OpOpen and OpCreate, and renameat2(2)'s for OpRename.
 	Flags uint32
+	// Mode holds the permission bits that an OpCreate asks for.
+	Mode uint32
 	// Target is the symlink's text, for OpSymlink and OpReadlink.
 	Target string
 	// Size is the file's size after an OpTruncate or an OpWrite.
@@ -130,6 +132,8 @@ type Ruling struct {
 	Screen bool
 	// Entry judges the entries of an allowed OpList, as quiet lookups under the same rules as the listing.
 	Entry func(*Subject) Ruling
+	// NotEmpty, if set, is called when an allowed OpRmdir or OpRename fails for what a folder holds, so that the judge can say why.
+	NotEmpty func()
 	// Await, on a refusal, waits for something that may lift it, such as a person's answer.
 	// The filesystem calls it with no lock held, and judges the operation afresh if it returns true.
 	Await func(context.Context) bool

@@ -43,15 +43,18 @@ func TestRefusalsDoNotShowWhetherANameExists(t *testing.T) {
 	})
 }
 
-func TestLinksDoNotLeadToADeniedFile(t *testing.T) {
+func TestFolderThatOnlyLooksEmptyIsExplained(t *testing.T) {
 	each(t, func(w *world) {
-		w.files("a.key", "a.txt")
-		w.sh(w.src, "ln -s a.key near; ln -s $PWD/a.key far; ln -s ../src/a.key round; ln -s a.txt harmless")
-		w.mount("--deny", "*.key")
-		for _, link := range []string{"near", "far", "round"} {
-			w.equal(link+" can be read", w.readable(link), false)
-		}
-		w.shown("harmless")
+		w.files("removed/private", "replaced/private", "plain/private", "plain/file")
+		w.mount("--deny", "private")
+		w.must(os.Mkdir(w.mnt+"/new", 0o755))
+		w.fails("rmdir of a folder that shows a file", syscall.Rmdir(w.mnt+"/plain"), syscall.ENOTEMPTY)
+		w.fails("rmdir", syscall.Rmdir(w.mnt+"/removed"), syscall.ENOTEMPTY)
+		w.fails("rename", syscall.Rename(w.mnt+"/new", w.mnt+"/replaced"), syscall.ENOTEMPTY)
+		told := w.read(w.mnt + "/.denyfs-refusals")
+		w.contains(told, "/removed`: the folder looks empty", "/replaced`: the folder looks empty")
+		w.equal("it tells of the plain folder, or of the name", strings.Contains(told, "plain") || strings.Contains(told, "private"), false)
+		w.equal("the rule", w.audited(func(r audit.Record) bool { return r.Op == "rmdir" }).Rule, "private")
 	})
 }
 

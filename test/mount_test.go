@@ -173,6 +173,25 @@ func TestBadStartSaysWhyAndLeavesNothing(t *testing.T) {
 	})
 }
 
+func TestBackgroundMountHasNoOutputToAuditTo(t *testing.T) {
+	each(t, func(w *world) {
+		for _, output := range []string{"/dev/stdout", "/dev/stderr"} {
+			done := w.denyfs("mount", "--background", "--audit", output, w.src, w.mnt)
+			w.equal("status", done.status, 2)
+			w.contains(done.stderr, "stay in the foreground")
+		}
+	})
+}
+
+func TestRootOfTheMountCanBeClosedAndOpened(t *testing.T) {
+	each(t, func(w *world) {
+		w.files("file")
+		w.mount()
+		w.sh(w.tmp, "chmod 644 mnt; chmod 755 mnt")
+		w.eventually("the file can be read", func() bool { return w.readable("file") })
+	})
+}
+
 func TestMountPointInABindOfTheSourceIsRefused(t *testing.T) {
 	each(t, func(w *world) {
 		w.bind(w.src, w.tmp+"/bound")

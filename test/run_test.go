@@ -127,6 +127,11 @@ func TestRunReadDirectories(t *testing.T) {
 		done := w.confined(w.src, script, "--allow", allow)
 		w.prints(done)
 		w.equal("notices", strings.Count(done.stderr, "is left out"), 1)
+
+		w.Setenv("XDG_STATE_HOME", w.home+"/state")
+		w.put(w.home+"/state/other/f", "data")
+		w.contains(w.confined(w.src, "cat ~/state/other/f").stderr, "--allow 'Read(~/state/NAME/**)'")
+		w.prints(w.confined(w.src, "cat ~/state/other/f", "--allow", "Read(~/state/other/**)"), "data")
 	})
 }
 

@@ -65,6 +65,9 @@ func untilSignalled(ctx context.Context) (context.Context, context.CancelFunc) {
 
 // mount serves src at mnt until it is signalled or unmounted.
 func (f *mountFlags) mount(ctx context.Context, src, mnt string, terminal io.Writer, isDaemon bool) error {
+	if isDaemon && isOwnOutput(f.audit) {
+		return errors.New("--audit: with --background there is no standard output or error to write to; name a file, or stay in the foreground")
+	}
 	at, err := findPlaces(src, mnt)
 	if err != nil {
 		return err
@@ -77,7 +80,7 @@ func (f *mountFlags) mount(ctx context.Context, src, mnt string, terminal io.Wri
 		return err
 	}
 	defer s.close()
-	options, err := s.fsOptions(judge.Options{Source: at.source, Mountpoint: at.mountpoint})
+	options, err := s.fsOptions(judge.Options{Source: at.source, Mountpoint: at.mountpoint, SoleUser: !f.allowOther})
 	if err != nil {
 		return err
 	}

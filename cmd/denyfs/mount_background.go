@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -50,6 +51,15 @@ func startDaemon(ctx context.Context, args []string, stderr io.Writer) error {
 		return exitError{code: exitFailed} // It has said why.
 	}
 	return errors.Join(errors.New("the daemon ended before it had mounted"), err)
+}
+
+// isOwnOutput reports whether a path, such as /dev/stderr, leads to one of the pipes that startDaemon waits on.
+func isOwnOutput(path string) bool {
+	named, err := os.Stat(path)
+	return err == nil && slices.ContainsFunc([]*os.File{os.Stdout, os.Stderr}, func(output *os.File) bool {
+		own, err := output.Stat()
+		return err == nil && os.SameFile(named, own)
+	})
 }
 
 // leaveTerminal is the daemon's side of startDaemon. A crash will be told of at logPath.

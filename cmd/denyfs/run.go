@@ -186,8 +186,11 @@ func (s *serving) planRun(ctx context.Context, request sandbox.Request) (*sandbo
 // runSandbox serves the plan's view for as long as its command runs.
 func (s *serving) runSandbox(ctx context.Context, plan *sandbox.Plan, project string) (ended sandbox.Ending, err error) {
 	var box *sandbox.Sandbox
-	program := func(pid uint32) string { return box.Program(pid) }
-	options, err := s.fsOptions(judge.Options{Source: "/", Project: project, Scope: plan.Scope, Program: program})
+	options, err := s.fsOptions(judge.Options{
+		Source: "/", Project: project, Scope: plan.Scope,
+		Program:   func(pid uint32) string { return box.Program(pid) },
+		Arguments: func(pid uint32) []string { return box.Arguments(pid) },
+	})
 	if err != nil {
 		return ended, err
 	}

@@ -126,6 +126,8 @@ func (r runSummary) describe(refusal audit.Record) string {
 		return refusal.Sentence
 	case refusal.Rule != "":
 		return start + escape.Text(fmt.Sprintf("%s (%s)", refusal.Rule, refusal.Source))
+	case tables.Holds(refusal.Path, r.stateDir):
+		return refusal.Sentence
 	case refusal.Face == tables.Write.String() && !scope.Writable:
 		return start + "needs " + r.allowFlag(tables.Write, refusal.Path)
 	case !scope.Shown && !scope.Passage:

@@ -155,8 +155,17 @@ func (s *Sandbox) readReports(reports chan<- report) {
 
 // Program names the process that has an id in the sandbox, or returns "".
 func (s *Sandbox) Program(pid uint32) string {
-	name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/root/proc/%d/comm", s.pid, pid))
-	return strings.TrimSuffix(string(name), "\n")
+	return strings.TrimSuffix(s.about(pid, "comm"), "\n")
+}
+
+// Arguments returns the command line of a process, by its id in the sandbox.
+func (s *Sandbox) Arguments(pid uint32) []string {
+	return strings.Split(s.about(pid, "cmdline"), "\x00")
+}
+
+func (s *Sandbox) about(pid uint32, file string) string {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/root/proc/%d/%s", s.pid, pid, file))
+	return string(text)
 }
 
 // Close kills what is left in the sandbox, and returns once its mounts are gone.

@@ -1,0 +1,50 @@
+package judge
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// maxExplained is how many entries of a folder are looked at for one that the view shows.
+const maxExplained = 1024
+
+// explainNotEmpty returns the ruling's NotEmpty, if the operation would remove or replace a folder.
+func (t *trial) explainNotEmpty() func() {
+	folder := &t.op.Subject
+	if t.op.Op == tables.OpRename {
+		folder = &t.op.To
+	}
+	if t.op.Op != tables.OpRmdir && t.op.Op != tables.OpRename || !folder.Stat.IsDir() {
+		return nil
+	}
+	later := trial{judge: t.judge, ctx: t.ctx, op: t.op, snapshot: t.snapshot, epoch: t.epoch}
+	return func() { later.tellIfAllHidden(folder) }
+}
+
+// tellIfAllHidden reports a folder that looks empty and is not. The sentence gives no rule, which could spell a name.
+func (t *trial) tellIfAllHidden(folder *tables.Subject) {
+	dir, err := openFolder(unix.AT_FDCWD, folder.Path)
+	if err != nil {
+		return
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(maxExplained)
+	var row *tables.Row
+	for _, name := range names {
+		st, err := statAt(descriptor(dir), name)
+		entry := stop{path: join(folder.Path, name), stat: st}.subject()
+		if err != nil || !t.entry(entry).Hidden {
+			return
+		}
+		if row == nil {
+			at, _ := t.locate(entry)
+			row = t.denial(&at, tables.Read).row
+		}
+	}
+	if row != nil {
+		t.judge.report(*t.refuse(audit.Deny, folder.Path, tables.Write, row, "the folder looks empty, but it holds something that the rules hide",
+			"Leave it, or have a person remove it outside denyfs; the audit file names the rule.").record)
+	}
+}
