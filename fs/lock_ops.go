@@ -3,6 +3,7 @@ package fs
 import (
 	"errors"
 	"math"
+	"math/rand/v2"
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -10,10 +11,11 @@ import (
 )
 
 const (
-	// longestPause is the most that a waiter lags behind the release of a lock.
+	// longestPause is the most that one of a few waiters lags behind the release of a lock.
 	longestPause = 16 * time.Millisecond
-	// maxWaiters leaves workers free for the requests that will end the waiting.
-	maxWaiters = maxWorkers / 2
+	// crowdPause, times the number of waiters, is that for a crowd, whose tries must leave the processor to others.
+	crowdPause = 500 * time.Microsecond
+	maxWaiters = 1024
 )
 
 func (f *filesystem) GetLk(_ <-chan struct{}, in *fuse.LkIn, out *fuse.LkOut) fuse.Status {
@@ -49,7 +51,7 @@ func (f *filesystem) SetLk(_ <-chan struct{}, in *fuse.LkIn) fuse.Status {
 func (f *filesystem) SetLkw(cancel <-chan struct{}, in *fuse.LkIn) fuse.Status {
 	crowded := f.locks.waiters.Add(1) > maxWaiters
 	defer f.locks.waiters.Add(-1)
-	for pause := longestPause / 64; ; pause = min(2*pause, longestPause) {
+	for pause := longestPause / 64; ; pause = min(2*pause, max(longestPause, crowdPause*time.Duration(f.locks.waiters.Load()))) {
 		if err := f.tryLock(in); !errors.Is(err, unix.EAGAIN) {
 			return statusOf(err)
 		}
@@ -61,7 +63,7 @@ func (f *filesystem) SetLkw(cancel <-chan struct{}, in *fuse.LkIn) fuse.Status {
 			return fuse.EINTR
 		case <-f.life.Done():
 			return fuse.EINTR
-		case <-time.After(pause):
+		case <-time.After(pause/2 + rand.N(pause/2)): // A crowd that came at once must not try at once.
 		}
 	}
 }

@@ -14,6 +14,8 @@ const RefusalsFile = ".denyfs-refusals"
 const (
 	refusalsID    = fuse.FUSE_ROOT_ID + 1
 	refusalsInode = 1<<53 - 1
+	// maxRefusalsOpen bounds the memory that readers' copies take.
+	maxRefusalsOpen = 64
 )
 
 func (f *filesystem) isRefusalsFile(dir *route, name string) bool {
@@ -57,6 +59,10 @@ func (f *filesystem) openRefusals(flags uint32, out *fuse.OpenOut) fuse.Status {
 	}
 	f.nodes.Lock()
 	defer f.nodes.Unlock()
-	out.Fh, out.OpenFlags = f.nodes.register(&handle{fd: fd, node: &node{id: refusalsID}, volume: new(volume)}), fuse.FOPEN_DIRECT_IO
+	if len(f.refusals.handles) >= maxRefusalsOpen {
+		closeFD(fd)
+		return fuse.Status(unix.EMFILE)
+	}
+	out.Fh, out.OpenFlags = f.nodes.register(&handle{fd: fd, node: f.refusals, volume: new(volume)}), fuse.FOPEN_DIRECT_IO
 	return fuse.OK
 }

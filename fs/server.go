@@ -65,6 +65,7 @@ type filesystem struct {
 	life        context.Context // ends with the connection
 	source      *source
 	nodes       *nodeTable
+	refusals    *node // has the handles of the refusals file, and is in no folder
 	watcher     *watcher
 	watchFrom   time.Time
 	notifier    *notifier
@@ -119,6 +120,7 @@ func newFilesystem(opts Options) (*filesystem, error) {
 		opts:          opts,
 		self:          fuse.Owner{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())},
 		source:        src,
+		refusals:      &node{id: refusalsID},
 		nodes:         newNodeTable(opts.Source, &src.rootInfo, opts.AllowOther),
 	}
 	f.allowance.warn, f.locks.allowance = f.warnOnce, &f.allowance

@@ -17,9 +17,9 @@ type Mounted struct{ Source, Point string }
 
 // Mounts lists the denyfs mounts in this process's mount table.
 func Mounts() ([]Mounted, error) {
-	table, err := mountinfo.GetMounts(mountinfo.FSTypeFilter(fsType))
+	table, err := readMounts(func(m *mountinfo.Info) bool { return m.FSType == fsType })
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the mount table: %w", err)
+		return nil, err
 	}
 	mounts := make([]Mounted, len(table))
 	for i, m := range table {
@@ -71,14 +71,19 @@ func findOurs(point string) (string, *mountinfo.Info, error) {
 
 // topmost returns the topmost mount at a canonical point, or nil if that is not a denyfs mount.
 func topmost(point string) (top *mountinfo.Info, _ error) {
-	stack, err := mountinfo.GetMounts(func(m *mountinfo.Info) (skip, stop bool) { return m.Mountpoint != point, false })
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the mount table: %w", err)
-	}
+	stack, err := readMounts(func(m *mountinfo.Info) bool { return m.Mountpoint == point })
 	if len(stack) > 0 && stack[len(stack)-1].FSType == fsType {
 		top = stack[len(stack)-1]
 	}
-	return top, nil
+	return top, err
+}
+
+func readMounts(keep func(*mountinfo.Info) bool) ([]*mountinfo.Info, error) {
+	kept, err := mountinfo.GetMounts(func(m *mountinfo.Info) (skip, stop bool) { return !keep(m), false })
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the mount table: %w", err)
+	}
+	return kept, nil
 }
 
 // canonicalPoint resolves the links in point without a stat of point itself, which a dead or hung mount would not answer.
@@ -91,16 +96,27 @@ func canonicalPoint(point string) (string, error) {
 	return os.Readlink(procPath(fd))
 }
 
-// detachIfStill detaches ours, unless somebody else has. A busy mount lives on after that, and another may have its place.
+// detachIfStill detaches ours, wherever it has been moved to, unless somebody else has.
+// A busy mount lives on after that, and another may have its place.
 func detachIfStill(ours *mountinfo.Info) error {
 	if ours == nil {
 		return nil
 	}
-	top, err := topmost(ours.Mountpoint)
-	if err != nil || top == nil || top.Minor != ours.Minor {
+	found, err := readMounts(func(m *mountinfo.Info) bool { return m.ID == ours.ID && m.Major == ours.Major && m.Minor == ours.Minor })
+	if err != nil || len(found) == 0 {
 		return err
 	}
-	return detach(top)
+	top, err := topmost(found[0].Mountpoint)
+	if err != nil {
+		return err
+	}
+	if top == nil || top.Minor != ours.Minor {
+		return fmt.Errorf("cannot unmount %q, as another mount covers it: unmount that one, then run `denyfs unmount` there", found[0].Mountpoint)
+	}
+	if err := detach(top); err != nil || top.ID == ours.ID {
+		return err
+	}
+	return detachIfStill(ours) // That was a bind of ours on itself.
 }
 
 func detach(m *mountinfo.Info) error {

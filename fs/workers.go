@@ -1,6 +1,7 @@
 package fs
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,7 @@ const (
 	// maxTransfer is the most data in one read or write request.
 	maxTransfer = 1 << 20
 	bufferSize  = maxTransfer + 4096
-	// maxWorkers bounds the requests in progress, of which waits for locks and for people can be many.
+	// maxWorkers bounds the requests in progress, of which waits for a hook or a slow disk can be many.
 	maxWorkers = 2048
 	// spinTime is how long a worker keeps polling before it sleeps. Waking a thread costs more
 	// than most requests do, and a busy program's next request comes sooner than this.
@@ -151,13 +152,28 @@ func (w *workers) work(request, reply []byte) {
 func (w *workers) answer(in, out [][]byte) (needed bool) {
 	brisk := w.brisk.Load()
 	brisk.Add(1)
-	if !w.hidePhantom(in[0]) {
-		if n, _ := w.protocol.HandleRequest(in, out); n > 0 {
-			w.device.reply(out[0][:n])
-		}
+	if !w.hidePhantom(in[0]) && !w.setAside(in[0]) {
+		w.handle(in, out)
 	}
 	w.afterReply()
 	return brisk.Add(-1) < w.crew
+}
+
+func (w *workers) handle(in, out [][]byte) {
+	if n, _ := w.protocol.HandleRequest(in, out); n > 0 {
+		w.device.reply(out[0][:n])
+	}
+}
+
+// setAside gives the wait for a lock a goroutine, so that a crowd of waiters takes no worker and no thread.
+func (w *workers) setAside(request []byte) bool {
+	const opSetLkw = 33
+	if (*fuse.InHeader)(unsafe.Pointer(&request[0])).Opcode != opSetLkw {
+		return false
+	}
+	own := bytes.Clone(request)
+	w.running.Go(func() { w.handle([][]byte{own}, [][]byte{bytesOf(new(fuse.OutHeader))}) })
+	return true
 }
 
 // hidePhantom answers the lookup of a file that go-fuse would make up at the root, for a purpose that we do not have.

@@ -25,6 +25,9 @@ type ask struct {
 	changes []gitfiles.Change
 }
 
+// maxWaiting bounds the opens that wait for a person, each of which holds a thread. Further ones are only parked.
+const maxWaiting = 64
+
 var errNoDesk = errors.New("there is no state folder to keep it in")
 
 // rowAsk is the ask of a row. A rule file cannot set a row's group, and so has no say in the class.
@@ -148,7 +151,12 @@ func (t *trial) parkAll(open []ask) verdict {
 	v := t.asked(open[0], class, howToApprove(ids))
 	// Every other operation holds a lock in the kernel, which a wait would keep from the rest.
 	if t.op.Op == tables.OpOpen && t.op.Flags&unix.O_CREAT == 0 && desk.Attended() {
+		waiting := &t.judge.waiting
 		v.Await = func(ctx context.Context) bool {
+			defer waiting.Add(-1)
+			if waiting.Add(1) > maxWaiting {
+				return false
+			}
 			ctx, cancel := context.WithTimeout(ctx, asks.MaxWait)
 			defer cancel()
 			return !slices.ContainsFunc(questions, func(q asks.Ask) bool { return !desk.Wait(ctx, q) })

@@ -14,7 +14,7 @@ import (
 // The path is absolute, and may cross links or lie under the mount point.
 // Nothing is parked or reported, and no approval is used up.
 func (j *Judge) Check(ctx context.Context, absPath string, face tables.Face) Record {
-	r, err := j.follow(ctx, stop{path: "/"}, absPath, nil)
+	r, err := j.follow(ctx, stop{path: "/"}, absPath)
 	// A link that is denied hides where it leads.
 	for _, link := range r.stops {
 		if link.stat.IsSymlink() {

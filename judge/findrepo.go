@@ -83,7 +83,7 @@ func (j *Judge) gitDirOf(ctx context.Context, dotGit string, st *tables.Stat) (s
 		}
 	}
 	// The host's git wrote a relative path from the source, not from the mount point.
-	r, err := j.follow(ctx, stop{path: top}, target, nil)
+	r, err := j.follow(ctx, stop{path: top}, target)
 	if err != nil {
 		return "", err
 	}
@@ -108,6 +108,6 @@ func (j *Judge) pointsBack(ctx context.Context, gitDir, dotGit string) bool {
 	if err != nil {
 		return false
 	}
-	r, err := j.follow(ctx, stop{path: gitDir}, target, nil)
+	r, err := j.follow(ctx, stop{path: gitDir}, target)
 	return err == nil && r.at.path == dotGit
 }

@@ -46,7 +46,7 @@ func (t *trial) checkPointer(path string, row *tables.Row, text []byte) error {
 		return fmt.Errorf("the git folder that it names cannot be told: %w", err)
 	}
 	folder, _ := split(path)
-	r, err := t.judge.follow(t.ctx, stop{path: folder, inView: true}, target, nil)
+	r, err := t.judge.follow(t.ctx, stop{path: folder, inView: true}, target)
 	if err != nil {
 		return fmt.Errorf("the git folder that it names cannot be found: %w", err)
 	}

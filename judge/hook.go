@@ -15,6 +15,8 @@ const (
 	maxScreened = 200_000
 	// failureLasts is how long a hook's crash or silence stands as its answer.
 	failureLasts = 5 * time.Second
+	// maxHooksRunning bounds the processes and descriptors that a burst of writes can cost. Further paths wait their turn.
+	maxHooksRunning = 16
 )
 
 // screenings has the hook's decisions under one set of rows.
@@ -22,6 +24,15 @@ type screenings struct {
 	mu        sync.Mutex
 	placement *homeview.Placement
 	byPath    map[string]*screening
+	// running has a token for each run of the hook that is under way.
+	running chan struct{}
+}
+
+// drain waits a moment for the runs that have been cancelled, or the process could end before it has killed them.
+func (all *screenings) drain() {
+	for deadline := time.Now().Add(time.Second); len(all.running) > 0 && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
 }
 
 // A screening is one run of the hook. Its decision is set once done is closed.
@@ -46,6 +57,8 @@ func (j *Judge) screen(placement *homeview.Placement, path string) *screening {
 		all.byPath[path] = s
 		go func() {
 			defer close(s.done)
+			all.running <- struct{}{}
+			defer func() { <-all.running }()
 			s.decision = hook.Run(j.life, j.options.Hook, j.options.Project, path)
 			s.ended = j.options.Now()
 		}()

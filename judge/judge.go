@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/denyfs/denyfs/internal/asks"
-	"github.com/denyfs/denyfs/internal/gitfiles"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -32,8 +31,7 @@ type Judge struct {
 	repos         repos
 	trackedNotice sync.Once
 	untracked     untrackedCache
-	// userSettings reads the home only once, since that may hang.
-	userSettings func() []gitfiles.Setting
+	user          userSettings
 	// orphans has the env files of the indexes that were deleted or replaced, and newborn the data files that were made.
 	orphans cache[string, blob]
 	newborn cache[string, bool]
@@ -46,8 +44,9 @@ type Judge struct {
 	screenings screenings
 	listeners  listeners
 
-	park *asks.Park // nil without a state folder
-	desk *asks.Desk // nil unless asks can be parked
+	park    *asks.Park   // nil without a state folder
+	desk    *asks.Desk   // nil unless asks can be parked
+	waiting atomic.Int32 // opens that wait for a person
 }
 
 // New returns a Judge, which the caller must close. It reads nothing of the source.
@@ -65,8 +64,8 @@ func New(o Options) (*Judge, error) {
 		o.Now = time.Now
 	}
 	j := &Judge{options: o, started: o.Now(), looks: make(chan struct{}, maxLooks)}
+	j.screenings.running = make(chan struct{}, maxHooksRunning)
 	j.life, j.end = context.WithCancel(context.Background())
-	j.userSettings = sync.OnceValue(func() []gitfiles.Setting { return j.gitSettings(j.life, "") })
 	if err := j.start(); err != nil {
 		j.end()
 		return nil, err
@@ -91,7 +90,7 @@ func (j *Judge) start() (err error) {
 	return err
 }
 
-// Close ends this mount's approvals, waits and hooks. It waits for none of them.
+// Close ends this mount's approvals, waits and hooks. It waits only for the hooks to be killed.
 func (j *Judge) Close() error { return j.close((*asks.Desk).Close) }
 
 // Abandon is Close for a mount that failed to start. The approvals that had waited for it wait for the next.
@@ -99,6 +98,7 @@ func (j *Judge) Abandon() error { return j.close((*asks.Desk).Abandon) }
 
 func (j *Judge) close(closeDesk func(*asks.Desk) error) error {
 	j.end()
+	j.screenings.drain()
 	if j.desk == nil {
 		return nil
 	}

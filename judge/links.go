@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -52,7 +53,7 @@ func (t *trial) leadsOut(link *subject, stops []stop) *verdict {
 		if !s.closed {
 			var refusal *verdict
 			if there, refusal = t.locate(there.Subject); refusal != nil {
-				return t.unread(link.path, there.spot.Unread())
+				return t.unread(link.path, cmp.Or(there.spot.Unread(), s.path))
 			}
 		}
 		d := t.denial(&there, tables.Read)

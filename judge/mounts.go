@@ -13,6 +13,8 @@ import (
 	"github.com/denyfs/denyfs/tables"
 )
 
+const adviceOnMounts = "Try again once /proc can be read."
+
 // A filesystem is known by its device number in the mount table. That is not
 // always the number that stat gives: btrfs has one for each subvolume.
 type filesystem struct{ major, minor int }
@@ -33,6 +35,10 @@ func (j *Judge) readMounts() *mountTable {
 	table := newMountTable(j.options.Source, mounts)
 	if err != nil {
 		table.err = fmt.Errorf("the mount table cannot be read, so bind mounts cannot be checked (%w)", err)
+		// Operations that have begun must not find the bind mounts gone.
+		if old := j.mounts.Load(); old != nil {
+			table.filesystems, table.origins = old.filesystems, old.origins
+		}
 	}
 	if old := j.mounts.Swap(table); old != nil && !maps.EqualFunc(old.origins, table.origins, slices.Equal) {
 		j.epoch.Store(nil)

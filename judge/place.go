@@ -134,7 +134,7 @@ func (e *epoch) folder(ctx context.Context, path string, chain []tables.Identity
 		}
 		known.place = e.child(parent, path, id)
 	}
-	if known.spot.Unread() == "" {
+	if known.spot.Unread() == "" && e.judge.mounts.Load().err == nil {
 		e.folders.put(path, known)
 	}
 	return &known.place

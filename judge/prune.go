@@ -36,7 +36,7 @@ func (t *trial) keepWorktree(at *subject) *verdict {
 // The agent can write that name, and must not learn by it what else the host has.
 func (t *trial) mayLive(own, dotGit string) bool {
 	j := t.judge
-	r, err := j.follow(t.ctx, stop{path: own}, dotGit, nil)
+	r, err := j.follow(t.ctx, stop{path: own}, dotGit)
 	if err != nil || !r.at.stat.IsRegular() {
 		return errors.Is(err, errSlow)
 	}

@@ -42,10 +42,11 @@ type route struct {
 }
 
 // follow walks target from a folder, in bounded time. After an error, the route says how far it got.
-func (j *Judge) follow(ctx context.Context, from stop, target string, hides func(stop) bool) (route, error) {
-	return j.take(ctx, route{hides: hides, at: from}, target)
+func (j *Judge) follow(ctx context.Context, from stop, target string) (route, error) {
+	return j.take(ctx, route{at: from}, target)
 }
 
+// take is follow for a route with settings of its own.
 func (j *Judge) take(ctx context.Context, start route, target string) (route, error) {
 	start.source, start.mountpoint = j.options.Source, j.options.Mountpoint
 	r, err := bounded(ctx, j.looks, func() (route, error) {

@@ -59,7 +59,7 @@ func (t *trial) begin() *verdict {
 	}
 	if t.judge.mounts.Load().err != nil {
 		if err := t.judge.readMounts().err; err != nil {
-			return t.notReady(t.op.Path, err, "Try again once /proc can be read.")
+			return t.notReady(t.op.Path, err, adviceOnMounts)
 		}
 	}
 	t.snapshot, t.epoch = snapshot, t.judge.epochOf(snapshot.Placement.Retry(t.ctx))
@@ -107,6 +107,10 @@ func (t *trial) locate(s *tables.Subject) (subject, *verdict) {
 	at := subject{place: t.epoch.locate(t.ctx, s), Subject: s, isDir: s.Stat.IsDir() || t.op.Op == tables.OpMkdir}
 	if unread := at.spot.Unread(); unread != "" {
 		return at, t.unread(s.Path, unread)
+	}
+	// Meeting a mount point has the table read again.
+	if err := t.judge.mounts.Load().err; err != nil {
+		return at, t.notReady(s.Path, err, adviceOnMounts)
 	}
 	return at, nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/denyfs/denyfs/internal/asks"
 	"github.com/denyfs/denyfs/internal/audit"
@@ -257,5 +258,27 @@ signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
 os.mkdir("made")
 signal.setitimer(signal.ITIMER_REAL, 0)'`)
 		w.equal("the source", w.list(w.src), []string{"made"})
+	})
+}
+
+func TestHooksRunFewAtOnceAndEndWithTheMount(t *testing.T) {
+	each(t, func(w *world) {
+		w.sh(w.tmp, "mkdir running; cd src; touch {1..40}")
+		w.must(os.Chmod(w.put(w.tmp+"/hook", "#!/bin/sh\n: > "+w.tmp+"/running/$$; exec sleep 600\n"), 0o755))
+		w.mount("--hook", w.tmp+"/hook")
+		w.start(exec.Command("bash", "-c", "for f in {1..40}; do chmod 600 $0/$f & done; wait", w.mnt))
+		alive := func() int {
+			return len(slices.DeleteFunc(w.list(w.tmp+"/running"), func(pid string) bool {
+				status, err := os.ReadFile("/proc/" + pid + "/status")
+				return err != nil || strings.Contains(string(status), "State:\tZ")
+			}))
+		}
+		w.eventually("hooks run", func() bool { return alive() >= 16 })
+		time.Sleep(300 * time.Millisecond) // for any more to start
+		if n := alive(); n > 16 {
+			w.Errorf("%d hooks run at once", n)
+		}
+		w.unmount()
+		w.eventually("no hook is left", func() bool { return alive() == 0 })
 	})
 }

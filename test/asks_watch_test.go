@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -149,5 +150,22 @@ func TestLeavingThePromptRestoresTheTerminal(t *testing.T) {
 			w.equal("the terminal's modes", modes.Lflag&cooked, uint32(cooked))
 			w.sh(w.tmp, "denyfs refuse --all")
 		}
+	})
+}
+
+func TestOnlySoManyOpensWait(t *testing.T) {
+	each(t, func(w *world) {
+		const crowd, mayWait = 80, 64
+		w.files("notes")
+		w.mount("--ask", "Read(notes)")
+		p := w.watchAsks()
+		cats := make([]*exec.Cmd, crowd)
+		for i := range cats {
+			cats[i] = w.start(exec.Command("cat", w.mnt+"/notes"))
+		}
+		w.eventually("the rest are refused", func() bool { return len(slices.DeleteFunc(slices.Clone(cats), exited)) == mayWait })
+		p.shows("Allow?")
+		p.press("s")
+		w.equal("the opens that fail", len(slices.DeleteFunc(cats, p.succeeds)), crowd-mayWait)
 	})
 }

@@ -33,29 +33,25 @@ func (w *world) openAll(name string) (held []*os.File) {
 }
 
 func TestFaultProgramHoldsAllDescriptors(t *testing.T) {
-	for _, hoarded := range []string{"file", ".denyfs-refusals"} {
-		t.Run(hoarded, func(t *testing.T) {
-			t.Parallel()
-			each(t, func(w *world) {
-				w.files("file", "later")
-				rules := w.put(w.tmp+"/rules.json", `{"permissions": {}}`)
-				w.mount("--rules", rules)
-				w.limitDescriptors(600)
-				w.equal("files open at once", len(w.openAll(hoarded)), 600-256)
-				w.eventually("the log names the cause", func() bool { return strings.Contains(w.read(w.logFile), "run out of file descriptors") })
+	each(t, func(w *world) {
+		w.files("file", "later")
+		rules := w.put(w.tmp+"/rules.json", `{"permissions": {}}`)
+		w.mount("--rules", rules)
+		w.limitDescriptors(600)
+		w.equal("copies of the refusals at once", len(w.openAll(".denyfs-refusals")), 64)
+		w.equal("files open besides", len(w.openAll("file")), 600-256-64)
+		w.eventually("the log names the cause", func() bool { return strings.Contains(w.read(w.logFile), "run out of file descriptors") })
 
-				w.fails("an open that empties", os.WriteFile(w.mnt+"/file", nil, 0o644), unix.EMFILE)
-				w.fails("an open that creates", os.WriteFile(w.mnt+"/new", nil, 0o644), unix.EMFILE)
-				w.equal("the source", w.sh(w.src, "ls; cat file"), "file\nlater\n"+secret)
+		w.fails("an open that empties", os.WriteFile(w.mnt+"/file", nil, 0o644), unix.EMFILE)
+		w.fails("an open that creates", os.WriteFile(w.mnt+"/new", nil, 0o644), unix.EMFILE)
+		w.equal("the source", w.sh(w.src, "ls; cat file"), "file\nlater\n"+secret)
 
-				w.equal("listed before its row", w.listed("later"), true)
-				w.put(rules, `{"permissions": {"deny": ["Read(later)"]}}`)
-				w.eventually("the new row is in force", func() bool { return !w.listed("later") && w.listed("file") })
-				w.equal("the daemon that status finds", w.statusOf(w.mnt).PID, w.daemon.Process.Pid)
-				w.unmount()
-			})
-		})
-	}
+		w.equal("listed before its row", w.listed("later"), true)
+		w.put(rules, `{"permissions": {"deny": ["Read(later)"]}}`)
+		w.eventually("the new row is in force", func() bool { return !w.listed("later") && w.listed("file") })
+		w.equal("the daemon that status finds", w.statusOf(w.mnt).PID, w.daemon.Process.Pid)
+		w.unmount()
+	})
 }
 
 func TestFaultLocksHoldAllDescriptors(t *testing.T) {
@@ -116,5 +112,27 @@ func TestFaultNoDescriptorsAtAll(t *testing.T) {
 		w.eventually("the mount recovers, with the new row", func() bool { return w.readable("file") && !w.readable("later") && !w.listed("later") })
 		w.hidden(".env", "keys/hidden")
 		w.unmount()
+	})
+}
+
+// The mount table is read again when a mount point is first entered.
+func TestFaultNoDescriptorForTheMountTable(t *testing.T) {
+	each(t, func(w *world) {
+		w.files("config/prod.yml", "config/dev.yml")
+		const points = 12
+		for i := range points {
+			w.bind(w.src+"/config", fmt.Sprint(w.src, "/settings", i))
+		}
+		w.mount("--deny", "**/config/prod.yml")
+		w.list(w.mnt)
+		inUse := len(w.list(fmt.Sprintf("/proc/%d/fd", w.daemon.Process.Pid)))
+		for i := range points {
+			w.limitDescriptors(inUse + points/2 - i)
+			if name := fmt.Sprint("settings", i, "/prod.yml"); w.listed(name) || unix.Access(w.mnt+"/"+name, unix.F_OK) == nil {
+				w.Errorf("%s is shown", name)
+			}
+		}
+		w.limitDescriptors(600)
+		w.eventually("the mount recovers", func() bool { return w.readable("settings0/dev.yml") })
 	})
 }

@@ -36,8 +36,13 @@ func (w *world) interrupt(server *os.Process, signal syscall.Signal) {
 		})
 	})
 	time.Sleep(100 * time.Millisecond) // a descriptor is gone before its close has been answered
+	w.halt(server, signal)
+}
+
+// halt waits out the moment after a signal in which the server could still read a request.
+func (w *world) halt(server *os.Process, signal syscall.Signal) {
+	w.Helper()
 	w.must(server.Signal(signal))
-	// A signal takes a moment, in which the server could still read a request.
 	w.eventually("every thread of the server has stopped", func() bool {
 		threads, _ := filepath.Glob("/proc/" + strconv.Itoa(server.Pid) + "/task/*/status")
 		return !slices.ContainsFunc(threads, func(thread string) bool {
@@ -88,7 +93,8 @@ func TestFaultSourceHangs(t *testing.T) {
 	each(t, func(w *world) {
 		server, _ := w.remote(w.src)
 		w.files("file", "hidden")
-		w.mount("--deny", "hidden")
+		// With no rule source in it, the daemon has no question out when the server stops.
+		w.mount("--deny", "hidden", "--no-discover", "--no-builtin", "all")
 		w.shown("file")
 		w.interrupt(server, syscall.SIGSTOP)
 		w.crowdIsRefused(w.mnt)

@@ -60,7 +60,7 @@ func TestGitFilesOnAHungDiskStopNoStart(t *testing.T) {
 		server, _ := w.remote(w.tmp + "/net")
 		w.sh(w.src, `git init -q; git commit -q --allow-empty -m one; git worktree add -q ../net/tree
 			git config core.hooksPath hooks; git config --global "includeIf.onbranch:never.path" "$PWD/../net/gitconfig"`)
-		w.must(server.Signal(syscall.SIGSTOP))
+		w.halt(server, syscall.SIGSTOP)
 		w.equal("check", w.denyfs("check", "--write", "hooks/pre-commit").status, 1)
 		w.prints(w.confined(w.src, "echo started"), "started")
 		w.must(server.Signal(syscall.SIGCONT))

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -33,6 +36,7 @@ func (w *world) openToLock(path string, flags int) *os.File {
 	w.Helper()
 	file, err := os.OpenFile(path, flags, 0o644)
 	w.must(err)
+	w.Cleanup(func() { file.Close() }) // Or the garbage collector could close it first.
 	return file
 }
 
@@ -96,6 +100,40 @@ func TestWaitForALockEndsWithItsReleaseOrASignal(t *testing.T) {
 		w.shown("other")
 		w.equal("the other waiter has the lock", exited(patient), false)
 		w.must(errors.Join(host.Close(), patient.Wait()))
+	})
+}
+
+func TestCrowdThatWaitsForALockTakesNoThreads(t *testing.T) {
+	each(t, func(w *world) {
+		const crowd = 200
+		w.files("f", "other")
+		w.mount()
+		holder := w.openToLock(w.src+"/f", os.O_RDWR)
+		w.must(lockKinds["flock"](holder, true))
+		var waiters sync.WaitGroup
+		for range crowd {
+			file := w.openToLock(w.mnt+"/f", os.O_RDWR)
+			waiters.Go(func() {
+				err := error(unix.EINTR)
+				for errors.Is(err, unix.EINTR) {
+					err = unix.Flock(int(file.Fd()), unix.LOCK_EX)
+				}
+				w.noError(errors.Join(err, file.Close()))
+			})
+		}
+		w.eventually("all are waiting", func() bool {
+			calls, _ := filepath.Glob("/proc/self/task/*/syscall")
+			return len(slices.DeleteFunc(calls, func(call string) bool {
+				text, _ := os.ReadFile(call)
+				return !strings.HasPrefix(string(text), strconv.Itoa(unix.SYS_FLOCK)+" ")
+			})) == crowd
+		})
+		w.shown("other")
+		if threads := len(w.list(fmt.Sprintf("/proc/%d/task", w.daemon.Process.Pid))); threads > crowd/2 {
+			w.Errorf("the daemon has %d threads", threads)
+		}
+		w.must(holder.Close())
+		w.promptly("each has had the lock", waiters.Wait)
 	})
 }
 

@@ -100,6 +100,45 @@ func TestDaemonOfADetachedMountLeavesItsSuccessor(t *testing.T) {
 	})
 }
 
+func TestSignalUnmountsAMountThatIsBoundOnItself(t *testing.T) {
+	asRoot(t, func(w *world) {
+		w.mount()
+		w.bind(w.mnt, w.mnt)
+		w.unmount()
+	})
+}
+
+func TestSignalUnmountsAMountThatHasMoved(t *testing.T) {
+	each(t, func(w *world) {
+		w.mnt = w.tmp + "/before/mnt"
+		w.mount()
+		w.must(os.Rename(w.tmp+"/before", w.tmp+"/after"))
+		w.mnt = w.tmp + "/after/mnt"
+		w.unmount()
+	})
+}
+
+func TestCoveredMountSaysThatItIsLeft(t *testing.T) {
+	each(t, func(w *world) {
+		w.mount()
+		w.privileged("mount", "--no-canonicalize", "-t", "tmpfs", "cover", w.mnt)
+		w.must(w.daemon.Process.Signal(syscall.SIGTERM))
+		_ = w.daemon.Wait()
+		w.equal("status", w.daemon.ProcessState.ExitCode(), 2)
+		w.contains(w.read(w.logFile), "another mount covers it")
+	})
+}
+
+func TestOfMountsThatStartTogetherOneGetsThePoint(t *testing.T) {
+	each(t, func(w *world) {
+		for range 10 {
+			started := w.sh(w.tmp, "for i in 1 2 3 4; do denyfs mount --background src mnt 2> /dev/null && echo mounted & done; wait")
+			w.equal("the mounts", started, "mounted\n")
+			w.equal("unmount", w.denyfs("unmount", w.mnt), outcome{})
+		}
+	})
+}
+
 func TestDeadMountIsCleared(t *testing.T) {
 	each(t, func(w *world) {
 		w.mount()

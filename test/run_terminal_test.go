@@ -141,7 +141,7 @@ func TestRunAtATerminal(t *testing.T) {
 					trap 'echo interrupted > /dev/tty; exit 3' INT
 					trap 'echo > tidied; trap - TSTP; kill -TSTP 0' TSTP
 					echo ready on $(tty)
-					while :; do read -rt 0.05 line < /dev/tty && echo "got $line"; done`)
+					while :; do if read -rt 0.05 part < /dev/tty; then echo "got $line$part"; else line+=$part; fi; done`)
 				d := w.startShellAtTerminal()
 				d.send(line)
 				d.expect("ready on /dev/console")

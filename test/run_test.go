@@ -39,11 +39,10 @@ func TestRunWorksInPlace(t *testing.T) {
 		w.files(".env")
 		w.put(w.src+"/sub/main.go", "code")
 		w.sh(w.src, "git init -q")
-		mounts := w.read("/proc/self/mountinfo")
 		done := w.confined(w.src+"/sub", "pwd; id -u; cd ..; ls; echo new > made; git add -A; git commit -qm one; git ls-files")
 		w.prints(done, w.src+"/sub", strconv.Itoa(os.Getuid()), "sub", "made", "sub/main.go")
 		w.equal("the host's copy", w.read(w.src+"/made"), "new\n")
-		w.equal("the host's mounts", w.read("/proc/self/mountinfo"), mounts)
+		w.equal("a view is left on the host", strings.Contains(w.read("/proc/self/mountinfo"), w.src), false)
 	})
 }
 

@@ -49,12 +49,13 @@ func openJournal(stateDir, auditPath string, terminal io.Writer, debug bool) (j 
 	if j.auditFile, err = audit.OpenFile(j.auditPath, limit); err != nil {
 		return nil, fmt.Errorf("the audit file cannot be written: %w; name another with --audit", err)
 	}
-	if terminal != nil {
-		j.logTo(terminal)
-	} else if err := j.logToFile(); err != nil {
-		j.auditFile.Discard()
-		return nil, err
+	if terminal == nil {
+		if terminal, err = j.openLog(); err != nil {
+			j.auditFile.Discard()
+			return nil, err
+		}
 	}
+	j.logTo(terminal)
 	j.auditSpool = audit.NewSpool(j.auditFile, j.auditOutage)
 	j.Log = audit.New(j.auditSpool, j.logger, time.Now)
 	return j, nil
@@ -62,14 +63,13 @@ func openJournal(stateDir, auditPath string, terminal io.Writer, debug bool) (j 
 
 func (j *journal) logPath() string { return filepath.Join(j.stateDir, logName) }
 
-// logToFile sends the log to the state folder from now on.
-func (j *journal) logToFile() error {
+// openLog opens the log in the state folder.
+func (j *journal) openLog() (io.Writer, error) {
 	file, err := audit.OpenFile(j.logPath(), rotateAt)
 	if err != nil {
-		return fmt.Errorf("the log cannot be written: %w", err)
+		return nil, fmt.Errorf("the log cannot be written: %w", err)
 	}
-	j.logTo(file)
-	return nil
+	return file, nil
 }
 
 func (j *journal) logTo(out io.Writer) {

@@ -11,7 +11,6 @@ import (
 	systemd "github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
 
-	"github.com/denyfs/denyfs/fs"
 	"github.com/denyfs/denyfs/internal/control"
 	"github.com/denyfs/denyfs/judge"
 )
@@ -85,15 +84,23 @@ func (f *mountFlags) mount(ctx context.Context, src, mnt string, terminal io.Wri
 		return err
 	}
 	options.AllowOther, options.NoExec = f.allowOther, f.noExec
+	goOnAlone := func() error { return nil }
+	if isDaemon {
+		if goOnAlone, err = s.prepareToLeave(); err != nil {
+			return err
+		}
+	}
 	server, err := at.mount(options)
 	if err != nil {
 		return err
 	}
 
-	if err := announce(s, server, at, unmount, isDaemon); err != nil {
+	s.serve(server, control.Status{Source: at.source, Mountpoint: at.mountpoint, Device: server.Device()}, unmount)
+	if err := goOnAlone(); err != nil {
 		defer at.removeMountpoint()
 		return errors.Join(err, server.Close())
 	}
+	announce(s, at)
 	select {
 	case <-ctx.Done():
 	case <-server.Done():
@@ -132,20 +139,10 @@ func (f *mountFlags) open(ctx context.Context, at places, terminal io.Writer) (*
 	return s, nil
 }
 
-// announce tells the other commands, the terminal and systemd that the mount is there.
-func announce(s *serving, server *fs.Server, at places, unmount func(), isDaemon bool) error {
-	s.serve(server, control.Status{Source: at.source, Mountpoint: at.mountpoint, Device: server.Device()}, unmount)
-	if isDaemon {
-		if err := s.logToFile(); err != nil {
-			return err
-		}
-		if err := leaveTerminal(s.logPath()); err != nil {
-			return err
-		}
-	}
+// announce tells the log and systemd that the mount is there.
+func announce(s *serving, at places) {
 	s.logger.Infof("Showing %s at %s. Refusals also go to %s.", at.source, at.mountpoint, s.auditPath)
 	if _, err := systemd.SdNotify(true, systemd.SdNotifyReady); err != nil {
 		s.logger.Warnf("systemd was not told that the mount is ready: %v.", err)
 	}
-	return nil
 }

@@ -62,13 +62,25 @@ func isOwnOutput(path string) bool {
 	})
 }
 
-// leaveTerminal is the daemon's side of startDaemon. A crash will be told of at logPath.
-func leaveTerminal(logPath string) error {
-	log, err := os.OpenFile(logPath, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+// prepareToLeave opens the log, which must not fail once programs are using the mount, and returns the step that follows mounting.
+func (j *journal) prepareToLeave() (leave func() error, _ error) {
+	log, err := j.openLog()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer log.Close()
+	crashes, err := os.OpenFile(j.logPath(), os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return nil, err
+	}
+	return func() error {
+		defer crashes.Close()
+		j.logTo(log)
+		return leaveTerminal(crashes)
+	}, nil
+}
+
+// leaveTerminal is the daemon's side of startDaemon. A crash will be told of in log.
+func leaveTerminal(log *os.File) error {
 	// Not before the mount: an automount that is under way blocks all but its own process group.
 	if _, err := unix.Setsid(); err != nil {
 		return fmt.Errorf("leaving the terminal: %w", err)

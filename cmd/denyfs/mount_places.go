@@ -3,12 +3,17 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/fs"
+	"github.com/denyfs/denyfs/internal/dirs"
 	"github.com/denyfs/denyfs/internal/escape"
 	"github.com/denyfs/denyfs/tables"
 )
@@ -75,10 +80,35 @@ func findMountpoint(mnt string) (string, error) {
 	if err := fs.ClearDead(at.path); err != nil {
 		return "", err
 	}
-	if at, err = locateInViews(at.path); at.isMountpoint() {
-		err = fmt.Errorf("%s already shows %s: run `denyfs unmount %s` first", at.path, at.view.Source, escape.Shell(at.path))
+	return at.path, checkVacant(at.path)
+}
+
+func checkVacant(mountpoint string) error {
+	views, err := mountedViews()
+	if view := views[mountpoint]; view != nil {
+		return fmt.Errorf("%s already shows %s: run `denyfs unmount %s` first", mountpoint, view.Source, escape.Shell(mountpoint))
 	}
-	return at.path, err
+	return err
+}
+
+// takeTurn waits until none of the user's other mounts is being made, or two that start together could both find one point vacant.
+// It gives up on one that takes too long, which may be stopped.
+func takeTurn() (io.Closer, error) {
+	runtime, err := dirs.Runtime()
+	if err != nil {
+		return nil, err
+	}
+	folder, err := os.Open(runtime)
+	if err != nil {
+		return nil, err
+	}
+	busy := func() bool {
+		return errors.Is(unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK)
+	}
+	for deadline := time.Now().Add(5 * time.Second); busy() && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
+	return folder, nil
 }
 
 func isMissing(path string) bool {
@@ -114,6 +144,14 @@ func (p places) keepOutside(paths ...string) error {
 
 // mount creates the mount point if it is missing, and leaves it only if the mount succeeds.
 func (p places) mount(options fs.Options) (server *fs.Server, err error) {
+	turn, err := takeTurn()
+	if err != nil {
+		return nil, err
+	}
+	defer turn.Close()
+	if err := checkVacant(p.mountpoint); err != nil {
+		return nil, err
+	}
 	if err = os.MkdirAll(p.mountpoint, 0o755); err != nil {
 		err = fmt.Errorf("MNT cannot be created: %w", err)
 	} else {
