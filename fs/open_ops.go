@@ -110,8 +110,7 @@ func (f *filesystem) Create(cancel <-chan struct{}, in *fuse.CreateIn, name stri
 
 func (f *filesystem) create(cancel <-chan struct{}, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
 	for range openTries {
-		op := tables.Operation{Op: tables.OpCreate, Flags: in.Flags, Mode: in.Mode & 0o7777}
-		p, status := f.admit(cancel, &in.InHeader, op, ref{id: in.NodeId, name: name}, ref{})
+		p, status := f.admit(cancel, &in.InHeader, tables.Operation{Op: tables.OpCreate, Flags: in.Flags}, ref{id: in.NodeId, name: name}, ref{})
 		if !status.Ok() {
 			return status
 		}

@@ -33,7 +33,6 @@ func (t *trial) raiseGit(at *subject, a ask) {
 	case op == tables.OpUnlink && (part == tables.GitHook || part == tables.GitConfig) && !gitfiles.InDotGit(folder):
 		t.raise(a) // A checkout would remove it, and then be refused the new one.
 	case slices.Contains(harmless[part], op):
-	case part == tables.GitHook && t.onlyCalledHooks(at), part == tables.GitMark && t.onlyCalledObjects(at):
 	case op == tables.OpRename && at.isDir && part != tables.GitMark: // What it holds is compared entry by entry.
 	case isPointer(part) && (op == tables.OpCreate || op == tables.OpOpen):
 		t.screen = true

@@ -1,44 +1,58 @@
 package judge
 
 import (
-	"context"
+	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/denyfs/denyfs/internal/gitfiles"
 )
 
-// userSettingsLast is how long the user's git configuration is not read again. The home may be slow to answer.
+// userSettingsLast is how long the user's git configuration is not read again.
 const userSettingsLast = time.Minute
 
+// userSettings is read with one look at a time, since the home may hang. Only the first is waited for.
 type userSettings struct {
-	mu       sync.Mutex
-	read     time.Time
-	settings []gitfiles.Setting
+	first    sync.Once
+	settings atomic.Pointer[[]gitfiles.Setting]
+	// due is when to look again, in Unix nanoseconds. It is never while a look is under way.
+	due atomic.Int64
 }
 
 func (j *Judge) userSettings() []gitfiles.Setting {
 	u := &j.user
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if u.read.IsZero() || j.options.Now().Sub(u.read) > userSettingsLast {
-		u.settings = j.gitSettings(j.life, "")
-		u.read = j.options.Now()
+	look := func() {
+		u.due.Store(math.MaxInt64)
+		settings := j.gitSettings("")
+		u.settings.Store(&settings)
+		u.due.Store(j.options.Now().Add(userSettingsLast).UnixNano())
 	}
-	return u.settings
-}
-
-// configured reports whether any setting of the user's, or of a repository's, matches.
-func (t *trial) configured(r *repo, matches func(gitfiles.Setting) bool) bool {
-	return slices.ContainsFunc(t.judge.userSettings(), matches) || slices.ContainsFunc(t.judge.gitSettings(t.ctx, r.gitDir), matches)
-}
-
-// gitSettings reads a git folder's configuration or, given none, the user's. One that does not answer has no settings.
-func (j *Judge) gitSettings(ctx context.Context, gitDir string) []gitfiles.Setting {
-	settings, _ := bounded(ctx, j.looks, func() ([]gitfiles.Setting, error) {
-		_, settings := (&gitSurvey{root: j.options.Source, mountpoint: j.options.Mountpoint}).settings(gitDir, gitDir == "")
-		return settings, nil
+	u.first.Do(func() {
+		_, _ = bounded(j.life, j.looks, func() (none struct{}, _ error) {
+			look()
+			return none, nil
+		})
 	})
+	if due := u.due.Load(); j.options.Now().UnixNano() > due && u.due.CompareAndSwap(due, math.MaxInt64) {
+		go look()
+	}
+	if settings := u.settings.Load(); settings != nil {
+		return *settings
+	}
+	return nil
+}
+
+// configured reports whether any setting of the user's, or of a repository's, matches. One that does not answer has no settings.
+func (t *trial) configured(r *repo, matches func(gitfiles.Setting) bool) bool {
+	j := t.judge
+	own, _ := bounded(t.ctx, j.looks, func() ([]gitfiles.Setting, error) { return j.gitSettings(r.gitDir), nil })
+	return slices.ContainsFunc(own, matches) || slices.ContainsFunc(j.userSettings(), matches)
+}
+
+// gitSettings reads a git folder's configuration or, given none, the user's.
+func (j *Judge) gitSettings(gitDir string) []gitfiles.Setting {
+	_, settings := (&gitSurvey{root: j.options.Source, mountpoint: j.options.Mountpoint}).settings(gitDir, gitDir == "")
 	return settings
 }

@@ -57,6 +57,6 @@ func (t *trial) callerPrunes() bool {
 		line, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
 		return strings.Split(string(line), "\x00"), err
 	})
-	i := slices.Index(arguments, "worktree")
-	return i >= 0 && slices.Index(arguments[i:], "prune") == 1
+	i := slices.Index(arguments, "prune")
+	return i > 0 && arguments[i-1] == "worktree"
 }

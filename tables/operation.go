@@ -98,8 +98,6 @@ type Operation struct {
 	To Subject
 	// Flags holds open(2)'s flags for OpOpen and OpCreate, and renameat2(2)'s for OpRename.
 	Flags uint32
-	// Mode holds the permission bits that an OpCreate asks for.
-	Mode uint32
 	// Target is the symlink's text, for OpSymlink and OpReadlink.
 	Target string
 	// Size is the file's size after an OpTruncate or an OpWrite.

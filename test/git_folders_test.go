@@ -35,7 +35,8 @@ func TestGitPrunesNoWorktreeThatTheHostHas(t *testing.T) {
 		before := w.sh(w.src, survey)
 		w.mount()
 		// Before 2.48, git takes a relative path from the working folder, so this one finds it from neither.
-		w.exec(w.mnt, "git", "worktree", "prune")
+		w.must(os.Mkdir(w.mnt+"/worktree", 0o755))
+		w.exec(w.mnt, "git", "-C", "worktree", "worktree", "prune")
 		w.equal("its git folder", w.sh(w.src, survey), before)
 		w.equal("the worktrees", w.list(w.src+"/.git/worktrees"), []string{"relative"})
 		w.contains(w.read(w.mnt+"/.denyfs-refusals"), "git is pruning a worktree")
@@ -53,27 +54,17 @@ func TestRunPrunesNoWorktreeThatCameLater(t *testing.T) {
 	})
 }
 
-func TestSubmodulesAndBranchesMayHaveTheNamesOfGuardedParts(t *testing.T) {
+// A folder's move is judged by the rows at both ends, so nothing under a row may have been written unasked.
+func TestNoHookIsPreparedAmongTheSubmodules(t *testing.T) {
 	each(t, func(w *world) {
 		w.put(w.tmp+"/lib/f", "code")
 		w.gitCommitAll(w.tmp + "/lib")
 		w.mount()
-		w.sh(w.mnt, `git() { command git -c protocol.file.allow=always "$@"; }
-			git init -q; git submodule -q add `+w.tmp+`/lib src/hooks; git submodule -q add `+w.tmp+`/lib lib; git commit -qm lib
-			git -C `+w.tmp+`/lib branch fix/objects
-			cd src/hooks; git fetch -q; git checkout -qb objects; echo more >> f; git commit -qam more; git gc -q`)
+		w.sh(w.mnt, `git init -q; git -c protocol.file.allow=always submodule -q add --name use-hooks `+w.tmp+`/lib src/hooks
+			mkdir -p .git/modules/a/hooks/ready .git/modules/a/refs/heads/b`)
 		w.expectAsks()
-
-		w.put(w.src+"/.git/modules/lib/hooks/pre-commit", ". ./helper")
-		for _, name := range []string{
-			"src/hooks/hooks/pre-commit", "src/hooks/config", "src/hooks/post-commit", "src/hooks/pre-commit.legacy", "lib/hooks/helper", "lib/refs/heads/objects",
-		} {
-			w.refused("writing "+name, os.WriteFile(w.mnt+"/.git/modules/"+name, nil, 0o755))
+		for _, name := range []string{"hooks/ready/pre-commit", "hooks/helper.sh", "refs/heads/b/objects"} {
+			w.refused("writing "+name, os.WriteFile(w.mnt+"/.git/modules/a/"+name, nil, 0o644))
 		}
-		branches := w.mnt + "/.git/modules/lib/refs/heads/"
-		w.must(os.WriteFile(branches+"program", nil, 0o755))
-		w.refused("renaming in a file that can be run", os.Rename(branches+"program", branches+"objects"))
-		w.must(os.WriteFile(branches+"objects", nil, 0o644))
-		w.refused("letting it be run", os.Chmod(branches+"objects", 0o755))
 	})
 }

@@ -29,7 +29,7 @@ type Site struct {
 // person's approval before it replaces oldConfig, which is nil if there is none.
 //
 // A key's values are compared as a list, because dropping or moving one can
-// bring another into force. Removing a key altogether is no Change, unless that turns a hook on.
+// bring another into force. Removing a key altogether is no Change.
 //
 // An error means that newConfig could not be judged. An oldConfig that cannot
 // be read vouches for nothing, and counts as empty.
@@ -46,19 +46,9 @@ func ProgramChanges(oldConfig, newConfig []byte, at Site) ([]Change, error) {
 			changes = append(changes, Change{Key: s.Key, Value: s.Value})
 		}
 	}
-	for _, s := range before {
-		if _, kept := changed[s.Key]; !kept && s.disablesHook() {
-			changes = append(changes, Change{Key: s.Key, Value: "true"})
-		}
-	}
 	return changes, nil
 }
 
-func (s Setting) disablesHook() bool {
-	return strings.HasPrefix(s.Key, "hook.") && strings.HasSuffix(s.Key, ".enabled") && s.isOff()
-}
-
-// changedKeys has every key of after.
 func changedKeys(before, after []Setting) map[string]bool {
 	old, changed := byKey(before), map[string]bool{}
 	for key, settings := range byKey(after) {

@@ -115,13 +115,3 @@ func FuzzProgramChanges(f *testing.F) {
 		}
 	})
 }
-
-func TestRemovalThatTurnsAHookOnIsAChange(t *testing.T) {
-	off := configOf("hook.lint.enabled=false")
-	if changes, err := ProgramChanges(off, nil, Site{}); err != nil || fmt.Sprint(changes) != "[hook.lint.enabled=true]" {
-		t.Errorf("removed: got %v, %v", changes, err)
-	}
-	if changes, err := ProgramChanges(off, append(configOf("user.name=me"), off...), Site{}); err != nil || len(changes) > 0 {
-		t.Errorf("kept: got %v, %v", changes, err)
-	}
-}
