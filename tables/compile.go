@@ -50,17 +50,18 @@ type nameEdgeKey struct {
 
 // node is the place in the tree after some segments.
 type node struct {
-	id       int32
-	floating bool        // it is under Tables.anyDepth
-	loops    bool        // it stands for **, and so stays reached
-	lifts    bool        // an allow row ends below
-	guards   [2]bool     // by face: a deny or ask row ends below
-	named    [forms]bool // Tables.names has edges from here
-	globs    [forms]*globSet
-	deeper   *node // after **
-	ends     []*entry
-	heads    [2]*Row       // by effect: an anchored row whose head this is a segment of
-	excepts  map[scope]int // the order of the last negation that ends below
+	id        int32
+	floating  bool        // it is under Tables.anyDepth
+	outermost bool        // it is one name from Tables.anyDepth
+	loops     bool        // it stands for **, and so stays reached
+	lifts     bool        // an allow row ends below
+	guards    [2]bool     // by face: a deny or ask row ends below
+	named     [forms]bool // Tables.names has edges from here
+	globs     [forms]*globSet
+	deeper    *node // after **
+	ends      []*entry
+	heads     [2]*Row       // by effect: an anchored row whose head this is a segment of
+	excepts   map[scope]int // the order of the last negation that ends below
 }
 
 func (n *node) isLeaf() bool {
@@ -181,6 +182,7 @@ func (b *builder) descend(from *node, next segment, e *entry) *node {
 	to := b.children[key]
 	if to == nil {
 		to = b.newNode(from.floating)
+		to.outermost = from == b.anyDepth
 		b.children[key] = to
 		b.connect(from, to, key)
 	}

@@ -16,12 +16,13 @@ type Cursor struct {
 	hits    []hit   // exceptions first, then in the order of their rows
 	// toProject counts the segments from here down to the project root. It is 0 off that way.
 	toProject int
+	zone      gitZone
 }
 
 // Root returns the cursor at "/".
 func (t *Tables) Root() Cursor {
 	c := Cursor{tables: t, toProject: len(t.project)}
-	c.arrive([]*node{t.root, t.anyDepth, t.anywhere})
+	c.arrive([]*node{t.root, t.anyDepth, t.anywhere}, false)
 	return c
 }
 
@@ -57,7 +58,8 @@ func (c Cursor) Step(name string) Cursor {
 			found = t.follow(from, &key, found)
 		}
 	}
-	next := Cursor{tables: t, looping: c.looping, hits: c.hitsBelow()}
+	zone, spared := c.zone.enter(name)
+	next := Cursor{tables: t, looping: c.looping, hits: c.hitsBelow(), zone: zone}
 	if c.toProject > 0 && name == t.project[len(t.project)-c.toProject] {
 		if c.toProject == 1 {
 			// Depth is counted afresh, so the names of the folders above a project deny nothing in it.
@@ -67,7 +69,7 @@ func (c Cursor) Step(name string) Cursor {
 		next.toProject = c.toProject - 1
 	}
 	if len(found) > 0 {
-		next.arrive(found)
+		next.arrive(found, spared)
 	}
 	return next
 }
@@ -85,7 +87,8 @@ func (t *Tables) follow(from *node, key *[forms]string, found []*node) []*node {
 }
 
 // arrive adds the nodes that the cursor's path has reached. The slices that it has may be shared.
-func (c *Cursor) arrive(found []*node) {
+// If the path is spared, no row of one name ends at it.
+func (c *Cursor) arrive(found []*node, spared bool) {
 	c.reached = sortNodes(append([]*node(nil), found...))
 	looping, hits := slices.Clip(c.looping), slices.Clip(c.hits)
 	for _, n := range c.reached {
@@ -95,6 +98,9 @@ func (c *Cursor) arrive(found []*node) {
 		}
 		if loop != nil && (!loop.isLeaf() || loop.floating) && !slices.Contains(c.looping, loop) {
 			looping = append(looping, loop)
+		}
+		if spared && n.outermost {
+			continue
 		}
 		for _, e := range n.ends {
 			hits = append(hits, hit{entry: e})
@@ -170,7 +176,7 @@ func without[T any](list []T, drop func(T) bool) []T {
 // SameBelow reports whether every path below two folders is sure to match alike.
 // A false answer only means that the paths must be compared one by one.
 func (c Cursor) SameBelow(other Cursor) bool {
-	return c.tables == other.tables && c.toProject == other.toProject &&
+	return c.tables == other.tables && c.toProject == other.toProject && c.zone == other.zone &&
 		slices.Equal(c.looping, other.looping) &&
 		slices.Equal(without(c.reached, (*node).isLeaf), without(other.reached, (*node).isLeaf)) &&
 		slices.Equal(c.hitsBelow(), other.hitsBelow())

@@ -129,7 +129,7 @@ var gitRows = []builtin{
 		patterns: "**/.git/worktrees/*/commondir " + submoduleGit + "/worktrees/*/commondir",
 		reason:   "it says which git folder a worktree takes hooks and configuration from", covers: coverFile, git: GitWorktree,
 	},
-	{patterns: "!**/.git/**/hooks/*.sample", reason: "git never runs a sample", covers: coverFile},
+	{patterns: "!**/.git/**/hooks/{*.sample,.*.sample.*}", reason: "git never runs a sample, or the file in which rsync gathers one", covers: coverFile},
 	{patterns: "!" + submoduleRefs, reason: "a branch may be called hooks or config", covers: coverFolder},
 	{
 		patterns: submoduleRefs + "/**/{objects,commondir}",

@@ -68,3 +68,18 @@ func TestNoHookIsPreparedAmongTheSubmodules(t *testing.T) {
 		}
 	})
 }
+
+func TestGitKeepsWhatHasTheNameOfADeniedFolder(t *testing.T) {
+	each(t, func(w *world) {
+		w.put(w.src+"/main.go", "code")
+		w.gitCommitAll(w.src)
+		w.sh(w.src, `git branch fix/secrets $(git commit-tree -m work HEAD^{tree})
+			for n in 1 2; do echo $n >> main.go; git stash -q; done`)
+		w.files("app/logs/today")
+		w.mount("--deny", "secrets/**", "--deny", "logs/**", "--deny", "Edit(*.lock)")
+		w.sh(w.mnt, "git gc -q --prune=now; git checkout -q fix/secrets; git commit -q --allow-empty -m more")
+		w.equal("what the host has", w.sh(w.src, "git fsck --no-dangling; git log --format=%s fix/secrets; git stash list | wc -l"), "more\nwork\n2\n")
+		w.refused("moving a denied folder among git's own", os.Rename(w.mnt+"/app", w.mnt+"/.git/objects/app"))
+		w.hidden("app/logs/today")
+	})
+}

@@ -364,3 +364,24 @@ func TestRunDryRun(t *testing.T) {
 		w.equal("the project", w.list(w.src), []string(nil))
 	})
 }
+
+// pnpm keeps to its store only if it can link a file of the project into a new folder beside that.
+func TestRunLetsPnpmFindItsStore(t *testing.T) {
+	each(t, func(w *world) {
+		w.put(w.home+"/.local/share/pnpm/pnpm", "program")
+		w.put(w.home+"/shop/probe", "")
+		done := w.confined(w.home+"/shop", `cd ~/.local/share/pnpm; mkdir _tmp_1_a && ln $OLDPWD/probe _tmp_1_a/b && rm -r _tmp_1_a && echo linked
+			`+tryWriting("pnpm other")+`; mkdir -p ~/.local/share/pnpm/__pycache__`)
+		w.prints(done, "linked")
+		w.equal("the summary tells of bytecode", strings.Contains(done.stderr, "__pycache__: needs"), false)
+	})
+}
+
+func TestSummaryAndCheckSayThatAFileIsAHardLink(t *testing.T) {
+	each(t, func(w *world) {
+		w.files("a.key")
+		w.sh(w.src, "ln a.key twin")
+		w.contains(w.confined(w.src, "cat twin", "--deny", "*.key").stderr, "it is a hard link to a file that the rule")
+		w.contains(w.denyfs("check", "--deny", "*.key", "twin").stdout, "it is a hard link to a file that the rule")
+	})
+}

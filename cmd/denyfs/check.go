@@ -132,6 +132,9 @@ func (f *checkFlags) print(w io.Writer, path string, verdict audit.Record) error
 	switch {
 	case verdict.Rule != "":
 		line += "  " + colours.bold(escape.Text(verdict.Rule)) + colours.dim(" from "+escape.Text(verdict.Source))
+		if verdict.Verdict == audit.Deny && !ruleExplains(verdict) {
+			line += "  " + escape.Text(verdict.Sentence)
+		}
 	case verdict.Verdict != audit.Allow:
 		line += "  " + escape.Text(verdict.Sentence)
 	}

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"golang.org/x/term"
 
+	"github.com/denyfs/denyfs/internal/audit"
 	"github.com/denyfs/denyfs/internal/escape"
 )
 
@@ -46,4 +48,9 @@ func printJSON(w io.Writer, v any) error {
 	}
 	_, err = w.Write(line)
 	return err
+}
+
+// ruleExplains reports whether a deny's rule covers the very path, and not a hard link's other name, a link's target or a folder's content.
+func ruleExplains(r audit.Record) bool {
+	return r.Rule != "" && strings.Contains(r.Sentence, "`: the rule `")
 }

@@ -79,7 +79,7 @@ func worthTelling(refusals []audit.Refusal, waiting []asks.Parked) []audit.Recor
 	var told []audit.Record
 	for _, refusal := range refusals {
 		isWaiting := slices.ContainsFunc(waiting, func(ask asks.Parked) bool { return strings.Contains(refusal.Sentence, ask.ID) })
-		if isWaiting || isProbe(refusal.Record) {
+		if isWaiting || isProbe(refusal.Record) || isBytecode(refusal.Record) {
 			continue
 		}
 		i := slices.IndexFunc(told, func(other audit.Record) bool { return other.Path == refusal.Path })
@@ -118,15 +118,20 @@ func isProbe(r audit.Record) bool {
 	return err != nil || info.IsDir() && r.Source == builtinSource+tables.GroupEnv
 }
 
+// isBytecode is true of the files that Python tries to leave beside a read-only module, and does without.
+func isBytecode(r audit.Record) bool {
+	return r.Verdict == audit.Deny && r.Rule == "" && r.Face == tables.Write.String() && strings.Contains(r.Path+"/", "/__pycache__/")
+}
+
 // describe gives the row or the missing flag if that is the whole story, and else the sentence.
 func (r runSummary) describe(refusal audit.Record) string {
 	scope, start := r.plan.Scope(refusal.Path), fmt.Sprintf("%-5s %s: ", refusal.Face, r.names.of(refusal.Path))
 	switch {
 	case refusal.Verdict != audit.Deny, refusal.Source == "--hook":
 		return refusal.Sentence
-	case refusal.Rule != "":
+	case ruleExplains(refusal):
 		return start + escape.Text(fmt.Sprintf("%s (%s)", refusal.Rule, refusal.Source))
-	case tables.Holds(refusal.Path, r.stateDir):
+	case refusal.Rule != "", tables.Holds(refusal.Path, r.stateDir):
 		return refusal.Sentence
 	case refusal.Face == tables.Write.String() && !scope.Writable:
 		return start + "needs " + r.allowFlag(tables.Write, refusal.Path)

@@ -44,8 +44,8 @@ func (p *Plan) isImplied(at place) bool {
 func (p *Plan) describe(at place) Shown {
 	shown := Shown{Path: at.path, Access: at.access.name, Reason: at.reason, Writable: at.access.writable, Missing: !at.exists()}
 	switch {
-	case at.extended:
-		shown.Path += "{,.*}"
+	case at.joint != "":
+		shown.Path += "{," + at.joint + "*}"
 	case at.access == system && p.isNative(at.path):
 		shown.Access = "system, native"
 	case at.access == system:

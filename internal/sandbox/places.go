@@ -31,7 +31,7 @@ var (
 
 // listed is a row of a table of places. Each word of paths starts at the home
 // (~), at the root, or at a variable, which must then hold an absolute path.
-// One that ends in .* is the name before that, and the names that extend it.
+// One that ends in .* or _* is the name before that, and the names that extend it so.
 type listed struct {
 	access *access
 	paths  string
@@ -70,6 +70,7 @@ var homeEntries = []listed{
 		settings, "~/.gitconfig ~/.gitconfig.local ~/.gitignore ~/.gitignore_global ~/.gitattributes ~/.config/git",
 		"git needs your name and settings",
 	},
+	{settings, "~/.config/jj/config.toml ~/.config/jj/conf.d ~/.jjconfig.toml", "so does jujutsu"},
 	{settings, "~/.ssh", "ssh needs its config and known hosts; the credentials rows hide the keys"},
 	{
 		settings, `~/.config/go/env ~/.cargo/config.toml ~/.cargo/config $CARGO_HOME/config.toml ~/.config/pip ~/.pip
@@ -90,6 +91,7 @@ var caches = []listed{
 		cache, "~/.npm $npm_config_cache ~/.node-gyp ~/.pnpm-store ~/.local/share/pnpm/store ~/.yarn/berry ~/.bun/install/cache",
 		"JavaScript packages",
 	},
+	{cache, "~/.local/share/pnpm/_tmp_*", "pnpm tries a hard link here, and otherwise starts a second store in the project"},
 	{cache, "~/go/pkg $GOPATH/pkg $GOMODCACHE $GOCACHE ~/.config/go/telemetry", "Go's modules, builds and counters"},
 	{
 		cache, `~/.cargo/registry ~/.cargo/git ~/.cargo/.package-cache ~/.cargo/.package-cache-mutate ~/.cargo/.global-cache

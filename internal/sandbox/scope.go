@@ -14,7 +14,7 @@ type node struct {
 	accesses []*access
 	// creatable marks a missing folder on the way to a writable place.
 	creatable bool
-	// extended has what the children's extended names offer, by the child's name and a dot.
+	// extended has what the children's extended names offer, by the child's name and its joint.
 	extended map[string]*access
 
 	here, below judge.Scope
@@ -67,10 +67,10 @@ func (n *node) insert(p place) {
 	for missing := filepath.Dir(p.path); p.access.writable && len(missing) > len(p.found); missing = filepath.Dir(missing) {
 		n.reach(missing).creatable = true
 	}
-	if p.extended {
-		n.extend(p.path, p.access)
+	if p.joint != "" {
+		n.extend(p.path+p.joint, p.access)
 		if len(p.links) > 0 && filepath.Base(p.links[len(p.links)-1].path) == filepath.Base(p.spelled) {
-			n.extend(p.links[len(p.links)-1].path, p.access)
+			n.extend(p.links[len(p.links)-1].path+p.joint, p.access)
 		}
 	}
 }
@@ -80,7 +80,7 @@ func (n *node) extend(path string, a *access) {
 	if folder.extended == nil {
 		folder.extended = map[string]*access{}
 	}
-	folder.extended[filepath.Base(path)+"."] = a
+	folder.extended[filepath.Base(path)] = a
 }
 
 func (n *node) reach(path string) *node {

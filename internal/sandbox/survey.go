@@ -19,8 +19,8 @@ type place struct {
 	reason string
 	// spelled is the path before its links were followed.
 	spelled string
-	// extended adds the names that continue this one after a dot, such as a temporary file beside it.
-	extended bool
+	// joint, if set, adds the names that continue this one after it, such as a temporary file beside it.
+	joint string
 }
 
 // survey finds where the wanted paths lead on the host.
@@ -72,7 +72,7 @@ func (s *survey) trusts(p place) bool {
 
 func (s *survey) isTainted(path string) bool {
 	return slices.ContainsFunc(s.tainted, func(p place) bool {
-		return tables.Holds(p.path, path) || p.extended && strings.HasPrefix(path, p.path+".")
+		return tables.Holds(p.path, path) || p.joint != "" && strings.HasPrefix(path, p.path+p.joint)
 	})
 }
 
@@ -98,10 +98,15 @@ func (s *survey) addTable(rows ...listed) {
 
 func (s *survey) findListed(row listed) (found []place) {
 	for word := range strings.FieldsSeq(row.paths) {
-		word, extended := strings.CutSuffix(word, ".*")
+		joint := ""
+		if start, extended := strings.CutSuffix(word, "*"); extended {
+			word, joint = start[:len(start)-1], start[len(start)-1:]
+		}
 		for _, path := range s.expand(word) {
 			if p, ok := s.findUnasked(path, row.access, row.reason); ok {
-				p.extended = extended && p.access != wayOnly
+				if p.access != wayOnly {
+					p.joint = joint
+				}
 				found = append(found, p)
 			}
 		}
