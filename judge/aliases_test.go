@@ -2,6 +2,7 @@ package judge
 
 import (
 	"errors"
+	"os"
 	"reflect"
 	"testing"
 	"time"
@@ -71,6 +72,39 @@ func TestScanListsOnlyTheFoldersThatChanged(t *testing.T) {
 	after := r.latestScan().roots[r.src].children
 	if after["same"].listing != before["same"].listing || after["changed"].listing == before["changed"].listing {
 		t.Errorf("listings went from %v to %v", before, after)
+	}
+}
+
+func TestNewRulesKeepWhatADisturbedScanCannotFind(t *testing.T) {
+	r := newRig(t)
+	r.sh("put api/.env api/a.key; ln api/.env notes; ln api/a.key freed")
+	r.start("Read(*.key)").expect("hidden", "read notes", "read freed")
+	// The folder is missed at every pass, and by the judge's clock all has only just changed.
+	r.sh("mv api ../away")
+	r.pass(-time.Hour)
+	r.setRules()
+	r.expect("hidden", "read notes")
+	r.expect("allowed", "read freed")
+	r.pass(2 * time.Hour)
+	r.expect("allowed", "read notes")
+}
+
+func TestListingOfAFolderThatChangesMeanwhileIsNotTrusted(t *testing.T) {
+	r := newRig(t)
+	r.sh("put a/api/.env; sleep 0.05")
+	r.start().expect("allowed", "list a")
+	e := r.judge.epoch.Load()
+	// The clock is read between the first look at the folder and the reading of its entries.
+	r.judge.options.Now = func() time.Time {
+		r.must(os.Rename(r.src+"/a/api", r.src+"/api"))
+		return time.Now().Add(time.Hour)
+	}
+	dir, err := openFolder(unix.AT_FDCWD, r.src+"/a")
+	r.must(err)
+	defer dir.Close()
+	p := e.byName(r.src + "/a")
+	if l, err := e.list(dir, &p, nil); err != nil || len(l.folders) > 0 || !l.ctime.IsZero() {
+		t.Errorf("got %+v, %v", l, err)
 	}
 }
 

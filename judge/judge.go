@@ -28,6 +28,9 @@ type Judge struct {
 	readingMounts sync.Mutex
 	looks         chan struct{}
 
+	// lastDenied has what the last scan of each filesystem found, whatever its epoch.
+	lastDenied cache[filesystem, map[tables.Identity][]*deniedFile]
+
 	repos         repos
 	trackedNotice sync.Once
 	untracked     untrackedCache

@@ -59,6 +59,10 @@ func (e *epoch) list(dir *os.File, p *place, last *listing) (*listing, error) {
 			}
 		}
 	}
+	// What left the folder while it was being read may have gone to one that has been read already.
+	if after, err := statAt(descriptor(dir), ""); err != nil || !after.Ctime.Equal(st.Ctime) {
+		l.ctime = time.Time{}
+	}
 	return l, nil
 }
 

@@ -59,6 +59,7 @@ func newScan(e *epoch, on filesystem) *scan {
 func (s *scan) run() {
 	last := s.previous.Load()
 	defer func() {
+		s.epoch.judge.lastDenied.put(s.on, s.denied)
 		s.took = s.epoch.judge.options.Now().Sub(s.started)
 		close(s.done)
 		s.previous.Store(nil)
@@ -73,7 +74,27 @@ func (s *scan) run() {
 	for i := 0; i == 0 || i < mostPasses && s.err == nil && s.disturbed.Swap(false); i++ {
 		s.pass(maps.Clone(s.roots), s.denied)
 	}
+	if !s.complete() {
+		s.keep(s.deniedBefore())
+	}
 }
+
+// deniedBefore returns what an earlier epoch's last scan found, as far as this epoch's rows deny it.
+func (s *scan) deniedBefore() map[tables.Identity][]*deniedFile {
+	before, _ := s.epoch.judge.lastDenied.get(s.on)
+	still := map[tables.Identity][]*deniedFile{}
+	for id, files := range before {
+		for _, file := range files {
+			p := s.epoch.byName(file.path)
+			if now := deniedAt(&p); now != nil {
+				now.born, still[id] = file.born, append(still[id], now)
+			}
+		}
+	}
+	return still
+}
+
+func (s *scan) complete() bool { return s.err == nil && !s.disturbed.Load() }
 
 // pass walks every root. Unless all held still, what was denied before and is not found stays denied.
 func (s *scan) pass(roots map[string]*scannedFolder, before map[tables.Identity][]*deniedFile) {
@@ -83,9 +104,13 @@ func (s *scan) pass(roots map[string]*scannedFolder, before map[tables.Identity]
 			break
 		}
 	}
-	if s.err == nil && !s.disturbed.Load() {
-		return
+	if !s.complete() {
+		s.keep(before)
 	}
+}
+
+// keep adds, as lost, those of some files that the scan has not found.
+func (s *scan) keep(before map[tables.Identity][]*deniedFile) {
 	for id, files := range before {
 		for _, file := range files {
 			if !slices.ContainsFunc(s.denied[id], func(found *deniedFile) bool { return found.rows == file.rows }) {
