@@ -23,7 +23,7 @@ type blob struct {
 }
 
 // committed reports whether a file's bytes are those that git's index has for path, or had before the view replaced it.
-// A link counts only if it leads to another env file, and then also if the view made it. So does a template's copy that the view wrote.
+// A link counts only if it leads to another env file, and then also if the view made it.
 func (t *trial) committed(path string, s *tables.Subject) bool {
 	switch {
 	case s.Stat.IsSymlink():
@@ -35,8 +35,6 @@ func (t *trial) committed(path string, s *tables.Subject) bool {
 		}
 	case !s.Stat.IsRegular() || s.Stat.Size > maxHashed:
 		return false
-	case isTemplateCopy(s.Path) && t.authored(s):
-		return true
 	}
 	for path, r := range t.indexes(path) {
 		if r.err != nil {

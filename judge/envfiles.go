@@ -6,9 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-	"golang.org/x/sys/unix"
-
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -25,44 +22,6 @@ func (t *trial) leadsToEnv(link, text string) bool {
 		p := t.epoch.byName(target)
 		return p.scope.Shown && p.match(tables.Read, false).Deny == nil
 	})
-}
-
-// isTemplateCopy reports whether a name is one that a tool gives to the backup of a template, or to its next version,
-// such as .env.example~ or .env.example.tmp. vim's swap files are left out, as they outgrow what can be screened,
-// and so is .env.dist.local, since a handle that is kept open would show what a person later saves there.
-func isTemplateCopy(file string) bool {
-	name := path.Base(file)
-	return doublestar.MatchUnvalidated(".env*.{example,sample,template,dist}{~,.*}", name) && !doublestar.MatchUnvalidated("*.{sw?,local}", name)
-}
-
-// editsTemplate lets a template's copy be used freely, for as long as it holds just what the view put there.
-// It could as well be the host's .env.sample.prod, so the name alone lifts nothing.
-func (t *trial) editsTemplate(at *subject) bool {
-	if !isTemplateCopy(at.path) || at.Stat != nil && (!at.Stat.IsRegular() || !t.authored(at.Subject)) {
-		return false
-	}
-	switch t.op.Op {
-	case tables.OpCreate, tables.OpSetattr, tables.OpSetxattr:
-		return true
-	case tables.OpOpen:
-		if t.screen = true; t.op.Flags&unix.O_TRUNC != 0 && !t.dry {
-			t.author(at.path, nil)
-		}
-		return true
-	case tables.OpRename:
-		return !t.receives(at) || t.authorAs(at.path, t.incoming(at))
-	default:
-		return false
-	}
-}
-
-// authorAs notes the content of a file that is renamed to an env file's name, if it can.
-func (t *trial) authorAs(path string, from *tables.Subject) bool {
-	text, err := settledContent(from, tables.MaxScreened)
-	if err == nil {
-		t.author(path, text)
-	}
-	return err == nil
 }
 
 // author notes what the view has put at the name of an env file.

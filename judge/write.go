@@ -47,7 +47,7 @@ func (t *trial) write(at *subject) *verdict {
 	if !at.scope.Writable {
 		return t.outOfScope(at, tables.Write, d.row)
 	}
-	if !d.denies() || d.envAlone && (t.editsTemplate(at) || t.envAllows(at)) {
+	if !d.denies() || d.envAlone && t.envAllows(at) {
 		if making := t.op.Op == tables.OpCreate || t.op.Op == tables.OpSymlink; making && d.envAlone && !t.dry {
 			t.screen = true
 			t.author(at.path, []byte(t.op.Target))

@@ -12,21 +12,28 @@ type gitZone uint8
 const (
 	outsideGit gitZone = iota
 	inGit
-	// amongGitsOwn is below refs, logs and objects.
-	amongGitsOwn
+	inObjects
+	// inRefs has the kinds of ref, such as heads, and amongRefs the names that people gave them.
+	inRefs
+	amongRefs
 )
 
 // enter returns the zone of an entry, and whether rows of one name pass over it.
+// A submodule's name may hold slashes, so git's folders are known at any depth in .git.
 func (z gitZone) enter(name string) (_ gitZone, spared bool) {
 	switch {
 	case name == ".git":
 		return inGit, false
 	case z == outsideGit, strings.HasPrefix(name, "."): // No ref starts with a dot.
 		return outsideGit, false
-	case z == amongGitsOwn, name == "logs":
-		return amongGitsOwn, true
-	case name == "refs", name == "objects":
-		return amongGitsOwn, false
+	case z == inRefs, z == amongRefs:
+		return amongRefs, z == amongRefs || strings.HasSuffix(name, ".lock")
+	case z == inObjects && strings.Trim(name, "0123456789abcdef") == "":
+		return inObjects, true
+	case name == "refs":
+		return inRefs, false
+	case name == "objects":
+		return inObjects, false
 	}
-	return inGit, strings.HasSuffix(name, ".lock")
+	return inGit, name == "logs" || strings.HasSuffix(name, ".lock")
 }

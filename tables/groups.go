@@ -26,6 +26,11 @@ var (
 var envRows = []builtin{
 	{patterns: ".env .env.* .env~ .envrc", reason: "environment files hold a project's secrets", covers: coverFile},
 	{patterns: "!.env*.{example,sample,template,dist}", reason: "a template has names but no values", covers: coverFile},
+	{
+		// Not .bak, which people make and keep. The last two are the temporary files of patch and of npm's write-file-atomic.
+		patterns: "!.env*.{example,sample,template,dist}{~,.orig,.rej,.sw?,.tmp,.tmp.*,.o??????,.[0-9][0-9][0-9][0-9][0-9][0-9]*}",
+		reason:   "a tool that saves a template keeps the last version, or the next, beside it", covers: coverFile,
+	},
 	dependencyFolders,
 	packageCaches,
 }

@@ -99,13 +99,14 @@ func TestAwkwardPatterns(t *testing.T) {
 }
 
 func TestRowsOfOneNamePassOverGitsOwnNames(t *testing.T) {
-	compiled := withBuiltin(t, "Read(secrets/**)", "Read(logs)", "Read(db/)", "Read(*.lock)", "Read(**/refs/heads/main)", "Read(/.git/refs/tags/v1)")
+	compiled := withBuiltin(t, "Read(secrets/**)", "Read(logs)", "Read(db/)", "Read(*.pem)", "Read(*.lock)", "Read(**/refs/heads/main)", "Read(/.git/refs/tags/v1)")
 	expect(t, compiled, Write, Allow,
 		".git/refs/heads/fix/secrets", ".git/logs/refs/remotes/origin/secrets/a", ".git/objects/db/01", ".git/index.lock",
 		"sub/.git/logs/HEAD", ".git/modules/lib/refs/heads/secrets", ".git/worktrees/a/logs/HEAD", ".git/refs/heads/a.lock")
 	expect(t, compiled, Read, Deny,
 		"refs/secrets", "logs/a", "git/logs", "yarn.lock", ".git/secrets", ".git/modules/secrets/HEAD", "secrets/.git/refs/a",
-		".git/refs/heads/main", ".git/refs/tags/v1", ".git/objects/.env", ".git/refs/.a/secrets", ".git/a.lock/secrets")
+		".git/refs/heads/main", ".git/refs/tags/v1", ".git/objects/.env", ".git/refs/.a/secrets", ".git/a.lock/secrets",
+		".git/annex/objects/ab/SHA256E-ab.pem", ".git/hooks/logs/a.pem", ".git/modules/logs/a.pem", ".git/modules/refs/a.pem")
 	expect(t, compiled, Write, Ask, ".git/refs/a/.git/hooks/pre-commit", ".git/hooks/logs")
 	if cursorAt(compiled, ".git/a/b/c").SameBelow(cursorAt(compiled, ".git/refs/b/c")) {
 		t.Error("a folder could be moved among the refs unchecked")

@@ -371,6 +371,7 @@ func TestRunLetsPnpmFindItsStore(t *testing.T) {
 		w.put(w.home+"/.local/share/pnpm/pnpm", "program")
 		w.put(w.home+"/shop/probe", "")
 		done := w.confined(w.home+"/shop", `cd ~/.local/share/pnpm; mkdir _tmp_1_a && ln $OLDPWD/probe _tmp_1_a/b && rm -r _tmp_1_a && echo linked
+			ln -s ~/private _tmp_2 && echo led
 			`+tryWriting("pnpm other")+`; mkdir -p ~/.local/share/pnpm/__pycache__`)
 		w.prints(done, "linked")
 		w.equal("the summary tells of bytecode", strings.Contains(done.stderr, "__pycache__: needs"), false)

@@ -131,7 +131,9 @@ func (n *node) scope(path string) judge.Scope {
 func (n *node) beside(name string) judge.Scope {
 	for prefix, a := range n.extended {
 		if strings.HasPrefix(name, prefix) {
-			return offer{}.with(a).scope()
+			scope := offer{}.with(a).scope()
+			scope.Pinned = a == cache // It may lie in a folder on PATH, whose links a later run follows.
+			return scope
 		}
 	}
 	return n.below
