@@ -70,7 +70,7 @@ var homeEntries = []listed{
 		settings, "~/.gitconfig ~/.gitconfig.local ~/.gitignore ~/.gitignore_global ~/.gitattributes ~/.config/git",
 		"git needs your name and settings",
 	},
-	{settings, "~/.config/jj/config.toml ~/.config/jj/conf.d ~/.jjconfig.toml", "so does jujutsu"},
+	{settings, "~/.config/jj/config.toml ~/.config/jj/conf.d ~/.jjconfig.toml", "jujutsu needs your name and settings"},
 	{settings, "~/.ssh", "ssh needs its config and known hosts; the credentials rows hide the keys"},
 	{
 		settings, `~/.config/go/env ~/.cargo/config.toml ~/.cargo/config $CARGO_HOME/config.toml ~/.config/pip ~/.pip
