@@ -1,6 +1,8 @@
 package judge
 
 import (
+	"slices"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/internal/audit"
@@ -31,10 +33,12 @@ func (t *trial) tellIfAllHidden(folder *tables.Subject) {
 	}
 	defer dir.Close()
 	names, _ := dir.Readdirnames(maxExplained)
+	folders := slices.Concat(folder.Folders, []tables.Identity{folder.Stat.Identity})
 	var row *tables.Row
 	for _, name := range names {
 		st, err := statAt(descriptor(dir), name)
 		entry := stop{path: join(folder.Path, name), stat: st}.subject()
+		entry.Folders = folders // or each entry would be looked up from the root
 		if err != nil || !t.entry(entry).Hidden {
 			return
 		}
