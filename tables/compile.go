@@ -109,9 +109,10 @@ type childKey struct {
 type entryKey struct {
 	at *node
 	scope
-	covers cover
-	role   role
-	git    GitPart
+	covers   cover
+	role     role
+	git      GitPart
+	asFolder bool
 }
 
 func newBuilder(project string, size int) *builder {
@@ -152,7 +153,7 @@ func (b *builder) add(p *Placed, order int) {
 
 // end records that e matches at a node. Of rows that act alike the last is enough, as it outlives the most negations.
 func (b *builder) end(at *node, e *entry) {
-	key := entryKey{at, e.scope, e.covers, e.role, e.row.Git}
+	key := entryKey{at, e.scope, e.covers, e.role, e.row.Git, e.asFolder}
 	if same := b.entries[key]; same != nil {
 		*same = *e
 		return

@@ -22,7 +22,7 @@ type Cursor struct {
 // Root returns the cursor at "/".
 func (t *Tables) Root() Cursor {
 	c := Cursor{tables: t, toProject: len(t.project)}
-	c.arrive([]*node{t.root, t.anyDepth, t.anywhere}, false)
+	c.arrive([]*node{t.root, t.anyDepth, t.anywhere}, noRows)
 	return c
 }
 
@@ -87,8 +87,7 @@ func (t *Tables) follow(from *node, key *[forms]string, found []*node) []*node {
 }
 
 // arrive adds the nodes that the cursor's path has reached. The slices that it has may be shared.
-// If the path is spared, no row of one name ends at it.
-func (c *Cursor) arrive(found []*node, spared bool) {
+func (c *Cursor) arrive(found []*node, spared sparing) {
 	c.reached = sortNodes(append([]*node(nil), found...))
 	looping, hits := slices.Clip(c.looping), slices.Clip(c.hits)
 	for _, n := range c.reached {
@@ -99,11 +98,11 @@ func (c *Cursor) arrive(found []*node, spared bool) {
 		if loop != nil && (!loop.isLeaf() || loop.floating) && !slices.Contains(c.looping, loop) {
 			looping = append(looping, loop)
 		}
-		if spared && n.outermost {
+		if spared == allRows && n.outermost {
 			continue
 		}
 		for _, e := range n.ends {
-			hits = append(hits, hit{entry: e})
+			hits = append(hits, hit{entry: e, ifFolder: spared == folderRows && n.outermost && e.asFolder})
 		}
 	}
 	if len(looping) > len(c.looping) {
@@ -141,7 +140,7 @@ func (c *Cursor) hitsBelow() []hit {
 	below := make([]hit, 0, 8)
 	for _, h := range c.hits {
 		if h.carriesDown() && !c.negated(h, true) {
-			below = append(below, hit{h.entry, true, h.shut || h.role == guarding && !c.leadsToException(h)})
+			below = append(below, hit{entry: h.entry, above: true, shut: h.shut || h.role == guarding && !c.leadsToException(h)})
 		}
 	}
 	if slices.Equal(below, c.hits) {

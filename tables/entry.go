@@ -32,6 +32,7 @@ type entry struct {
 	role     role
 	covers   cover
 	floating bool
+	asFolder bool // it guards, and was written as a folder
 }
 
 func newEntry(p *Placed, order int) *entry {
@@ -47,6 +48,8 @@ func newEntry(p *Placed, order int) *entry {
 		e.role, e.covers = lifting, coverPath
 	case row.negated:
 		e.role = negating
+	default:
+		e.asFolder = p.Pattern.open || p.Pattern.slashed
 	}
 	return e
 }
@@ -58,6 +61,8 @@ type hit struct {
 	above bool
 	// shut says that it took in a folder above as a whole, so no negation can reach this far.
 	shut bool
+	// ifFolder says that it does not take in a file at this path.
+	ifFolder bool
 }
 
 // holds reports whether the hit takes in what is at the path.
@@ -68,7 +73,7 @@ func (h hit) holds(isDir bool) bool {
 	case coverFolder:
 		return isDir || h.above
 	default:
-		return true
+		return isDir || !h.ifFolder
 	}
 }
 

@@ -18,22 +18,38 @@ const (
 	amongRefs
 )
 
-// enter returns the zone of an entry, and whether rows of one name pass over it.
+// sparing says which rows of one name pass over an entry.
+type sparing uint8
+
+const (
+	noRows sparing = iota
+	// folderRows are those written like config/**. They still take in a folder of that name, such as a submodule's.
+	folderRows
+	allRows
+)
+
+// enter returns the zone of an entry, and which rows pass over it.
 // A submodule's name may hold slashes, so git's folders are known at any depth in .git.
-func (z gitZone) enter(name string) (_ gitZone, spared bool) {
+func (z gitZone) enter(name string) (gitZone, sparing) {
 	switch {
 	case name == ".git":
-		return inGit, false
+		return inGit, noRows
 	case z == outsideGit, strings.HasPrefix(name, "."): // No ref starts with a dot.
-		return outsideGit, false
-	case z == inRefs, z == amongRefs:
-		return amongRefs, z == amongRefs || strings.HasSuffix(name, ".lock")
+		return outsideGit, noRows
+	case z == amongRefs, z == inRefs && strings.HasSuffix(name, ".lock"):
+		return amongRefs, allRows
+	case z == inRefs:
+		return amongRefs, noRows
 	case z == inObjects && strings.Trim(name, "0123456789abcdef") == "":
-		return inObjects, true
+		return inObjects, allRows
 	case name == "refs":
-		return inRefs, false
+		return inRefs, noRows
 	case name == "objects":
-		return inObjects, false
+		return inObjects, noRows
+	case name == "logs", strings.HasSuffix(name, ".lock"):
+		return inGit, allRows
+	case name == "config", name == "index", name == "HEAD": // Without its config, git commits what a filter should have encrypted.
+		return inGit, folderRows
 	}
-	return inGit, name == "logs" || strings.HasSuffix(name, ".lock")
+	return inGit, noRows
 }

@@ -98,6 +98,19 @@ func TestAwkwardPatterns(t *testing.T) {
 	expect(t, compiled, Read, Deny, deep+"b", strings.Repeat("a", 200)+"b", strings.Repeat("c", 1000))
 }
 
+func TestRowsForAFolderPassOverGitsOwnFiles(t *testing.T) {
+	for _, rule := range []string{"config/**", "config/", "./config/**", "**/config/**", "{config,x}/", "conf*/**"} {
+		compiled := withBuiltin(t, "Read("+rule+")", "Read(index/**)", "Read(head/)")
+		expect(t, compiled, Read, Allow, ".git/config", ".git/index", ".git/HEAD", ".git/modules/lib/config", ".git/refs/remotes/origin/HEAD")
+		expect(t, compiled, Write, Ask, ".git/config")
+		expect(t, compiled, Read, Deny, "config", "a/config", "config/.git/config", ".git/.a/config",
+			".git/config/", ".git/modules/config/", ".git/modules/config/config", ".git/index/a")
+	}
+	for _, rules := range [][]string{{"Read(config)"}, {"Read(/.git/config/**)"}, {"Read(.git/)"}, {"Read(config)", "Read(config/)"}} {
+		expect(t, withBuiltin(t, rules...), Read, Deny, ".git/config")
+	}
+}
+
 func TestRowsOfOneNamePassOverGitsOwnNames(t *testing.T) {
 	compiled := withBuiltin(t, "Read(secrets/**)", "Read(logs)", "Read(db/)", "Read(*.pem)", "Read(*.lock)", "Read(**/refs/heads/main)", "Read(/.git/refs/tags/v1)")
 	expect(t, compiled, Write, Allow,

@@ -31,6 +31,7 @@ type Pattern struct {
 	tail     []segment // starts with a glob, and never ends in **
 	segments int       // how many were written
 	open     bool      // a final ** was dropped
+	slashed  bool      // it was written with a final /
 }
 
 // Tail returns the globs that follow the head, or "" if the head is the whole pattern.
@@ -146,7 +147,7 @@ func floats(names []string) bool {
 func isFiller(name string) bool { return name == "" || name == "." }
 
 func newPattern(anchor Anchor, folder string, names []string, read func(string) segment) Pattern {
-	p := Pattern{Anchor: anchor, Folder: folder, segments: len(names)}
+	p := Pattern{Anchor: anchor, Folder: folder, segments: len(names), slashed: len(names) > 0 && names[len(names)-1] == ""}
 	all := cleanSegments(names, read)
 	if len(all) > 0 && all[len(all)-1] == anyFolders {
 		all, p.open = all[:len(all)-1], true

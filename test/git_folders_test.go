@@ -83,3 +83,17 @@ func TestGitKeepsWhatHasTheNameOfADeniedFolder(t *testing.T) {
 		w.hidden("app/logs/today")
 	})
 }
+
+func TestGitKeepsItsSettingsWhenAFolderCalledConfigIsDenied(t *testing.T) {
+	each(t, func(w *world) {
+		w.files("main.go")
+		w.sh(w.src, "git init -q; git config filter.seal.clean 'tr a-z A-Z'; echo 'notes filter=seal' > .gitattributes")
+		w.gitCommitAll(w.src)
+		w.files("config/key", "index/key", "app/config")
+		w.mount("--deny", "./config/**", "--deny", "index/")
+		w.sh(w.mnt, "echo plain > notes; git add -A; git commit -qm notes")
+		w.equal("what was committed", w.sh(w.src, "git show --format= --name-status; git show HEAD:notes"), "A\tnotes\nPLAIN\n")
+		w.refused("moving a denied file to where git's own would be", os.Rename(w.mnt+"/app", w.mnt+"/.git/app"))
+		w.hidden("config/key", "index/key", "app/config")
+	})
+}
