@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"cmp"
 	"context"
 
 	"golang.org/x/sys/unix"
@@ -167,7 +166,9 @@ func (t *trial) denial(at *subject, face tables.Face) denial {
 	row := at.match(face, at.isDir).Deny
 	if at.Stat == nil && face == tables.Read {
 		// Or a row for folders alone would tell whether one is there.
-		row = cmp.Or(at.match(face, true).Deny, row)
+		if folders := at.match(face, true).Deny; folders != nil && !tables.IsGitsFile(at.path) {
+			row = folders
+		}
 	}
 	if row != nil && row.Group != tables.GroupEnv {
 		return denial{row: row}

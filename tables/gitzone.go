@@ -1,6 +1,9 @@
 package tables
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // gitZone says where in a .git folder a path lies.
 //
@@ -28,6 +31,19 @@ const (
 	allRows
 )
 
+// gitsFiles have names that a denied folder may have too. Without its config, git commits what a filter should have encrypted.
+// git init looks for CoNfIg to learn whether the disk ignores case.
+var gitsFiles = []string{"config", "CoNfIg", "config.worktree", "index", "HEAD", "attributes", "exclude"}
+
+// IsGitsFile reports whether git keeps a file at a clean path, which a row for a folder of that name does not mean.
+func IsGitsFile(path string) bool {
+	zone, spared := outsideGit, noRows
+	for name := range names(path) {
+		zone, spared = zone.enter(name)
+	}
+	return spared == folderRows
+}
+
 // enter returns the zone of an entry, and which rows pass over it.
 // A submodule's name may hold slashes, so git's folders are known at any depth in .git.
 func (z gitZone) enter(name string) (gitZone, sparing) {
@@ -48,7 +64,7 @@ func (z gitZone) enter(name string) (gitZone, sparing) {
 		return inObjects, noRows
 	case name == "logs", strings.HasSuffix(name, ".lock"):
 		return inGit, allRows
-	case name == "config", name == "index", name == "HEAD": // Without its config, git commits what a filter should have encrypted.
+	case slices.Contains(gitsFiles, name):
 		return inGit, folderRows
 	}
 	return inGit, noRows

@@ -100,8 +100,9 @@ func TestAwkwardPatterns(t *testing.T) {
 
 func TestRowsForAFolderPassOverGitsOwnFiles(t *testing.T) {
 	for _, rule := range []string{"config/**", "config/", "./config/**", "**/config/**", "{config,x}/", "conf*/**"} {
-		compiled := withBuiltin(t, "Read("+rule+")", "Read(index/**)", "Read(head/)")
-		expect(t, compiled, Read, Allow, ".git/config", ".git/index", ".git/HEAD", ".git/modules/lib/config", ".git/refs/remotes/origin/HEAD")
+		compiled := withBuiltin(t, "Read("+rule+")", "Read(index/**)", "Read(head/)", "Read(exclude/)")
+		expect(t, compiled, Read, Allow, ".git/config", ".git/index", ".git/HEAD", ".git/config.worktree", ".git/info/exclude",
+			".git/modules/lib/config", ".git/refs/remotes/origin/HEAD")
 		expect(t, compiled, Write, Ask, ".git/config")
 		expect(t, compiled, Read, Deny, "config", "a/config", "config/.git/config", ".git/.a/config",
 			".git/config/", ".git/modules/config/", ".git/modules/config/config", ".git/index/a")

@@ -91,6 +91,7 @@ func TestGitKeepsItsSettingsWhenAFolderCalledConfigIsDenied(t *testing.T) {
 		w.gitCommitAll(w.src)
 		w.files("config/key", "index/key", "app/config")
 		w.mount("--deny", "./config/**", "--deny", "index/")
+		w.equal("refusals in a new repository", w.sh(w.mnt, "git init -q new; echo a > new/a; git -C new add a; rm -rf new; grep -c '/new/' .denyfs-refusals || :"), "0\n")
 		w.sh(w.mnt, "echo plain > notes; git add -A; git commit -qm notes")
 		w.equal("what was committed", w.sh(w.src, "git show --format= --name-status; git show HEAD:notes"), "A\tnotes\nPLAIN\n")
 		w.refused("moving a denied file to where git's own would be", os.Rename(w.mnt+"/app", w.mnt+"/.git/app"))
