@@ -100,14 +100,19 @@ func (j *Judge) serves(path string) bool {
 
 // pointsBack reports whether a worktree's git folder names this .git file as its own.
 func (j *Judge) pointsBack(ctx context.Context, gitDir, dotGit string) bool {
-	text, err := bounded(ctx, j.looks, func() ([]byte, error) { return readFile(join(gitDir, "gitdir"), gitfiles.MaxPointerSize) })
-	if err != nil {
-		return false
-	}
-	target, err := gitfiles.ParseCommonDir(text)
+	target, err := bounded(ctx, j.looks, func() (string, error) { return namedDotGit(gitDir) })
 	if err != nil {
 		return false
 	}
 	r, err := j.follow(ctx, stop{path: gitDir}, target)
 	return err == nil && r.at.path == dotGit
+}
+
+// namedDotGit returns the .git file that a worktree's git folder names, as it spells it.
+func namedDotGit(gitDir string) (string, error) {
+	text, err := readFile(join(gitDir, "gitdir"), gitfiles.MaxPointerSize)
+	if err != nil {
+		return "", err
+	}
+	return gitfiles.ParseCommonDir(text)
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/denyfs/denyfs/internal/audit"
-	"github.com/denyfs/denyfs/internal/gitfiles"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -22,9 +21,8 @@ func (t *trial) keepWorktree(at *subject) *verdict {
 		_, rest, _ = strings.Cut(rest, marker)
 		name, _, _ := strings.Cut(rest, "/")
 		own := at.path[:len(at.path)-len(rest)+len(name)]
-		text, _ := readFile(join(own, "gitdir"), gitfiles.MaxPointerSize)
 		// A git that works in that worktree removes files there too, so the command must tell.
-		if dotGit, err := gitfiles.ParseCommonDir(text); err == nil && t.callerPrunes() && t.mayLive(own, dotGit) {
+		if dotGit, err := namedDotGit(own); err == nil && t.callerPrunes() && t.mayLive(own, dotGit) {
 			return t.refuse(audit.Deny, own, tables.Write, nil, "git is pruning a worktree that it cannot see from here, but that has not gone",
 				"If it is no longer needed, a person can remove it outside denyfs.")
 		}

@@ -10,8 +10,6 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/denyfs/denyfs/fs"
 	"github.com/denyfs/denyfs/internal/dirs"
 	"github.com/denyfs/denyfs/internal/escape"
@@ -102,12 +100,7 @@ func takeTurn() (io.Closer, error) {
 	if err != nil {
 		return nil, err
 	}
-	busy := func() bool {
-		return errors.Is(unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK)
-	}
-	for deadline := time.Now().Add(5 * time.Second); busy() && time.Now().Before(deadline); {
-		time.Sleep(time.Millisecond)
-	}
+	_ = dirs.Lock(folder, time.Now().Add(5*time.Second))
 	return folder, nil
 }
 

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/dirs"
 )
 
 // lockWait bounds the wait for the park, whose holder may have been stopped.
@@ -26,15 +28,10 @@ func (p *Park) exclusively(change func() error) error {
 		return err
 	}
 	defer release(root)
-	for {
-		switch err := unix.Flock(int(root.Fd()), unix.LOCK_EX|unix.LOCK_NB); {
-		case err == nil:
-			return change()
-		case !errors.Is(err, unix.EWOULDBLOCK) || time.Now().After(deadline):
-			return fmt.Errorf("cannot lock %s (is another denyfs stopped?): %w", p.root, err)
-		}
-		time.Sleep(time.Millisecond)
+	if err := dirs.Lock(root, deadline); err != nil {
+		return fmt.Errorf("cannot lock %s (is another denyfs stopped?): %w", p.root, err)
 	}
+	return change()
 }
 
 // release closes a folder, which has nothing to flush and so nothing to report.
