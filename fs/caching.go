@@ -19,19 +19,30 @@ const (
 // maxAbsent bounds the missing names that are cached for long, since the kernel never says that it has forgotten one.
 const maxAbsent = 100_000
 
-// sqliteSidecar reports whether SQLite may look for name as soon as it holds a lock.
+// readUnderLock reports whether SQLite or git looks at name as soon as it holds a lock, or has missed an object.
 // An answer that is a millisecond old would then lose commits.
-func sqliteSidecar(name string) bool {
-	return strings.HasSuffix(name, "-journal") || strings.HasSuffix(name, "-wal") || strings.HasSuffix(name, "-shm")
+func readUnderLock(dir *node, name string) bool {
+	return strings.HasSuffix(name, "-journal") || strings.HasSuffix(name, "-wal") || strings.HasSuffix(name, "-shm") ||
+		name == "packed-refs" || name == "tables.list" || name == "pack" && dir.name == "objects"
+}
+
+// gitActsOnAbsence reports whether git draws a conclusion from a missing name at a time when no catching up covers it:
+// that a ref is packed, once it has locked that, or that a folder is no repository, before it opens anything.
+func (p *pass) gitActsOnAbsence(dir *node, name string) bool {
+	if name == ".git" {
+		return dir.folder.gitLooked || p.at.route.path == p.fs.opts.Project
+	}
+	_, inGit, _ := strings.Cut(p.at.route.path, ".git/")
+	return inGit != "" && strings.Contains("/"+inGit+"/", "/refs/")
 }
 
 // shelfLife is how long the answer about name in dir may be cached. The node table is locked.
 func (p *pass) shelfLife(dir *node, name string, ruling *tables.Ruling) time.Duration {
 	switch {
-	case ruling.Fleeting, ruling.StandIn, sqliteSidecar(name):
+	case ruling.Fleeting, ruling.StandIn, readUnderLock(dir, name):
 		return 0
 	case p.epoch != p.fs.watcher.epoch.Load(): // the notice of a change may have passed this answer by
-		return brief
+		return 0
 	case dir != nil && (dir.watch == 0 || !dir.attached()):
 		return brief
 	}
@@ -47,15 +58,24 @@ func (n *node) wantsWatch() bool {
 }
 
 // tell records the attributes that the kernel is about to get, and returns how long it may keep them.
-func (n *node) tell(i *info, limit time.Duration) time.Duration {
+func (t *nodeTable) tell(n *node, i *info, limit time.Duration) time.Duration {
 	n.told, n.expired = i.stamp(), false
 	switch {
 	case n.standIn() || !n.attached():
 		return 0
 	case !n.volume.local.Load(), n.wantsWatch():
-		return min(limit, brief)
+		limit = min(limit, brief)
+	}
+	if limit == brief {
+		t.noteBrief(cached{node: n})
 	}
 	return limit
+}
+
+// keepPagesBriefly is for a listing or a link's text, which have no timeout. The node table is locked.
+func (f *filesystem) keepPagesBriefly(n *node) {
+	f.notifier.later(notice{id: n.id, pages: true})
+	f.nodes.noteBrief(cached{node: n, pages: true})
 }
 
 // introduce gives the kernel the node for what was found at a name. The node table is locked.
@@ -77,7 +97,7 @@ func (p *pass) introduce(at *place, ruling *tables.Ruling, out *fuse.EntryOut) *
 	if life == lasting && n.folder == nil && !n.watched() && at.info.Nlink > 1 {
 		p.fs.watcher.owe(n)
 	}
-	out.SetAttrTimeout(n.tell(&at.info, life))
+	out.SetAttrTimeout(t.tell(n, &at.info, life))
 	return n
 }
 
@@ -89,6 +109,13 @@ func (p *pass) absence(out *fuse.EntryOut) fuse.Status {
 	t.detach(dir, p.at.name)
 	t.dropAbsent(dir, p.at.name)
 	life := p.shelfLife(dir, p.at.name, &p.ruling)
+	if p.gitActsOnAbsence(dir, p.at.name) {
+		life = 0
+	}
+	if p.at.name == "HEAD" && !dir.folder.gitLooked {
+		dir.folder.gitLooked = true
+		p.fs.notifier.enqueue(notice{id: dir.id, name: ".git"})
+	}
 	if life == lasting && t.absent < maxAbsent {
 		if dir.folder.absent == nil {
 			dir.folder.absent = map[string]bool{}
@@ -100,6 +127,9 @@ func (p *pass) absence(out *fuse.EntryOut) fuse.Status {
 	}
 	if life == 0 {
 		return fuse.ENOENT
+	}
+	if life == brief {
+		t.noteBrief(cached{node: dir, absent: p.at.name})
 	}
 	out.SetEntryTimeout(life)
 	return fuse.OK

@@ -88,8 +88,8 @@ func (d *device) notify(code int32, body, payload []byte) error {
 
 // expireAttrs makes the kernel ask for a node's attributes again. It takes no lock in the kernel,
 // so a handler may call it. Like every notice, it fails only if the kernel has no such thing cached.
-func (d *device) expireAttrs(id uint64) {
-	_ = d.notify(fuse.NOTIFY_INVAL_INODE, bytesOf(&fuse.NotifyInvalInodeOut{Ino: id, Off: -1}), nil)
+func (d *device) expireAttrs(id uint64) (known bool) {
+	return d.notify(fuse.NOTIFY_INVAL_INODE, bytesOf(&fuse.NotifyInvalInodeOut{Ino: id, Off: -1}), nil) == nil
 }
 
 // dropPages also drops a node's data, listing or link text. It waits for reads and writes of that data.

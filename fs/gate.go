@@ -55,6 +55,9 @@ func (f *filesystem) admit(cancel <-chan struct{}, who *fuse.InHeader, op tables
 		if status.Ok() {
 			return p, status
 		}
+		if status == stale && who.Unique != 0 && op.Op != tables.OpOpen { // An open has tries of its own.
+			return nil, f.staleOrGone(who, false)
+		}
 		if await == nil {
 			return nil, status
 		}
@@ -162,6 +165,16 @@ func (p *pass) entry(name string, at *place, subject *tables.Subject) tables.Rul
 	if at.unread {
 		// The name alone is listed if its spelling is allowed. Any use of it is refused, with the reason.
 		subject.Unread = ""
+	}
+	return p.ruling.Entry(subject)
+}
+
+// knownEntry is entry for a file whose attributes are known.
+func (p *pass) knownEntry(name string, known *info, at *place, subject *tables.Subject) tables.Ruling {
+	*at = place{fs: p.fs, node: p.at.node, fd: p.at.fd, name: name, exists: true, info: *known}
+	*subject = tables.Subject{Path: p.at.route.join(name), Folders: p.at.route.folders, Stat: &at.info.Stat, File: at}
+	if p.ruling.Entry == nil {
+		return tables.Ruling{}
 	}
 	return p.ruling.Entry(subject)
 }

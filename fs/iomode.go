@@ -25,6 +25,7 @@ type openPlan struct {
 	outdated bool // its attributes are of an older state of the file
 	fill     bool // the whole file goes into its cache
 	resize   bool
+	catchUp  bool // git is beginning its work
 	size     int64
 }
 
@@ -36,7 +37,7 @@ func (p *pass) grant(h *handle, out *fuse.OpenOut) (openPlan, error) {
 		h.letGo()
 		return openPlan{}, unix.EBUSY // the kernel would pass this open through too, unseen
 	}
-	plan := openPlan{outdated: n.told != now.stamp(), size: now.Size}
+	plan := openPlan{outdated: n.told != now.stamp(), size: now.Size, catchUp: beginsGit(n.name) && !h.writable()}
 	alone, writeOnly := len(n.handles) == 0, !h.reads()
 	sizeUnsure := n.told.size != now.Size || time.Since(now.Ctime) < unrest
 

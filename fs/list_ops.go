@@ -81,7 +81,7 @@ func (f *filesystem) ReadDirPlus(cancel <-chan struct{}, in *fuse.ReadIn, out *f
 		p.at.node.folder.listing = nil
 	}
 	if !steady || p.shelfLife(p.at.node, "", &p.ruling) != lasting {
-		f.notifier.later(notice{id: in.NodeId, pages: true}) // a listing has no timeout
+		f.keepPagesBriefly(p.at.node)
 	}
 	return fuse.OK
 }

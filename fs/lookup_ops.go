@@ -1,8 +1,6 @@
 package fs
 
 import (
-	"time"
-
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
@@ -18,6 +16,7 @@ func (f *filesystem) Lookup(cancel <-chan struct{}, in *fuse.InHeader, name stri
 		return fuse.OK
 	}
 	defer f.reopens.lookedUp(opener{in.Pid, in.NodeId, name}, out)
+	defer f.retries.lookedUp(in, out)
 	p, status := f.admit(cancel, in, tables.Operation{Op: tables.OpLookup}, ref{id: in.NodeId, name: name}, ref{})
 	if !status.Ok() {
 		return status
@@ -60,10 +59,9 @@ func (f *filesystem) removed(id uint64, out *fuse.AttrOut) bool {
 	if n == nil || n.standIn() || n.attached() {
 		return false
 	}
-	out.Attr = f.present(&info{Stat: tables.Stat{
-		Identity: n.key.Identity, Mode: n.told.mode, UID: n.told.uid, GID: n.told.gid, Size: n.told.size,
-		Mtime: time.Unix(0, n.told.mtime), Ctime: time.Unix(0, n.told.ctime),
-	}}, &tables.Ruling{})
+	last := n.remembered()
+	last.Nlink = 0
+	out.Attr = f.present(&last, &tables.Ruling{})
 	return true
 }
 
@@ -86,7 +84,7 @@ func (p *pass) attributes(out *fuse.AttrOut) fuse.Status {
 	if p.ruling.StandIn {
 		out.Attr = p.fs.present(&p.at.info, &tables.Ruling{})
 	}
-	out.SetTimeout(n.tell(&p.at.info, p.shelfLife(n.parent, n.name, &p.ruling)))
+	out.SetTimeout(t.tell(n, &p.at.info, p.shelfLife(n.parent, n.name, &p.ruling)))
 	return fuse.OK
 }
 
@@ -123,12 +121,11 @@ func (f *filesystem) Readlink(cancel <-chan struct{}, in *fuse.InHeader) ([]byte
 	}
 	defer p.close()
 	f.nodes.Lock()
+	defer f.nodes.Unlock()
 	n := p.at.node
 	n.hasPages = true
-	life := p.shelfLife(n.parent, n.name, &p.ruling)
-	f.nodes.Unlock()
-	if life != lasting {
-		f.notifier.later(notice{id: in.NodeId, pages: true}) // a link's text has no timeout
+	if p.shelfLife(n.parent, n.name, &p.ruling) != lasting {
+		f.keepPagesBriefly(n)
 	}
 	return []byte(p.op.Target), fuse.OK
 }

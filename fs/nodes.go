@@ -48,6 +48,8 @@ type folder struct {
 	// listing is kept while a program is part of the way through it.
 	listing []dirent
 	route   *route
+	// gitLooked is set once git has asked whether this is a repository.
+	gitLooked bool
 }
 
 // route is how the judge knows a folder.
@@ -68,6 +70,7 @@ type nodeTable struct {
 	lastID    uint64
 	moves     uint64 // folder renames so far; each one outdates every route
 	absent    int
+	briefs    []briefAnswer
 	peak      int
 	shrinking bool
 }
@@ -178,6 +181,29 @@ func (t *nodeTable) superseded(what notice) bool {
 	}
 	n := dir.folder.children[what.name]
 	return n != nil && n.id != what.child
+}
+
+// nameOf returns the notice for the name that the node id has, if it has one.
+func (t *nodeTable) nameOf(id uint64) (notice, bool) {
+	t.Lock()
+	defer t.Unlock()
+	n := t.byID[id]
+	if n == nil || n.parent == nil || !n.attached() {
+		return notice{}, false
+	}
+	return notice{id: n.parent.id, name: n.name, child: id}, true
+}
+
+// remembered returns n's file as the kernel was last told of it. The table is locked.
+func (n *node) remembered() info {
+	i := info{volume: n.volume, Stat: tables.Stat{
+		Identity: n.key.Identity, Mode: n.told.mode, Nlink: n.told.links, UID: n.told.uid, GID: n.told.gid, Size: n.told.size,
+		Mtime: time.Unix(0, n.told.mtime), Ctime: time.Unix(0, n.told.ctime),
+	}}
+	if n.key.born != 0 {
+		i.Born = time.Unix(0, n.key.born)
+	}
+	return i
 }
 
 // rekey makes n stand for the file k, or with the zero key for none.

@@ -25,13 +25,14 @@ type notice struct {
 }
 
 // notifier sends notices on threads of its own, since some wait for the kernel's locks. None of its calls waits.
+// Only send takes the node table's lock.
 type notifier struct {
-	device     *device
-	superseded func(notice) bool
+	device *device
+	nodes  *nodeTable
 
 	mu sync.Mutex
 	// queues has the notices of each node that is in line or being served. One sender serves a node, so a busy folder delays no other.
-	queues  map[uint64][]notice
+	queues  map[uint64][]queued
 	line    []uint64
 	senders int
 	stopped bool
@@ -40,8 +41,14 @@ type notifier struct {
 	timer      *time.Timer
 }
 
-func newNotifier(dev *device, superseded func(notice) bool) *notifier {
-	return &notifier{device: dev, superseded: superseded}
+// queued is a notice, or a mark behind notices.
+type queued struct {
+	notice
+	reached func()
+}
+
+func newNotifier(dev *device, nodes *nodeTable) *notifier {
+	return &notifier{device: dev, nodes: nodes}
 }
 
 // now sends notices, and again later, since the kernel may be about to cache an answer that we gave just before.
@@ -54,12 +61,37 @@ func (n *notifier) now(notices []notice) {
 
 func (n *notifier) send(notices []notice) {
 	for _, what := range notices {
-		if what.name == "" && !what.pages {
-			n.device.expireAttrs(what.id)
-		} else {
+		if what.name != "" || what.pages {
 			n.enqueue(what)
+			continue
+		}
+		if n.device.expireAttrs(what.id) {
+			continue
+		}
+		// The answer that brings the node may still be on its way. A notice for its name waits for that.
+		if name, has := n.nodes.nameOf(what.id); has {
+			n.enqueue(name)
 		}
 	}
+}
+
+// flush returns a channel that is closed when the kernel has taken the notices that are queued now.
+func (n *notifier) flush() <-chan struct{} {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	done, left := make(chan struct{}), len(n.queues)
+	reached := func() {
+		if left--; left == 0 {
+			close(done)
+		}
+	}
+	for id, queue := range n.queues {
+		n.queues[id] = append(queue, queued{reached: reached})
+	}
+	if left == 0 {
+		close(done)
+	}
+	return done
 }
 
 func (n *notifier) enqueue(what notice) {
@@ -67,9 +99,9 @@ func (n *notifier) enqueue(what notice) {
 	defer n.mu.Unlock()
 	queue, known := n.queues[what.id]
 	if n.queues == nil {
-		n.queues = map[uint64][]notice{}
+		n.queues = map[uint64][]queued{}
 	}
-	if n.queues[what.id] = append(queue, what); known {
+	if n.queues[what.id] = append(queue, queued{notice: what}); known {
 		return
 	}
 	if n.line = append(n.line, what.id); n.senders < maxSenders {
@@ -87,8 +119,12 @@ func (n *notifier) work() {
 		for len(n.queues[id]) > 0 && !n.stopped {
 			what := n.queues[id][0]
 			n.queues[id] = n.queues[id][1:]
+			if what.reached != nil {
+				what.reached()
+				continue
+			}
 			n.mu.Unlock()
-			n.deliver(what)
+			n.deliver(what.notice)
 			n.mu.Lock()
 		}
 		delete(n.queues, id)
@@ -102,7 +138,7 @@ func (n *notifier) deliver(what notice) {
 	switch {
 	case what.name == "":
 		n.device.dropPages(what.id)
-	case !n.superseded(what):
+	case !n.nodes.superseded(what):
 		n.device.expireName(what.id, what.name, what.gone)
 	}
 }

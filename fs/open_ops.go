@@ -32,9 +32,10 @@ func (f *filesystem) open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.Ope
 	if f.reopens.isRetry(f.nodes, &in.InHeader) {
 		at.held, at.lastTry = ifOrphan, true
 	}
+	var status fuse.Status
 	for range openTries {
-		p, status := f.admit(cancel, &in.InHeader, tables.Operation{Op: tables.OpOpen, Flags: in.Flags}, at, ref{})
-		if status.Ok() {
+		var p *pass
+		if p, status = f.admit(cancel, &in.InHeader, tables.Operation{Op: tables.OpOpen, Flags: in.Flags}, at, ref{}); status.Ok() {
 			status = statusOf(p.open(in, out))
 		}
 		if status != stale && status != fuse.ENOENT {
@@ -46,16 +47,27 @@ func (f *filesystem) open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.Ope
 		}
 	}
 	// The name that the kernel had cached is out of date. It looks the path up again, and tries once more.
-	f.reopens.expect(f.nodes, &in.InHeader)
-	return stale
+	if status = f.staleOrGone(&in.InHeader, status == fuse.ENOENT); status == stale {
+		f.reopens.expect(f.nodes, &in.InHeader)
+	}
+	return status
 }
 
 // open opens the node that p has admitted, and closes p.
 func (p *pass) open(in *fuse.OpenIn, out *fuse.OpenOut) error {
 	f := p.fs
 	h, plan, err := p.openNode(in, out)
-	if err == nil {
-		f.prepare(h, plan) // outside the gate, since it can wait for pages
+	if err != nil {
+		return err
+	}
+	// Both come after the gate, since they can wait for the kernel.
+	f.prepare(h, plan)
+	if plan.catchUp {
+		err = f.catchUp()
+	}
+	if err != nil {
+		f.allowance.give(-1) // release gives it back, and so does the failure of this open
+		f.release(h)
 	}
 	return err
 }

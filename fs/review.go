@@ -18,6 +18,15 @@ type change struct {
 	self uint32
 	// whole covers everything below the node.
 	whole bool
+	// verdicts says that only the judge's answers have changed, so the disk need not be looked at.
+	verdicts bool
+}
+
+func changeOf(changes map[*node]*change, n *node) *change {
+	if changes[n] == nil {
+		changes[n] = &change{names: map[string]uint32{}}
+	}
+	return changes[n]
 }
 
 func (c *change) add(name string, events uint32) {
@@ -43,10 +52,12 @@ func (f *filesystem) review(n *node, c *change) {
 		return
 	}
 	r := &folderReview{fs: f, dir: n, change: c}
+	f.reviewing.RLock()
 	r.run()
 	f.notifier.now(r.notices)
+	f.reviewing.RUnlock()
 	for _, below := range r.deeper {
-		f.review(below, &change{whole: true})
+		f.review(below, &change{whole: true, verdicts: c.verdicts})
 	}
 }
 
@@ -81,8 +92,6 @@ func (r *folderReview) run() {
 	defer r.fs.nodes.Unlock()
 	if r.relist {
 		r.dir.folder.listing = nil
-	}
-	if r.relist {
 		r.notices = append(r.notices, notice{id: r.dir.id, pages: true})
 	}
 	// A listing is dropped only in its turn, and attributes at once.
@@ -99,6 +108,7 @@ func (r *folderReview) gather() (names []string) {
 	expireAbsent := func(name string) {
 		switch making, absent := dir.folder.absent[name]; {
 		case making:
+			t.noteBrief(cached{node: dir, absent: name})
 			r.fs.notifier.later(notice{id: dir.id, name: name})
 		case absent:
 			r.notices = append(r.notices, notice{id: dir.id, name: name})
@@ -140,6 +150,7 @@ func (r *folderReview) compare(names []string) {
 	}
 	var (
 		at      place
+		known   info
 		subject tables.Subject
 		ruling  tables.Ruling
 	)
@@ -148,8 +159,15 @@ func (r *folderReview) compare(names []string) {
 		// Taken before the look, or a file made just after it would pass for missing.
 		t.Lock()
 		n := r.dir.folder.children[name]
+		remembered := r.change.verdicts && n != nil && n.told.links > 0
+		if remembered {
+			known = n.remembered()
+		}
 		t.Unlock()
-		if looking {
+		switch {
+		case looking && remembered:
+			ruling = p.knownEntry(name, &known, &at, &subject)
+		case looking:
 			ruling = p.entry(name, &at, &subject)
 		}
 		t.Lock()
@@ -191,6 +209,7 @@ func (r *folderReview) correct(name string, n *node, missing bool, at *place, ru
 		} else if n.told != at.info.stamp() {
 			r.notices = append(r.notices, notice{id: n.id})
 		}
+	case r.change.whole && n.expired && len(n.handles) == 0:
 	case n.key.kind == unix.S_IFLNK && n.hasPages, n.told != at.info.stamp(), events&unix.IN_CLOSE_WRITE != 0:
 		r.notices = append(r.notices, n.rewritten())
 	}

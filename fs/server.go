@@ -42,6 +42,8 @@ type Options struct {
 	// user needs it, because the kernel refuses to change a file whose owner it cannot map.
 	SoleOwner bool
 	Log       logrus.FieldLogger
+	// Notice is told once of each kind of trouble that a person should hear of. It must not block. The default logs it.
+	Notice func(name, sentence string)
 	// Debug logs every FUSE request and reply, with the first bytes of what is read and written.
 	Debug bool
 }
@@ -72,6 +74,7 @@ type filesystem struct {
 	allowance   allowance
 	locks       lockTable
 	reopens     reopens
+	retries     retries
 	sweeps      sweeps
 	passthrough passthrough
 	// names is held alone by a rename and shared by every other operation, from resolving to acting,
@@ -79,7 +82,11 @@ type filesystem struct {
 	names sync.RWMutex
 	// screening is held from the ruling on a screened write to the write, so that two cannot add up to what neither showed.
 	screening sync.Mutex
-	warned    sync.Map
+	// reviewing is shared by those who work out notices, until they have queued them.
+	reviewing sync.RWMutex
+	// catchingUp is held from taking the brief answers until their notices are queued.
+	catchingUp sync.Mutex
+	warned     sync.Map
 }
 
 // warnOnce logs trouble that every later operation would repeat.
@@ -111,6 +118,9 @@ func newFilesystem(opts Options) (*filesystem, error) {
 	if opts.Log == nil {
 		opts.Log = logrus.StandardLogger()
 	}
+	if opts.Notice == nil {
+		opts.Notice = func(_, sentence string) { opts.Log.Warn(sentence) }
+	}
 	src, err := openSource(opts.Source, opts.Project)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the source %q: %w", opts.Source, err)
@@ -134,11 +144,14 @@ func (f *filesystem) serve(fd int, detach func() error) (*Server, error) {
 		return nil, errors.Join(err, detach())
 	}
 	f.device = dev
-	f.notifier = newNotifier(dev, f.nodes.superseded)
+	f.notifier = newNotifier(dev, f.nodes)
 	s := &Server{fs: f, detach: detach}
 	s.workers = newWorkers(dev, fuse.NewProtocolServer(f, f.protocolOptions()), f.source.rootInfo.volume.local.Load())
 	f.life = s.workers.life
 	f.watcher = newWatcher(f)
+	if f.watchFrom.IsZero() {
+		f.watcher.begin()
+	}
 	s.workers.afterReply = f.watcher.settle
 	s.close = sync.OnceValue(s.shutDown)
 	if err := s.workers.start(); err != nil {
@@ -197,7 +210,7 @@ func (s *Server) Done() <-chan struct{} { return s.fs.life.Done() }
 // Opens never depend on it: each one reaches the judge. It must not be called from inside [Judge.Judge].
 func (s *Server) DropCaches() {
 	select {
-	case <-s.fs.watcher.reviewAll():
+	case <-s.fs.watcher.rejudgeAll():
 	case <-s.Done():
 	}
 }

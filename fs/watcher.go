@@ -31,14 +31,18 @@ type watcher struct {
 
 	inotify int // -1 if there is none, and nothing is cached for long
 	budget  int
-	// watches and owed belong to the node table's lock.
+	// from, watches and owed belong to the node table's lock.
+	from    time.Time // when to start adding watches
 	watches map[int32]*watch
 	owed    []*node
 	owing   atomic.Bool // owed may have something
 
-	mu        sync.Mutex
-	nextRound chan struct{}
-	rounds    chan chan struct{}
+	// reading is held from the reading of events until their notices are queued. It guards events.
+	reading sync.Mutex
+	events  []byte
+
+	// A change of rules must not wait for a comparison, which takes seconds in a large tree.
+	comparing, rejudging *rounds
 
 	running sync.WaitGroup
 }
@@ -49,7 +53,7 @@ type watch struct {
 }
 
 func newWatcher(f *filesystem) *watcher {
-	w := &watcher{fs: f, watches: map[int32]*watch{}, rounds: make(chan chan struct{}, 1)}
+	w := &watcher{fs: f, from: f.watchFrom, watches: map[int32]*watch{}, comparing: newRounds(), rejudging: newRounds()}
 	mounts, err := openMountTable(f.opts.Source)
 	if err == nil {
 		if w.inotify, err = unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC); err != nil {
@@ -58,24 +62,49 @@ func newWatcher(f *filesystem) *watcher {
 	}
 	if err != nil {
 		w.inotify = -1
-		f.warnOnce("cannot watch the source (" + err.Error() + "), so the mount is slower: raise fs.inotify.max_user_instances")
+		f.shortOfWatches("The source cannot be watched (" + err.Error() + "), so the view is slower: raise fs.inotify.max_user_instances.")
 	} else {
-		w.budget = watchBudget()
+		w.budget, w.events = watchBudget(), make([]byte, 256<<10)
 		w.running.Go(func() { w.listen(mounts) })
 	}
-	w.running.Go(w.serveReviews)
+	w.running.Go(func() { w.comparing.serve(f.life, func() { f.review(f.nodes.root, &change{whole: true}) }) })
+	w.running.Go(func() {
+		w.rejudging.serve(f.life, func() { f.review(f.nodes.root, &change{whole: true, verdicts: true}) })
+	})
 	return w
 }
 
 // watchBudget leaves half of the user's watches to their editors and build tools.
 func watchBudget() int {
 	const kernelDefault = 8192
-	text, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches")
-	limit, err := strconv.Atoi(string(bytes.TrimSpace(text)))
-	if err != nil {
-		limit = kernelDefault
+	limit := func(file string, otherwise int) int {
+		text, _ := os.ReadFile(file)
+		if value, err := strconv.Atoi(string(bytes.TrimSpace(text))); err == nil {
+			return value
+		}
+		return otherwise
 	}
-	return limit / 2
+	machine := limit("/proc/sys/fs/inotify/max_user_watches", kernelDefault)
+	return min(machine, limit("/proc/sys/user/max_inotify_watches", machine)) / 2 // The second is the user namespace's.
+}
+
+// NoticeFewWatches names the notice that inotify's watches or instances have run out.
+const NoticeFewWatches = "mount.short_of_watches"
+
+func (f *filesystem) shortOfWatches(sentence string) {
+	if _, again := f.warned.LoadOrStore(NoticeFewWatches, nil); !again {
+		f.opts.Notice(NoticeFewWatches, sentence)
+	}
+}
+
+// begin adds the first watch now, so that a lack of them is told early.
+func (w *watcher) begin() {
+	t := w.fs.nodes
+	t.Lock()
+	defer t.Unlock()
+	if w.from = (time.Time{}); t.root.wantsWatch() {
+		w.add(t.root, procPath(w.fs.source.root), 0)
+	}
 }
 
 // watch starts watching the node n, whose file k is open as fd, and reports whether it is watched.
@@ -100,15 +129,18 @@ func (w *watcher) affords(n *node, others int) bool {
 }
 
 func (w *watcher) add(n *node, path string, flags uint32) {
-	if w.inotify < 0 || time.Now().Before(w.fs.watchFrom) {
+	if w.inotify < 0 {
 		return
 	}
 	wd, err := 0, error(unix.ENOSPC)
 	if w.affords(n, 0) {
+		if time.Now().Before(w.from) {
+			return
+		}
 		wd, err = unix.InotifyAddWatch(w.inotify, path, watchedEvents|flags)
 	}
 	if errors.Is(err, unix.ENOSPC) {
-		w.fs.warnOnce("inotify watches have run out, so parts of the mount are slower: raise fs.inotify.max_user_watches")
+		w.fs.shortOfWatches("inotify watches have run out, so parts of the view are slower: raise fs.inotify.max_user_watches.")
 	}
 	if err != nil {
 		return
@@ -135,7 +167,6 @@ func (w *watcher) unwatch(n *node) {
 
 func (w *watcher) listen(mounts *mountTable) {
 	defer mounts.close()
-	buf := make([]byte, 256<<10)
 	for {
 		fds := []unix.PollFd{{Fd: int32(w.inotify), Events: unix.POLLIN}, mounts.pollFD(), w.fs.device.hangUp.pollFD()}
 		_, _ = unix.Poll(fds, -1)
@@ -146,22 +177,42 @@ func (w *watcher) listen(mounts *mountTable) {
 		if fds[1].Revents != 0 && mounts.changed(w.fs.source.forgetVolume) {
 			w.reviewAll()
 		}
-		size, _ := unix.Read(w.inotify, buf)
-		if size > 0 {
-			w.epoch.Add(1)
-			for n, c := range w.sort(buf[:size]) {
-				w.fs.review(n, c)
-			}
-		}
-		if size < len(buf)/2 {
+		if w.drain() < len(w.events)/2 {
 			time.Sleep(breather)
 		}
 	}
 }
 
-// sort gathers a batch of events by node.
-func (w *watcher) sort(events []byte) map[*node]*change {
-	t, changes := w.fs.nodes, map[*node]*change{}
+// drain reviews the events that are queued now, and returns their size.
+func (w *watcher) drain() int {
+	w.reading.Lock()
+	defer w.reading.Unlock()
+	queued, _ := unix.IoctlGetUint32(w.inotify, unix.TIOCINQ) // 0 without inotify
+	changes, overflowed := map[*node]*change{}, false
+	for left := int(queued); left > 0; {
+		size, err := unix.Read(w.inotify, w.events)
+		if err != nil {
+			break
+		}
+		left -= size
+		if w.sort(w.events[:size], changes) {
+			overflowed = true
+		}
+	}
+	w.epoch.Add(1)
+	if overflowed {
+		w.fs.expire(w.fs.nodes.everything())
+		w.reviewAll() // to free the nodes of what has gone
+	}
+	for n, c := range changes {
+		w.fs.review(n, c)
+	}
+	return int(queued)
+}
+
+// sort adds a batch of events to the changes of their nodes, and reports whether any were lost.
+func (w *watcher) sort(events []byte, changes map[*node]*change) (overflowed bool) {
+	t := w.fs.nodes
 	t.Lock()
 	defer t.Unlock()
 	for len(events) > 0 {
@@ -170,7 +221,7 @@ func (w *watcher) sort(events []byte) map[*node]*change {
 		name := unix.ByteSliceToString(events[unix.SizeofInotifyEvent:end])
 		events = events[end:]
 		if event.Mask&unix.IN_Q_OVERFLOW != 0 {
-			w.reviewAll()
+			overflowed = true
 		}
 		watched := w.watches[event.Wd]
 		if watched == nil {
@@ -180,10 +231,7 @@ func (w *watcher) sort(events []byte) map[*node]*change {
 			if n.watch != event.Wd {
 				continue
 			}
-			if changes[n] == nil {
-				changes[n] = &change{names: map[string]uint32{}}
-			}
-			changes[n].add(name, event.Mask)
+			changeOf(changes, n).add(name, event.Mask)
 			if event.Mask&unix.IN_IGNORED != 0 {
 				n.watch = 0
 			}
@@ -192,35 +240,19 @@ func (w *watcher) sort(events []byte) map[*node]*change {
 			delete(w.watches, event.Wd)
 		}
 	}
-	return changes
+	return overflowed
 }
 
-// reviewAll has everything reviewed, and returns a channel that is closed when it has been.
-// Calls that come during a round share the next one.
-func (w *watcher) reviewAll() <-chan struct{} {
+// reviewAll has everything compared with the disk, in the background.
+func (w *watcher) reviewAll() {
 	w.epoch.Add(1)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.nextRound == nil {
-		w.nextRound = make(chan struct{})
-		w.rounds <- w.nextRound
-	}
-	return w.nextRound
+	w.comparing.request()
 }
 
-func (w *watcher) serveReviews() {
-	for {
-		select {
-		case round := <-w.rounds:
-			w.mu.Lock()
-			w.nextRound = nil
-			w.mu.Unlock()
-			w.fs.review(w.fs.nodes.root, &change{whole: true})
-			close(round)
-		case <-w.fs.life.Done():
-			return
-		}
-	}
+// rejudgeAll has everything judged again, and returns a channel that is closed when it has been.
+func (w *watcher) rejudgeAll() <-chan struct{} {
+	w.epoch.Add(1)
+	return w.rejudging.request()
 }
 
 // close waits for the watcher to see that the connection has ended.

@@ -136,6 +136,7 @@ func (s *serving) fsOptions(view judge.Options) (options fs.Options, err error) 
 	return fs.Options{
 		Source: view.Source, Project: view.Project, Judge: s.judge, Refusals: s.Refusals,
 		ReadOnly: s.flags.readOnly, Log: s.logger, Debug: s.flags.debug,
+		Notice: func(name, sentence string) { s.Record(audit.Record{Notice: name, Sentence: sentence}) },
 	}, nil
 }
 
