@@ -2,8 +2,6 @@ package judge
 
 import (
 	"errors"
-	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -22,7 +20,7 @@ func (t *trial) keepWorktree(at *subject) *verdict {
 		name, _, _ := strings.Cut(rest, "/")
 		own := at.path[:len(at.path)-len(rest)+len(name)]
 		// A git that works in that worktree removes files there too, so the command must tell.
-		if dotGit, err := namedDotGit(own); err == nil && t.callerPrunes() && t.mayLive(own, dotGit) {
+		if dotGit, err := namedDotGit(own); err == nil && t.callerPrunes(at.path[len(own):]) && t.mayLive(own, dotGit) {
 			return t.refuse(audit.Deny, own, tables.Write, nil, "git is pruning a worktree that it cannot see from here, but that has not gone",
 				"If it is no longer needed, a person can remove it outside denyfs.")
 		}
@@ -42,19 +40,15 @@ func (t *trial) mayLive(own, dotGit string) bool {
 	return back == own || errors.Is(err, errSlow)
 }
 
-func (t *trial) callerPrunes() bool {
-	o, pid := &t.judge.options, t.op.PID
-	// Bounded, since they lie in the caller's memory, which the caller may have locked.
-	arguments, _ := bounded(t.ctx, t.judge.looks, func() ([]string, error) {
-		switch {
-		case o.Arguments != nil:
-			return o.Arguments(pid), nil
-		case o.Scope != nil:
-			return nil, nil
-		}
-		line, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
-		return strings.Split(string(line), "\x00"), err
-	})
+// lastingFiles are those of a worktree's git folder that git removes only with the worktree.
+var lastingFiles = []string{"/HEAD", "/index", "/logs/HEAD", "/gitdir", "/commondir"}
+
+// callerPrunes goes by the command, or by the file if the caller cannot be seen, as from a sidecar.
+func (t *trial) callerPrunes(file string) bool {
+	arguments := t.callerArguments()
+	if len(arguments) == 0 {
+		return slices.Contains(lastingFiles, file)
+	}
 	i := slices.Index(arguments, "prune")
 	return i > 0 && arguments[i-1] == "worktree"
 }

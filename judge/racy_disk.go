@@ -19,11 +19,19 @@ const maxRacy = 100_000
 // replaceIndex is for the rename of a new index into place. Of the entries that were as new as the old one,
 // the view's git has smudged none: it saw either a later index or a file that had plainly changed.
 func (t *trial) replaceIndex(r *repo, incoming *subject) {
-	if newest, last := t.newestDenied(r), r.latest.Load(); !newest.IsZero() && last.stat != nil && incoming.Stat != nil {
-		var next reading
-		if next.parse(incoming.path, incoming.Stat); next.index != nil {
-			t.markEdits(r, next.index, last.stat.Mtime)
-		}
+	newest, last := t.newestDenied(r), r.latest.Load()
+	if newest.IsZero() || last.stat == nil || incoming.Stat == nil {
+		return
+	}
+	var next reading
+	next.parse(incoming.path, incoming.Stat)
+	if next.index == nil {
+		return
+	}
+	allMarked := t.markEdits(r, next.index, last.stat.Mtime)
+	if !allMarked {
+		// With the old index's time, the host's git still reads the files of that second.
+		_ = touch(incoming.path, unix.NsecToTimespec(last.stat.Mtime.UnixNano())) // The view has just made it, so it may.
 	}
 }
 

@@ -35,8 +35,8 @@ func (t *trial) standIn(at *subject, d denial) (st *tables.Stat, err error) {
 	return nil, err
 }
 
-// expected reports whether git would take a missing file for the loss of something committed or staged.
-func expected(entry gitfiles.Entry) bool { return !entry.SkipWorktree && !entry.IntentToAdd }
+// expected reports whether git would take a missing file for the loss of something committed, staged or meant to be.
+func expected(entry gitfiles.Entry) bool { return !entry.SkipWorktree }
 
 func expectsBelow(index *gitfiles.Index, folder string) bool {
 	for entry := range index.Below(folder) {

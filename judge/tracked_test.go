@@ -23,7 +23,8 @@ func TestStandInComesFromTheIndexAlone(t *testing.T) {
 	r.expect("refused", "read key.pem", "read gone.pem", "readlink link.pem", "unlink key.pem")
 
 	r.sh("git rm -q --cached gone.pem; git update-index --skip-worktree link.pem; git add -N new.pem")
-	r.expect("hidden", "lookup gone.pem", "lookup link.pem", "lookup new.pem")
+	r.expect("hidden", "lookup gone.pem", "lookup link.pem")
+	r.expect("stand-in", "lookup new.pem")
 }
 
 func TestStandInsInEveryKindOfRepository(t *testing.T) {

@@ -84,7 +84,9 @@ func (t *trial) decide() verdict {
 	case tables.OpWrite:
 		t.screenWrite(&at)
 	case tables.OpLink, tables.OpRename:
-		refusal = t.relocate(&at)
+		if refusal = t.relocate(&at); refusal == nil {
+			refusal = t.keepTracked(&at)
+		}
 	default:
 		refusal = t.change(&at)
 	}
