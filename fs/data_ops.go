@@ -67,6 +67,7 @@ func (f *filesystem) change(cancel <-chan struct{}, who *fuse.InHeader, h *handl
 			return statusOf(err)
 		}
 		p, status := f.admit(cancel, who, op, ref{id: h.node.id, held: always}, ref{})
+		h.rewrite.note(e, status.Ok())
 		if !status.Ok() {
 			return status
 		}

@@ -19,10 +19,12 @@ type handle struct {
 	flags   uint32
 	created bool
 	volume  *volume
-	// sharedMemory is set on SQLite's -shm file.
+	// sharedMemory is set on SQLite's -shm file and LMDB's lock file.
 	sharedMemory bool
 	// screened is set if the judge rules on each change.
 	screened bool
+	// rewrite is set if it is screened, and the file had content to lose.
+	rewrite *rewrite
 	// pages is what the kernel's cached data belongs to once this open has dropped the older data.
 	pages   stamp
 	locked  atomic.Bool // it has been used for a lock

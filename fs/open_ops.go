@@ -101,6 +101,9 @@ func (p *pass) openExisting(dropPrivileges bool) (*handle, error) {
 		at.owned = false
 		return h, nil
 	}
+	if p.ruling.Screen {
+		h.rewrite = beginRewrite(at.fd, h.flags)
+	}
 	var err error
 	if h.fd, err = at.openFile(int(h.flags & sourceFlags)); err != nil {
 		return nil, err
@@ -200,6 +203,9 @@ func (f *filesystem) Flush(_ <-chan struct{}, in *fuse.FlushIn) fuse.Status {
 	f.locks.unlockAll(h.file, in.LockOwner)
 	if !h.writable() {
 		return fuse.OK
+	}
+	if err := f.undoRefusedRewrite(h); err != nil {
+		return statusOf(err)
 	}
 	f.expireTwins(h.file, h.node)
 	if !h.volume.local.Load() {
