@@ -11,7 +11,7 @@ const (
 	// reserve is how many descriptors no program in the mount can tie up. Without them one that keeps
 	// files open would stop new rules from being read, and the mount from being asked or unmounted.
 	reserve = 256
-	// lockOwnerCost is the most descriptors that one owner's locks on a file take, with a [walClaim].
+	// lockOwnerCost is the most descriptors that one owner's locks on a file take, with a [claim].
 	lockOwnerCost = 4
 
 	outOfDescriptors = "denyfs has run out of file descriptors: close files in the mount, or raise its limit (ulimit -Hn)"

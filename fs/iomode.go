@@ -32,7 +32,7 @@ type openPlan struct {
 // grant registers h, and decides how the kernel will read and write through it. The node table is locked.
 func (p *pass) grant(h *handle, out *fuse.OpenOut) (openPlan, error) {
 	f, n, now := p.fs, h.node, &p.at.info
-	h.volume, h.sharedMemory = now.volume, strings.HasSuffix(n.name, "-shm")
+	h.volume, h.sharedMemory = now.volume, strings.HasSuffix(n.name, "-shm") || isLMDBLockFile(n.name)
 	if h.screened = p.ruling.Screen && h.writable(); h.screened && n.backing != 0 {
 		h.letGo()
 		return openPlan{}, unix.EBUSY // the kernel would pass this open through too, unseen

@@ -78,7 +78,11 @@ func (f *filesystem) tryLock(in *fuse.LkIn) (err error) {
 		how := map[uint32]int{unix.F_RDLCK: unix.LOCK_SH, unix.F_WRLCK: unix.LOCK_EX, unix.F_UNLCK: unix.LOCK_UN}[in.Lk.Typ]
 		err = unix.Flock(h.fd, how|unix.LOCK_NB)
 	} else {
+		wasClaimed := f.locks.isClaimed(h.file)
 		err = f.locks.set(h, in.Owner, in.Lk.Pid, recordLock(&in.Lk), f.canPassThrough)
+		if h.sharedMemory && !wasClaimed && f.locks.isClaimed(h.file) {
+			f.device.dropPages(h.node.id) // the host may have used this memory since the open
+		}
 	}
 	if err == nil && in.Lk.Typ != unix.F_UNLCK {
 		f.refresh(h)

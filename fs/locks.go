@@ -20,8 +20,8 @@ type lockTable struct {
 
 type lockedFile struct {
 	owners map[uint64]*lockOwner
-	// claim is set while the mount has a SQLite database to itself.
-	claim *walClaim
+	// claim is set while the mount has a database to itself.
+	claim *claim
 }
 
 func (t *lockTable) set(h *handle, owner uint64, pid uint32, lock unix.Flock_t, passedThrough func(fd int) bool) error {
@@ -35,20 +35,28 @@ func (t *lockTable) set(h *handle, owner uint64, pid uint32, lock unix.Flock_t, 
 		return err
 	}
 	o.pid = pid
-	if file.claim != nil && (inSQLiteRange(&lock) || lock.Type == unix.F_UNLCK) {
+	claimed := file.claim != nil && file.claim.bytes.holds(&lock)
+	if claimed || file.claim != nil && lock.Type == unix.F_UNLCK {
 		err := file.claim.set(owner, lock)
 		file.dropIdleClaim()
-		if err != nil || inSQLiteRange(&lock) {
+		if err != nil || claimed {
 			return err
 		}
 	}
 	if err := o.set(lock); err != nil {
 		return err
 	}
-	if beginsWALRead(&lock, o.fd) && !passedThrough(h.fd) {
-		return file.claimFor(owner, lock)
+	if bytes, shares := bytesToClaim(h, &lock, o.fd); shares && !passedThrough(h.fd) {
+		return file.claimFor(owner, lock, bytes)
 	}
 	return nil
+}
+
+func (t *lockTable) isClaimed(id tables.Identity) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	file := t.files[id]
+	return file != nil && file.claim != nil
 }
 
 func (t *lockTable) test(h *handle, owner uint64, lock *unix.Flock_t) error {
@@ -58,7 +66,7 @@ func (t *lockTable) test(h *handle, owner uint64, lock *unix.Flock_t) error {
 	if file == nil {
 		return testLock(h.fd, lock)
 	}
-	if file.claim != nil && inSQLiteRange(lock) {
+	if file.claim != nil && file.claim.bytes.holds(lock) {
 		return file.claim.test(owner, lock)
 	}
 	fd := h.fd // holds no record lock, so it conflicts with them all
