@@ -37,6 +37,8 @@ type pass struct {
 	at, to place
 	// epoch is the watcher's, from before anything was looked at.
 	epoch uint64
+	// entryAwait is what a listing must wait for, once the pass is closed.
+	entryAwait func(context.Context) bool
 }
 
 var passes = sync.Pool{New: func() any { return new(pass) }}
@@ -51,7 +53,7 @@ func (f *filesystem) admit(cancel <-chan struct{}, who *fuse.InHeader, op tables
 	for {
 		p, _ := passes.Get().(*pass)
 		p.fs, p.op, p.epoch = f, op, f.watcher.epoch.Load()
-		status, await := p.enter(at, to)
+		status, await := p.enter(at, to, &op.Memo)
 		if status.Ok() {
 			return p, status
 		}
@@ -70,8 +72,8 @@ func (f *filesystem) admit(cancel <-chan struct{}, who *fuse.InHeader, op tables
 	}
 }
 
-// enter tries once. Unless it succeeds, it closes p, also if the judge panics.
-func (p *pass) enter(at, to ref) (status fuse.Status, await func(context.Context) bool) {
+// enter tries once. Unless it succeeds, it closes p, also if the judge panics, and leaves the judge's memo for the next try.
+func (p *pass) enter(at, to ref, memo *any) (status fuse.Status, await func(context.Context) bool) {
 	if p.op.Op == tables.OpRename {
 		p.fs.names.Lock()
 	} else {
@@ -80,6 +82,7 @@ func (p *pass) enter(at, to ref) (status fuse.Status, await func(context.Context
 	status = fuse.EIO
 	defer func() {
 		if !status.Ok() {
+			*memo = p.op.Memo
 			p.close()
 		}
 	}()

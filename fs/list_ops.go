@@ -2,6 +2,7 @@ package fs
 
 import (
 	"cmp"
+	"context"
 	"hash/maphash"
 	"math"
 	"slices"
@@ -47,11 +48,27 @@ func (f *filesystem) ReadDirPlus(cancel <-chan struct{}, in *fuse.ReadIn, out *f
 	if in.Offset == endOfList {
 		return fuse.OK
 	}
-	p, status := f.admit(cancel, &in.InHeader, tables.Operation{Op: tables.OpList}, ref{id: in.NodeId, reading: true, watch: true}, ref{})
-	if !status.Ok() {
-		return status
+	op := tables.Operation{Op: tables.OpList}
+	for {
+		p, status := f.admit(cancel, &in.InHeader, op, ref{id: in.NodeId, reading: true, watch: true}, ref{})
+		if !status.Ok() {
+			return status
+		}
+		var await func(context.Context) bool
+		func() {
+			defer p.close()
+			status = p.list(in, out)
+			await, op.Memo = p.entryAwait, p.op.Memo
+		}()
+		if await == nil || !await(f.life) {
+			return status
+		}
 	}
-	defer p.close()
+}
+
+// list answers with the entries from an offset on, or with none if one of them must be waited for.
+func (p *pass) list(in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
+	f := p.fs
 	if p.at.standIn {
 		return fuse.OK
 	}
@@ -64,6 +81,9 @@ func (f *filesystem) ReadDirPlus(cancel <-chan struct{}, in *fuse.ReadIn, out *f
 	var whole, steady bool
 	*batch, whole, steady = p.sift(rest, int(in.Size), (*batch)[:0])
 	defer clear(*batch)
+	if p.entryAwait != nil {
+		return fuse.EACCES
+	}
 	if whole && len(*batch) > 0 {
 		(*batch)[len(*batch)-1].position = endOfList
 	}
@@ -99,6 +119,9 @@ func (p *pass) sift(entries []dirent, room int, batch []listed) (_ []listed, who
 		batch = append(batch, listed{dirent: d})
 		if e := &batch[len(batch)-1]; d.position > afterDotDot {
 			e.ruling = p.entry(d.name, &e.at, subject)
+			if p.entryAwait = e.ruling.Await; p.entryAwait != nil {
+				return batch, false, false
+			}
 			steady = steady && !e.ruling.Fleeting && !e.at.unread
 			if !e.ruling.Allowed || e.ruling.StandIn || !e.at.exists && !e.at.unread {
 				batch = batch[:len(batch)-1]

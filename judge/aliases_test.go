@@ -118,7 +118,7 @@ func TestScanIsRenewedBeforeItExpires(t *testing.T) {
 	}
 	first.took = scanLasts / 4
 	r.pass(scanLasts * 3 / 5)
-	if got := first.epoch.latestScan(first.on, first.started); r.latestScan() == first || !finished(got.done) {
+	if got, _ := first.epoch.latestScan(first.on, first.started); r.latestScan() == first || !finished(got.done) {
 		t.Error("the next scan has not started, or must be waited for")
 	}
 }
@@ -130,7 +130,7 @@ func TestFailedScanRefusesOnlyLinkedFiles(t *testing.T) {
 	for _, cause := range []error{unix.EACCES, unix.EIO} {
 		s := newScan(r.judge.epoch.Load(), r.latestScan().on)
 		s.started = s.started.Add(time.Hour)
-		s.err = s.failed(r.src+"/d", cause)
+		s.err = s.failed(r.src+"/d/unreachable", cause)
 		close(s.done)
 		s.epoch.links.scans[s.on] = s
 		r.expect("not_ready", "lookup twin", "read twin")

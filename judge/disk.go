@@ -37,6 +37,19 @@ func absent(err error) bool {
 }
 
 func openAt(dir int, name string, flags uint64) (*os.File, error) {
+	// The disk holds longer paths than one call takes.
+	if len(name) >= unix.PathMax {
+		cut := strings.LastIndexByte(name[:unix.PathMax], '/')
+		if cut <= 0 {
+			return nil, unix.ENAMETOOLONG
+		}
+		step, err := openAt(dir, name[:cut], unix.O_PATH)
+		if err != nil {
+			return nil, err
+		}
+		defer step.Close()
+		return openAt(descriptor(step), name[cut+1:], flags)
+	}
 	how := unix.OpenHow{Flags: flags | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
 	for {
 		fd, err := unix.Openat2(dir, name, &how)

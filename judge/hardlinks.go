@@ -1,8 +1,6 @@
 package judge
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,6 +28,9 @@ type hardLinks struct {
 	mu sync.Mutex
 	// scans has the latest of each filesystem, since no link leaves its own. It may still be running.
 	scans map[filesystem]*scan
+	// moves counts the folders that wait to be moved. No scan starts until moved is closed, after the last.
+	moves int
+	moved chan struct{}
 
 	// beside has the folders that were listed because a link in them was newer than the scan.
 	beside  cache[string, *listing]
@@ -75,6 +76,9 @@ func (t *trial) deniedTwin(at *subject, face tables.Face) (*tables.Row, error) {
 	if v, ok := t.epoch.links.vouched.get(versionOf(at.Stat)); ok && at.Stat.Nlink <= v.names && now.Before(v.until) {
 		return nil, nil
 	}
+	if !t.deferral.since.IsZero() {
+		now = t.deferral.since
+	}
 	twin, err := t.twinSince(now.Add(-scanLasts), at, face)
 	if twin != nil && twin.gone() {
 		// It has moved, or its inode number has passed to this file.
@@ -87,15 +91,17 @@ func (t *trial) deniedTwin(at *subject, face tables.Face) (*tables.Row, error) {
 }
 
 func (t *trial) twinSince(since time.Time, at *subject, face tables.Face) (*deniedFile, error) {
-	s, err := t.epoch.scanSince(t.ctx, t.judge.mounts.Load().holding(at.path), since)
+	s, err := t.scanSince(t.judge.mounts.Load().holding(at.path), since)
 	if err != nil {
 		return nil, err
 	}
 	if twin := t.twinAmong(s.denied[at.Stat.Identity], at, face); twin != nil {
 		return twin, nil
 	}
-	if err := s.unlisted[at.Stat.UID]; err != nil {
-		return nil, err
+	for _, folder := range s.unlisted {
+		if folder.mayHold(at.Stat) {
+			return nil, folder.err
+		}
 	}
 	// Making a link moves the file's ctime, so an older one has no name that the scan missed.
 	if at.Stat.Ctime.Before(s.started.Add(-tables.Tick(at.Stat.Ctime))) {
@@ -111,7 +117,7 @@ func (t *trial) twinSince(since time.Time, at *subject, face tables.Face) (*deni
 func (t *trial) twinAmong(files []*deniedFile, at *subject, face tables.Face) *deniedFile {
 	for _, file := range files {
 		row := file.rows[face]
-		if row == nil || file.id != at.Stat.Identity || file.path == at.path || file.lost && !file.born.Equal(at.Stat.Born) {
+		if row == nil || file.id != at.Stat.Identity || file.path == at.path || file.lost && !file.born.IsZero() && !file.born.Equal(at.Stat.Born) {
 			continue
 		}
 		if face == tables.Write || row.Group != tables.GroupEnv || !t.committed(file.path, at.Subject) {
@@ -144,10 +150,16 @@ func (t *trial) listBeside(at *subject) (*listing, error) {
 }
 
 // scanSince returns a finished scan that started no earlier than since. Only one runs at a time.
-func (e *epoch) scanSince(ctx context.Context, on filesystem, since time.Time) (*scan, error) {
+func (t *trial) scanSince(on filesystem, since time.Time) (*scan, error) {
 	for {
-		s := e.latestScan(on, since)
-		if err := s.await(ctx); err != nil {
+		s, moved := t.epoch.latestScan(on, since)
+		if s == nil {
+			if err := t.await(moved, t.judge.options.Now()); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		if err := t.await(s.done, s.started); err != nil {
 			return nil, err
 		}
 		if !s.started.Before(since) {
@@ -156,40 +168,25 @@ func (e *epoch) scanSince(ctx context.Context, on filesystem, since time.Time) (
 	}
 }
 
-func (s *scan) await(ctx context.Context) error {
-	if finished(s.done) {
-		return nil
-	}
-	select {
-	case <-s.done:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(scanPatience - s.epoch.judge.options.Now().Sub(s.started)):
-		return errScanSlow
-	}
-}
-
-// awaitScans is for the move of a folder, which a running scan could miss at both its names.
-// No other scan starts meanwhile, as a rename excludes all other operations.
-func (e *epoch) awaitScans(ctx context.Context) (err error) {
-	e.links.mu.Lock()
-	scans := slices.Collect(maps.Values(e.links.scans))
-	e.links.mu.Unlock()
-	for _, s := range scans {
-		err = cmp.Or(err, s.await(ctx))
-	}
-	return err
+func (l *hardLinks) latest() []*scan {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Collect(maps.Values(l.scans))
 }
 
 // latestScan returns a finished scan that will do, or else the one to wait for.
 // One that is about to expire has its successor started, so that steady work does not stop for it.
-func (e *epoch) latestScan(on filesystem, since time.Time) *scan {
+// If none may start yet, it returns what to wait for instead.
+func (e *epoch) latestScan(on filesystem, since time.Time) (_ *scan, moved chan struct{}) {
 	links := &e.links
 	links.mu.Lock()
 	defer links.mu.Unlock()
 	last := links.scans[on]
-	if last == nil || finished(last.done) && (last.started.Before(since) || last.expiring()) {
+	needed := last == nil || finished(last.done) && last.started.Before(since)
+	if needed && links.moves > 0 {
+		return nil, links.moved
+	}
+	if needed || links.moves == 0 && finished(last.done) && last.expiring() {
 		next := newScan(e, on)
 		next.previous.Store(last)
 		if links.scans == nil {
@@ -199,9 +196,9 @@ func (e *epoch) latestScan(on filesystem, since time.Time) *scan {
 		go next.run()
 	}
 	if previous := last.previous.Load(); previous != nil && !previous.started.Before(since) {
-		return previous
+		return previous, nil
 	}
-	return last
+	return last, nil
 }
 
 func (s *scan) expiring() bool {

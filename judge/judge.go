@@ -114,8 +114,15 @@ func (j *Judge) OnChange(changed func()) { j.listeners.add(changed) }
 
 // Judge rules on one operation, and reports a refusal or an admission.
 func (j *Judge) Judge(ctx context.Context, op *tables.Operation) tables.Ruling {
-	t := trial{judge: j, ctx: ctx, op: op}
+	d, endTurn := resume(op)
+	if endTurn != nil {
+		defer endTurn()
+	}
+	t := trial{judge: j, ctx: ctx, op: op, deferral: d}
 	v := t.run()
+	if t.deferral.wait != nil {
+		return t.deferral.ruling(op)
+	}
 	if v.record != nil && !op.Quiet {
 		j.report(*v.record)
 	}

@@ -21,7 +21,7 @@ func (t *trial) explainNotEmpty() func() {
 	if t.op.Op != tables.OpRmdir && t.op.Op != tables.OpRename || !folder.Stat.IsDir() {
 		return nil
 	}
-	later := trial{judge: t.judge, ctx: t.ctx, op: t.op, snapshot: t.snapshot, epoch: t.epoch}
+	later := trial{judge: t.judge, ctx: t.ctx, op: t.op, snapshot: t.snapshot, epoch: t.epoch, deferral: deferral{on: true}}
 	return func() { later.tellIfAllHidden(folder) }
 }
 

@@ -74,10 +74,17 @@ func (t *trial) list(at *subject) verdict {
 	if d := t.denial(at, tables.Read); !at.offered() || d.denies() {
 		return t.conceal(at, d)
 	}
-	listing := trial{judge: t.judge, ctx: t.ctx, snapshot: t.snapshot, epoch: t.epoch}
+	listing := trial{judge: t.judge, ctx: t.ctx, snapshot: t.snapshot, epoch: t.epoch, deferral: t.deferral}
 	listing.op = &tables.Operation{Op: tables.OpLookup, Quiet: true}
 	v := allow
-	v.Entry = listing.entry
+	op := t.op
+	v.Entry = func(s *tables.Subject) tables.Ruling {
+		r := listing.entry(s)
+		if listing.deferral.wait != nil {
+			return listing.deferral.ruling(op)
+		}
+		return r
+	}
 	return v
 }
 

@@ -32,7 +32,7 @@ func (t *trial) relocate(from *subject) *verdict {
 		return refusal
 	}
 	if from.isDir || to.isDir {
-		if err := t.epoch.awaitScans(t.ctx); err != nil {
+		if err := t.awaitScans(); err != nil {
 			return t.notReady(from.path, err, "Try again.")
 		}
 	}

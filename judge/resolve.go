@@ -133,7 +133,7 @@ func (r *route) look() (err error) {
 	r.left = r.left || !r.at.inView
 	r.at.stat, err = lstat(r.at.path)
 	r.at.closed = r.byName && !r.at.inView && errors.Is(err, unix.EACCES)
-	if r.at.closed || absent(err) && len(r.at.path) < unix.PathMax {
+	if r.at.closed || absent(err) {
 		return nil
 	}
 	return err

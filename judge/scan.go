@@ -36,11 +36,12 @@ type scan struct {
 	// roots are the paths where a walk starts, and so where any other stops.
 	roots map[string]*scannedFolder
 	// mu guards the next two while the scan runs.
-	mu     sync.Mutex
-	denied map[tables.Identity][]*deniedFile
-	// unlisted has, by owner, a folder that the daemon may not list. That owner's files may have names in it.
-	unlisted map[uint32]error
+	mu       sync.Mutex
+	denied   map[tables.Identity][]*deniedFile
+	unlisted []closedFolder
 	err      error
+	// tried has the closed paths that this pass has dealt with.
+	tried sync.Map
 }
 
 type scannedFolder struct {
@@ -52,7 +53,7 @@ func newScan(e *epoch, on filesystem) *scan {
 	return &scan{
 		epoch: e, on: on, mounts: e.judge.mounts.Load(), started: e.judge.options.Now(), done: make(chan struct{}),
 		helpers: make(chan struct{}, min(runtime.GOMAXPROCS(0), maxScanners)-1),
-		roots:   map[string]*scannedFolder{}, unlisted: map[uint32]error{},
+		roots:   map[string]*scannedFolder{},
 	}
 }
 
@@ -98,7 +99,8 @@ func (s *scan) complete() bool { return s.err == nil && !s.disturbed.Load() }
 
 // pass walks every root. Unless all held still, what was denied before and is not found stays denied.
 func (s *scan) pass(roots map[string]*scannedFolder, before map[tables.Identity][]*deniedFile) {
-	s.denied = map[tables.Identity][]*deniedFile{}
+	s.denied, s.unlisted = map[tables.Identity][]*deniedFile{}, nil
+	s.tried.Clear()
 	for path := range s.roots {
 		if s.roots[path], s.err = s.root(path, roots[path]); s.err != nil {
 			break
@@ -285,9 +287,7 @@ func (s *scan) failed(path string, err error) error {
 	}
 	for closed := path; errors.Is(err, unix.EACCES) && closed != "/"; closed, _ = split(closed) {
 		if st, statErr := lstat(closed); statErr == nil {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.unlisted[st.UID] = s.cannotList(closed, err)
+			s.closed(path, closed, st, err)
 			return nil
 		}
 	}

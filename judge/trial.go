@@ -24,6 +24,7 @@ type trial struct {
 	screen bool
 	// fleeting says that a lookup of the name being made could not be cached.
 	fleeting bool
+	deferral deferral
 }
 
 // A verdict is a ruling with what is to be told of it, if anything.

@@ -108,6 +108,8 @@ type Operation struct {
 	PID uint32
 	// Quiet marks a lookup that no program asked for by name. Its refusal is not reported.
 	Quiet bool
+	// Memo is the judge's own, and may be set along with an Await. It must still be there when the operation is judged afresh.
+	Memo any
 }
 
 // MaxScreened is the most content that an OpWrite carries.
@@ -129,6 +131,7 @@ type Ruling struct {
 	// Screen asks for an OpWrite before each change through the handle being opened.
 	Screen bool
 	// Entry judges the entries of an allowed OpList, as quiet lookups under the same rules as the listing.
+	// If an entry's ruling has an Await, it is the listing that is judged afresh.
 	Entry func(*Subject) Ruling
 	// NotEmpty, if set, is called when an allowed OpRmdir or OpRename fails for what a folder holds, so that the judge can say why.
 	NotEmpty func()
