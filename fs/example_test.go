@@ -9,7 +9,7 @@ import (
 	"github.com/denyfs/denyfs/rulesrc"
 )
 
-// This shows /srv/shop at /mnt/view without its keys, follows edits to the rules, and returns when the view is unmounted.
+// This shows /srv/shop at /mnt/view without its keys, follows edits to the rules, and returns when the view is unmounted or ctx ends.
 func Example() {
 	if err := serve(context.Background(), "/srv/shop", "/mnt/view"); err != nil {
 		log.Fatal(err)
@@ -17,7 +17,7 @@ func Example() {
 }
 
 func serve(ctx context.Context, source, point string) error {
-	rules, err := rulesrc.Open(ctx, rulesrc.Config{Root: source, Deny: []string{"Read(*.key)"}, GitPlaces: judge.FindGitPlaces})
+	rules, err := rulesrc.Open(ctx, rulesrc.Config{Root: source, Mountpoint: point, Deny: []string{"Read(*.key)"}, GitPlaces: judge.FindGitPlaces})
 	if err != nil {
 		return err
 	}
@@ -30,9 +30,9 @@ func serve(ctx context.Context, source, point string) error {
 	if err != nil {
 		return err
 	}
-	rules.OnChange(server.DropCaches)
-	j.OnChange(server.DropCaches)
-	go rules.Watch(ctx)
-	<-server.Done()
+	select {
+	case <-server.Done():
+	case <-ctx.Done():
+	}
 	return server.Close()
 }

@@ -27,7 +27,7 @@ func Mount(point string, opts Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	f, err := newFilesystem(opts)
+	f, err := newFilesystemAt(point, opts)
 	if err != nil {
 		return nil, err
 	}

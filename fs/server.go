@@ -7,7 +7,6 @@ import (
 	"io"
 	"log"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -25,7 +24,7 @@ type Judge interface {
 
 // Options describes one mount. Source and Judge are required.
 type Options struct {
-	// Source is the folder to show, by its canonical path.
+	// Source is the folder to show, by its absolute path.
 	Source string
 	// Project is the folder, at or under Source, that holds the refusals file. It defaults to Source.
 	Project string
@@ -108,12 +107,11 @@ func Serve(device int, opts Options) (*Server, error) {
 	return f.serve(device, func() error { return nil })
 }
 
-func newFilesystem(opts Options) (*filesystem, error) {
-	if opts.Judge == nil || !filepath.IsAbs(opts.Source) {
-		return nil, errors.New("a mount needs a judge and the absolute path of its source")
-	}
-	if opts.Project == "" {
-		opts.Project = opts.Source
+func newFilesystem(opts Options) (*filesystem, error) { return newFilesystemAt("", opts) }
+
+func newFilesystemAt(point string, opts Options) (*filesystem, error) {
+	if err := opts.attach(point); err != nil {
+		return nil, err
 	}
 	if opts.Log == nil {
 		opts.Log = logrus.StandardLogger()
@@ -154,6 +152,9 @@ func (f *filesystem) serve(fd int, detach func() error) (*Server, error) {
 	}
 	s.workers.afterReply = f.watcher.settle
 	s.close = sync.OnceValue(s.shutDown)
+	started := make(chan struct{})
+	defer close(started)
+	s.followJudge(started)
 	if err := s.workers.start(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}

@@ -22,6 +22,8 @@ type Config struct {
 	// Mountpoint, if set, is the canonical path where this process shows Project. It is never
 	// looked into, and counts as a link to Project, so a head that leads there guards the source.
 	Mountpoint string
+	// Source is the canonical folder that Mountpoint shows, if that is not Project.
+	Source string
 	// Home is the declared home. One that is empty or relative counts as none.
 	Home string
 	// ConfigFolders gives further places for the rows under a folder of a home, by that folder's path in it.
@@ -79,7 +81,7 @@ type learned struct {
 // NewPlacer returns a Placer. It looks nothing up yet.
 func NewPlacer(config Config) *Placer {
 	config.Home = cleanHome(config.Home)
-	p := &Placer{config: config, disk: disk{System: config.System.withDefaults().withLink(config.Mountpoint, config.Project)}, turn: make(chan struct{}, 1)}
+	p := &Placer{config: config, disk: disk{System: config.System.withDefaults().withLink(config.Mountpoint, cmp.Or(config.Source, config.Project))}, turn: make(chan struct{}, 1)}
 	p.disk.looks.mounts = p.disk.Mounts
 	p.learned.homes = homes{declared: new(chain), auxiliary: new(chain)}
 	return p

@@ -1,12 +1,9 @@
 package judge
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"path"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,6 +23,7 @@ type Judge struct {
 	epoch         atomic.Pointer[epoch]
 	mounts        atomic.Pointer[mountTable]
 	readingMounts sync.Mutex
+	attaching     sync.Mutex
 	looks         chan struct{}
 
 	// lastDenied has what the last scan of each filesystem found, whatever its epoch.
@@ -54,14 +52,8 @@ type Judge struct {
 
 // New returns a Judge, which the caller must close. It reads nothing of the source.
 func New(o Options) (*Judge, error) {
-	o.Project = cmp.Or(o.Project, o.Source)
-	if o.Rules == nil {
-		return nil, errors.New("judge: Options.Rules is not set")
-	}
-	for _, p := range []string{o.Source, o.Project, cmp.Or(o.Mountpoint, "/")} {
-		if !path.IsAbs(p) || path.Clean(p) != p {
-			return nil, fmt.Errorf("judge: the source, the project and the mount point must be absolute and clean, and %q is not", p)
-		}
+	if err := o.settle(); err != nil {
+		return nil, fmt.Errorf("judge: %w", err)
 	}
 	if o.Now == nil {
 		o.Now = time.Now
@@ -83,6 +75,9 @@ func (j *Judge) start() (err error) {
 		return err
 	}
 	context.AfterFunc(j.life, stop)
+	if err := j.followRules(); err != nil {
+		return err
+	}
 	if err := j.readMounts().err; err != nil || j.options.StateDir == "" {
 		return err
 	}
@@ -94,6 +89,7 @@ func (j *Judge) start() (err error) {
 }
 
 // Close ends this mount's approvals, waits and hooks. It waits only for the hooks to be killed.
+// A closed judge refuses everything.
 func (j *Judge) Close() error { return j.close((*asks.Desk).Close) }
 
 // Abandon is Close for a mount that failed to start. The approvals that had waited for it wait for the next.
@@ -101,6 +97,7 @@ func (j *Judge) Abandon() error { return j.close((*asks.Desk).Abandon) }
 
 func (j *Judge) close(closeDesk func(*asks.Desk) error) error {
 	j.end()
+	j.listeners.tellSoon()
 	j.screenings.drain()
 	if j.desk == nil {
 		return nil
@@ -108,8 +105,8 @@ func (j *Judge) close(closeDesk func(*asks.Desk) error) error {
 	return closeDesk(j.desk)
 }
 
-// OnChange has changed called whenever rulings that were cached may have become wrong
-// under the same rules. It must have dropped them by the time that it returns.
+// OnChange has changed called whenever rulings that were cached may have become wrong,
+// by a change of the rules or otherwise. A mount calls OnChange itself. changed must have dropped them by the time that it returns.
 func (j *Judge) OnChange(changed func()) { j.listeners.add(changed) }
 
 // Judge rules on one operation, and reports a refusal or an admission.

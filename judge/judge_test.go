@@ -177,9 +177,10 @@ func TestCheck(t *testing.T) {
 	}
 }
 
-func TestNewNeedsRulesAndCleanPaths(t *testing.T) {
+func TestNewNeedsRulesAndPathsThatFit(t *testing.T) {
 	r := newRig(t)
-	for _, o := range []Options{{Source: "/"}, {Rules: r}, {Rules: r, Source: "/a/"}, {Rules: r, Source: "/", Mountpoint: "mnt"}} {
+	for _, o := range []Options{{Source: "/"}, {Rules: r}, {Rules: r, Source: r.src, Project: r.home},
+		{Rules: r, Source: r.src + "/", Scope: func(string) Scope { return everything }}} {
 		if _, err := New(o); err == nil {
 			t.Errorf("%+v was accepted", o)
 		}

@@ -11,7 +11,8 @@ import (
 // Record explains one verdict, or gives a notice. It is a line of the audit file.
 type Record = audit.Record
 
-// Rules supplies the rules in force. A *rulesrc.Rules is one.
+// Rules supplies the rules in force. A *rulesrc.Rules is one, and the judge keeps it, or a type that embeds it,
+// up to date. Any other kind must follow its sources, and have the caches dropped, by itself.
 type Rules interface {
 	// Current returns the same pointer for as long as nothing has changed.
 	Current(context.Context) (*rulesrc.Snapshot, error)
@@ -33,13 +34,12 @@ type Scope struct {
 
 // Options configures a Judge. Source and Rules are required.
 type Options struct {
-	// Source is the canonical path of the folder being served.
+	// Source is the folder being served. It, Project and Mountpoint may be in any spelling.
 	Source string
-	// Project is the canonical project root. The default is Source.
+	// Project is the project root. The default is the rules' root if Source holds that, or else Source.
 	Project string
-	// Mountpoint is the canonical path where the view is mounted. The judge needs it to
-	// tell where a link leads, and never looks inside it. Leave it empty if the view
-	// is not mounted in this mount namespace.
+	// Mountpoint is where the view is mounted. The judge needs it to
+	// tell where a link leads, and never looks inside it. A mount sets it, if it is empty.
 	Mountpoint string
 	Rules      Rules
 	// Scope narrows the view. If it is nil, every path is shown and writable.

@@ -53,6 +53,9 @@ func (t *trial) run() verdict {
 
 // begin takes the one snapshot that the operation is judged by.
 func (t *trial) begin() *verdict {
+	if t.judge.life.Err() != nil {
+		return t.notReady(t.op.Path, errClosed, "Mount the view again.")
+	}
 	snapshot, err := t.judge.options.Rules.Current(t.ctx)
 	if err != nil {
 		return t.notReady(t.op.Path, err, "Try again; `denyfs status` shows the health of each rule source.")

@@ -83,8 +83,12 @@ func (c *compiler) want(ctx context.Context, next wanted) {
 		}
 		return
 	}
-	now := time.Now()
-	if current.replaced == nil {
+	c.replace(ctx, time.Now())
+}
+
+// replace has operations wait until the wanted rows are placed.
+func (c *compiler) replace(ctx context.Context, now time.Time) {
+	if c.rules.current.Load().replaced == nil {
 		c.rules.publish(&published{replaced: make(chan struct{}), deadline: now.Add(readyWithin)})
 		c.unannounced = true
 	}
@@ -98,14 +102,14 @@ func (c *compiler) place(ctx context.Context, now time.Time) {
 	placeCtx, cancel := context.WithCancel(ctx)
 	p := &placing{cancel: cancel}
 	c.running, c.lastStart = p, now
-	go func(rows []tables.Row) {
+	go func(placer placer, rows []tables.Row) {
 		defer cancel()
-		p.placement, p.err = c.placer.Place(placeCtx, rows)
+		p.placement, p.err = placer.Place(placeCtx, rows)
 		select {
 		case c.results <- p:
 		case <-placeCtx.Done():
 		}
-	}(c.wanted.rows)
+	}(c.placer, c.wanted.rows)
 }
 
 func (c *compiler) tick(ctx context.Context, now time.Time) {
@@ -143,13 +147,6 @@ func (c *compiler) offer(placement *homeview.Placement) {
 	}
 	c.rules.publish(&published{snapshot: next})
 	c.changed()
-}
-
-// stop lets go of the operations that wait for a compile which will not be published.
-func (c *compiler) stop() {
-	if c.rules.current.Load().replaced != nil {
-		c.rules.publish(&published{err: fmt.Errorf("%w: denyfs is shutting down", ErrNotReady)})
-	}
 }
 
 func (c *compiler) changed() {

@@ -16,7 +16,7 @@ import (
 type Config struct {
 	// Root is the project root, in any spelling.
 	Root string
-	// Mountpoint, if set, is the canonical path where this process shows Root. See [homeview.Config].
+	// Mountpoint, if set, is where this process shows Root, in any spelling. A mount sets it. See [homeview.Config].
 	Mountpoint string
 
 	// Deny, Ask and Allow are rules as a flag takes them: a bare pattern means Read(pattern).
@@ -77,9 +77,19 @@ func (c *Config) fixed() (content, error) {
 		if err != nil {
 			return content{}, err
 		}
-		fixed.addFixed(tables.Literal(tables.Deny, tables.Read, absolute, alwaysOn, "denyfs keeps its sessions, asks and sockets there"))
+		fixed.addFixed(OwnFolder(absolute))
 	}
 	return fixed, nil
+}
+
+// OwnFolder returns the row that guards a state or runtime folder.
+func OwnFolder(absPath string) tables.Row {
+	return tables.Literal(tables.Deny, tables.Read, absPath, alwaysOn, "denyfs keeps its sessions, asks and sockets there")
+}
+
+// HookProgram returns the row that guards a hook.
+func HookProgram(absPath string) tables.Row {
+	return tables.Literal(tables.Deny, tables.Write, absPath, alwaysOn, "it is the hook program")
 }
 
 func (c *content) addFlag(effect tables.Effect, rule string) error {

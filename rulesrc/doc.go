@@ -1,6 +1,6 @@
 // Package rulesrc reads the rule sources of a project and publishes the newest tables.
 //
-// [Open] finds the sources and reads each once. [Rules.Watch] then follows them, under three laws:
+// [Open] finds the sources and reads each once. A judge, or [Rules.Watch], then has them followed, under three laws:
 //
 //   - What a change takes away is in force at once. What it lets through waits until
 //     the source has stayed the same for a second, so that saving a file opens no gap.

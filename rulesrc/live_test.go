@@ -185,6 +185,10 @@ func TestShutdownInMidReadIsNoFailure(t *testing.T) {
 		}
 		r.stop()
 		r.pass(2 * answerWithin)
+		if _, err := r.rules.Current(r.Context()); err == nil {
+			r.Error("rules that nobody watches are given out")
+		}
+		defer r.rules.Follow()()
 		r.failing(false)
 		r.reads("allow", ".env")
 		if len(r.notices) != 0 {

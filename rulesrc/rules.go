@@ -29,12 +29,14 @@ type Snapshot struct {
 	LeftOut []LeftOut
 }
 
-// Rules are the rules of one project. They hold no resource, and are safe for concurrent use.
+// Rules are the rules of one project. They hold no resource unless they are followed, and are safe for concurrent use.
 type Rules struct {
-	session string
-	watcher *watcher
-	current atomic.Pointer[published]
-	health  atomic.Pointer[[]SourceHealth]
+	session   string
+	watcher   *watcher
+	homes     homeview.Config
+	following following
+	current   atomic.Pointer[published]
+	health    atomic.Pointer[[]SourceHealth]
 
 	mu       sync.Mutex
 	onChange []func()
@@ -65,8 +67,16 @@ func Open(ctx context.Context, config Config) (*Rules, error) {
 	if err != nil {
 		return nil, err
 	}
-	placer := homeview.NewPlacer(homeview.Config{Project: root.canonical, Mountpoint: config.Mountpoint, Home: os.Getenv("HOME"), ConfigFolders: folders})
-	return open(ctx, &config, finder{host: thisHost(), project: root}, placer)
+	if config.Mountpoint, err = homeview.Canonical(config.Mountpoint); err != nil {
+		return nil, fmt.Errorf("the mount point cannot be used: %w", err)
+	}
+	homes := homeview.Config{Project: root.canonical, Source: root.canonical, Mountpoint: config.Mountpoint, Home: os.Getenv("HOME"), ConfigFolders: folders}
+	r, err := open(ctx, &config, finder{host: thisHost(), project: root}, homeview.NewPlacer(homes))
+	if err != nil {
+		return nil, err
+	}
+	r.homes = homes
+	return r, nil
 }
 
 func open(ctx context.Context, config *Config, found finder, placer placer) (*Rules, error) {
@@ -92,10 +102,6 @@ func open(ctx context.Context, config *Config, found finder, placer placer) (*Ru
 	}
 	return r, nil
 }
-
-// Watch follows the sources, and where the rows' heads lead, until ctx ends. Call it once.
-// It returns at once then, even if a read is hanging.
-func (r *Rules) Watch(ctx context.Context) { r.watcher.run(ctx) }
 
 // Current returns the newest snapshot. While newer rows compile it waits, until they have had 30 s.
 // It returns the same pointer for as long as nothing has changed.

@@ -13,7 +13,7 @@ import (
 const pollEvery = 200 * time.Millisecond
 
 // watcher reads the sources and hands their rows to a compiler.
-// All of it belongs to the goroutine that runs Open, and then to the one that runs Watch.
+// All of it belongs to the goroutine that runs Open, and then to the one that follows the sources.
 type watcher struct {
 	rules    *Rules
 	fixed    content
@@ -98,7 +98,6 @@ func (w *watcher) adopt(s *source) {
 
 func (w *watcher) run(ctx context.Context) {
 	go w.compiler.announce(ctx)
-	defer w.compiler.stop()
 	ticks := time.NewTicker(pollEvery)
 	defer ticks.Stop()
 	for {

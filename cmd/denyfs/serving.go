@@ -64,7 +64,7 @@ func (f *serveFlags) config(root string) (rulesrc.Config, error) {
 		if err != nil {
 			return config, fmt.Errorf("--hook: %w; give the path of one executable file, with no arguments", err)
 		}
-		config.Fixed = append(config.Fixed, tables.Literal(tables.Deny, tables.Write, f.hook, "always on", "it is the hook program"))
+		config.Fixed = append(config.Fixed, rulesrc.HookProgram(f.hook))
 	}
 	if f.audit != "" {
 		if f.audit, err = filepath.Abs(f.audit); err != nil {
@@ -84,9 +84,7 @@ type serving struct {
 
 	judge   *judge.Judge
 	server  *fs.Server
-	served  chan struct{} // closed once server is set
 	control *control.Server
-	stop    context.CancelFunc // ends the watch on the rules
 }
 
 // openServing reads the rules of config, which flags gave.
@@ -119,12 +117,6 @@ func (s *serving) fsOptions(view judge.Options) (options fs.Options, err error) 
 	if s.judge, err = judge.New(view); err != nil {
 		return options, err
 	}
-	// A program can use the mount before serve is called, and the judge may then need the caches dropped.
-	s.served = make(chan struct{})
-	s.judge.OnChange(func() {
-		<-s.served
-		s.server.DropCaches()
-	})
 	// The socket comes before the mount, so that whoever sees the mount can ask it.
 	runtimeDir, err := dirs.Runtime()
 	if err != nil {
@@ -140,17 +132,11 @@ func (s *serving) fsOptions(view judge.Options) (options fs.Options, err error) 
 	}, nil
 }
 
-// serve keeps server true to the rules, and answers the other commands.
+// serve answers the other commands.
 // about gives the Source and, if the mount can be seen, the Mountpoint and Device.
 // unmount, which may be nil, is called for denyfs unmount.
 func (s *serving) serve(server *fs.Server, about control.Status, unmount func()) {
-	s.rules.OnChange(server.DropCaches)
 	s.server = server
-	close(s.served)
-	ctx, stop := context.WithCancel(context.Background())
-	s.stop = stop
-	go s.rules.Watch(ctx)
-
 	about.PID, about.Session, about.Started, about.AuditFile = os.Getpid(), s.rules.Session(), time.Now(), s.auditPath
 	s.control.Serve(control.Handlers{
 		Status: func() control.Status { return s.status(about) },
@@ -186,10 +172,7 @@ func (s *serving) status(status control.Status) control.Status {
 
 // close comes after the server's. The socket goes last, so that denyfs unmount returns to a complete audit file.
 func (s *serving) close() {
-	served := s.stop != nil
-	if served {
-		s.stop()
-	}
+	served := s.server != nil
 	if s.judge != nil {
 		closeJudge := s.judge.Abandon
 		if served {
