@@ -18,7 +18,8 @@ var gitSteps = []string{
 	"git add -A", "git add FILE", "git commit -am TEXT", "echo TEXT >> FILE; git add -A; git commit -m TEXT",
 	"echo TEXT >> FILE; git commit -am TEXT", "git commit --allow-empty -m TEXT",
 	"git switch BRANCH", "git switch BRANCH", "git switch BRANCH", "git stash", "git stash pop || git reset",
-	"git merge --no-edit BRANCH || git merge --abort", "git reset", "git reset --keep BRANCH", "git reset --hard",
+	"git merge --no-edit BRANCH || git merge --abort", "git reset", "git reset --hard",
+	"git status; git reset --keep BRANCH", // It trusts the index's times, which the view may have recorded a second later.
 	"git pack-refs --all", "git pack-refs --all", "git gc",
 }
 
