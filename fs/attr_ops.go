@@ -42,6 +42,13 @@ func (f *filesystem) SetAttr(cancel <-chan struct{}, in *fuse.SetAttrIn, out *fu
 func (f *filesystem) truncateHandle(cancel <-chan struct{}, in *fuse.SetAttrIn, h *handle, out *fuse.AttrOut) fuse.Status {
 	var status fuse.Status
 	if size, ok := in.GetSize(); ok {
+		if size == 0 {
+			p, refusal := f.admit(cancel, &in.InHeader, tables.Operation{Op: tables.OpFtruncate}, ref{id: h.node.id, held: always}, ref{})
+			if !refusal.Ok() {
+				return refusal
+			}
+			p.close()
+		}
 		status = f.change(cancel, &in.InHeader, h, edit{offset: int64(size), cut: true}, func() error {
 			return unix.Ftruncate(h.fd, int64(size))
 		})

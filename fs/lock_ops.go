@@ -77,9 +77,11 @@ func (f *filesystem) tryLock(in *fuse.LkIn) (err error) {
 	if in.LkFlags&fuse.LK_FLOCK != 0 {
 		how := map[uint32]int{unix.F_RDLCK: unix.LOCK_SH, unix.F_WRLCK: unix.LOCK_EX, unix.F_UNLCK: unix.LOCK_UN}[in.Lk.Typ]
 		err = unix.Flock(h.fd, how|unix.LOCK_NB)
+	} else if f.opts.ReadOnly && f.sharesWithHost(h, recordLock(&in.Lk)) {
+		err = unix.EAGAIN
 	} else {
 		wasClaimed := f.locks.isClaimed(h.file)
-		err = f.locks.set(h, in.Owner, in.Lk.Pid, recordLock(&in.Lk), f.canPassThrough)
+		err = f.locks.set(h, in.Owner, in.Lk.Pid, recordLock(&in.Lk), f.needsNoClaim)
 		if h.sharedMemory && !wasClaimed && f.locks.isClaimed(h.file) {
 			f.device.dropPages(h.node.id) // the host may have used this memory since the open
 		}
@@ -89,6 +91,8 @@ func (f *filesystem) tryLock(in *fuse.LkIn) (err error) {
 	}
 	return err
 }
+
+func (f *filesystem) needsNoClaim(fd int) bool { return f.opts.ReadOnly || f.canPassThrough(fd) }
 
 // refresh makes the kernel see what the lock's last holder wrote, without waiting for inotify.
 func (f *filesystem) refresh(h *handle) {

@@ -24,7 +24,7 @@ type lockedFile struct {
 	claim *claim
 }
 
-func (t *lockTable) set(h *handle, owner uint64, pid uint32, lock unix.Flock_t, passedThrough func(fd int) bool) error {
+func (t *lockTable) set(h *handle, owner uint64, pid uint32, lock unix.Flock_t, needsNoClaim func(fd int) bool) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if file := t.files[h.file]; lock.Type == unix.F_UNLCK && (file == nil || file.owners[owner] == nil) {
@@ -34,7 +34,9 @@ func (t *lockTable) set(h *handle, owner uint64, pid uint32, lock unix.Flock_t, 
 	if err != nil {
 		return err
 	}
-	o.pid = pid
+	if lock.Type != unix.F_UNLCK { // the kernel names no process for an unlock
+		o.pid = pid
+	}
 	claimed := file.claim != nil && file.claim.bytes.holds(&lock)
 	if claimed || file.claim != nil && lock.Type == unix.F_UNLCK {
 		err := file.claim.set(owner, lock)
@@ -46,7 +48,7 @@ func (t *lockTable) set(h *handle, owner uint64, pid uint32, lock unix.Flock_t, 
 	if err := o.set(lock); err != nil {
 		return err
 	}
-	if bytes, shares := bytesToClaim(h, &lock, o.fd); shares && !passedThrough(h.fd) {
+	if bytes, shares := bytesToClaim(h, &lock, o.fd); shares && !needsNoClaim(h.fd) {
 		return file.claimFor(owner, lock, bytes)
 	}
 	return nil

@@ -25,3 +25,21 @@ func beginsWALRead(lock *unix.Flock_t, fd int) bool {
 	n, _ := unix.Pread(fd, header[:], 0)
 	return n == len(header) && bytes.HasPrefix(header[:], []byte(magic)) && header[versionAt] == walVersion
 }
+
+// sqliteAttached is the byte of the -shm file that each connection locks while it trusts that memory.
+const sqliteAttached = 128
+
+// sharesWithHost reports whether a lock in a read-only mount would have SQLite rely on a copy of the host's memory.
+// Such a mount can make no claim, which takes a descriptor for writing, and needs none: a reader that
+// finds nobody attached reads the -wal file by itself, under locks that hold off the host's checkpoints.
+func (f *filesystem) sharesWithHost(h *handle, lock unix.Flock_t) bool {
+	if h.sharedMemory {
+		return lock.Type == unix.F_RDLCK && lock.Start == sqliteAttached && lock.Len == 1 && !f.canPassThrough(h.fd)
+	}
+	// SQLite retries that lock for ten seconds, but gives up at once on this one.
+	if !beginsWALRead(&lock, h.fd) || f.canPassThrough(h.fd) || len(f.locks.lockers(h.file)) > 0 {
+		return false
+	}
+	held := sqliteBytes.exclusive()
+	return testLock(h.fd, &held) != nil || held.Type != unix.F_UNLCK
+}

@@ -18,7 +18,7 @@ func (t *trial) raiseData(at *subject, a ask) {
 
 func (t *trial) losesData() bool {
 	switch t.op.Op {
-	case tables.OpUnlink, tables.OpRename:
+	case tables.OpUnlink, tables.OpRename, tables.OpFtruncate:
 		return true
 	case tables.OpLink: // The file could be emptied under its new name.
 		return true
@@ -32,7 +32,7 @@ func (t *trial) losesData() bool {
 }
 
 func (t *trial) irreplaceable(s *tables.Subject) bool {
-	return s.Stat != nil && t.judge.predates(s) && !t.committed(s.Path, s)
+	return s.Stat != nil && t.judge.predates(s) && (!t.committed(s.Path, s) || hasSidecar(s.Path, walSuffix))
 }
 
 // predates reports whether a file was born before the mount. Where the filesystem does not say,

@@ -13,6 +13,9 @@ import (
 // keepTracked refuses the index of a `git rm --cached` that sweeps a denied file out with others.
 // One that takes out only denied files is meant for them.
 func (t *trial) keepTracked(incoming *subject) *verdict {
+	if refusal := t.keepTrackedInPlace(); refusal != nil {
+		return refusal
+	}
 	r := t.repoOf(t.op.To.Path)
 	if r == nil || !r.announced.Load() || incoming.Stat == nil {
 		return nil

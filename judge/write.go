@@ -23,6 +23,9 @@ func (t *trial) open(at *subject) *verdict {
 
 // change judges an operation that makes, alters or removes one name.
 func (t *trial) change(at *subject) *verdict {
+	if t.op.Op == tables.OpFtruncate {
+		return t.ftruncate(at)
+	}
 	if refusal := t.write(at); refusal != nil {
 		return refusal
 	}
@@ -53,7 +56,7 @@ func (t *trial) write(at *subject) *verdict {
 			t.author(at.path, []byte(t.op.Target))
 		}
 		t.fleeting = t.fleeting || d.envAlone || !at.isDir && t.judge.repos.shifts(at.path) || at.isDir && t.judge.untracked.used.Load()
-		return nil
+		return t.keepSidecar(at)
 	}
 	return t.denied(at, tables.Write, d)
 }

@@ -1,0 +1,108 @@
+package judge
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// SQLite keeps part of a database in sidecars: commits in the first of these, and in the second what undoes half of one.
+const (
+	walSuffix     = "-wal"
+	journalSuffix = "-journal"
+	shmSuffix     = "-shm"
+)
+
+// databaseOf returns the path of the database that a file would be a sidecar of, and the file's suffix.
+func databaseOf(path string) (database, suffix string) {
+	for _, suffix := range []string{walSuffix, journalSuffix, shmSuffix} {
+		if database, ok := strings.CutSuffix(path, suffix); ok && !strings.HasSuffix(database, "/") {
+			return database, suffix
+		}
+	}
+	return "", ""
+}
+
+// keepSidecar puts the loss of a sidecar to the rows that guard its database.
+func (t *trial) keepSidecar(at *subject) *verdict {
+	path, suffix := databaseOf(at.path)
+	if path == "" || !t.losesData() || !at.Stat.IsRegular() {
+		return nil
+	}
+	database := t.epoch.locate(t.ctx, &tables.Subject{Path: path, Folders: at.Folders})
+	rows := database.match(tables.Write, false)
+	if rows.Deny == nil && len(rows.Asks) == 0 {
+		return nil
+	}
+	st, err := lstat(path)
+	if err != nil && !absent(err) {
+		return t.notReady(at.path, err, "Try again.")
+	}
+	// The answer must not tell whether a hidden database is there.
+	if hidden := database.match(tables.Read, false).Deny != nil; !hidden && (st == nil || st.IsDir()) {
+		return nil
+	}
+	own := st != nil && t.callerUses(at, st, suffix)
+	// A reader resets the shared memory too, but only a writer has cause to drop the other two.
+	if rows.Deny != nil && rows.Deny.Group != tables.GroupEnv && (!own || suffix != shmSuffix) {
+		return t.deniedBy(at.path, tables.Write, rows.Deny, "it is part of a database that %s denies")
+	}
+	if own || st == nil {
+		return nil
+	}
+	old := t.judge.predates(stop{path: path, stat: st}.subject())
+	for _, row := range rows.Asks {
+		if row.Group == "" || row.Group == tables.GroupData && old && !t.committed(at.path, at.Subject) {
+			t.raise(rowAsk(at.path, tables.Write, row).because("it is part of a database, and may hold its latest commits"))
+		}
+	}
+	return nil
+}
+
+// callerUses reports whether the caller is doing what SQLite does to the files of a database that it has open.
+func (t *trial) callerUses(at *subject, database *tables.Stat, suffix string) bool {
+	users, known := at.File.(tables.Users)
+	if !known || t.op.Op != tables.OpUnlink && t.op.Op != tables.OpFtruncate {
+		return false
+	}
+	lockers := users.Lockers(database.Identity)
+	if len(lockers) == 0 {
+		// SQLite can be told to take no locks, and still drops each journal that it makes.
+		return suffix == journalSuffix && users.OpenForWriting(database.Identity) && !t.judge.predates(at.Subject)
+	}
+	return slices.Contains(lockers, t.op.PID) || slices.ContainsFunc(lockers, t.callerIsThreadOf)
+}
+
+// callerIsThreadOf goes by the command line: a lock names a process, and any other request only a thread.
+func (t *trial) callerIsThreadOf(pid uint32) bool {
+	other := trial{judge: t.judge, ctx: t.ctx, op: &tables.Operation{PID: pid}}
+	arguments := t.callerArguments()
+	return len(arguments) > 0 && slices.Equal(arguments, other.callerArguments())
+}
+
+// hasSidecar reports whether a database has content in a sidecar, or may have.
+func hasSidecar(database, suffix string) bool {
+	st, err := lstat(database + suffix)
+	if err != nil {
+		return !absent(err)
+	}
+	return st.Size > 0
+}
+
+// ftruncate judges the emptying of a file through a handle.
+func (t *trial) ftruncate(at *subject) *verdict {
+	if at.Stat == nil || at.Stat.Size == 0 || at.Stat.Nlink == 0 {
+		return nil
+	}
+	for _, row := range at.match(tables.Write, false).Asks {
+		if row.Group != tables.GroupData {
+			continue
+		}
+		// SQLite empties a database when it rolls back its first transaction.
+		if rollsBack := hasSidecar(at.path, journalSuffix) && t.callerUses(at, at.Stat, ""); !rollsBack {
+			t.raiseData(at, rowAsk(at.path, tables.Write, row))
+		}
+	}
+	return t.keepSidecar(at)
+}
