@@ -39,6 +39,11 @@ func (t *trial) gitReads(at *subject) *verdict {
 		return nil
 	}
 	needed := !t.newestDenied(r).IsZero()
+	if needed {
+		if wait := t.adoptEntries(r); wait != nil {
+			return &verdict{Ruling: tables.Ruling{Await: wait}}
+		}
+	}
 	if needed == r.announced.Load() {
 		return nil
 	}

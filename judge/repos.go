@@ -36,7 +36,8 @@ type repo struct {
 	// announced says that no times are cached from before the shifting began.
 	announced atomic.Bool
 	// aged is the last index that ageIndex has dealt with.
-	aged atomic.Pointer[tables.Stat]
+	aged    atomic.Pointer[tables.Stat]
+	adopted atomic.Pointer[adoption]
 	// size is its share of repos.bytes.
 	size int64
 }
