@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/denyfs/denyfs/tables"
@@ -55,7 +56,7 @@ func (f ignoreFile) addLine(c *content, line string, from tables.Origin) error {
 		return err
 	case undecoded(line):
 		return fmt.Errorf("line %.80q: %w", row.Rule, errNotUnicode)
-	case ruleFileLine.MatchString(line):
+	case ruleFileLine.MatchString(tables.Visible(line)):
 		return errors.New("an ignore file holds bare patterns, one a line: give a JSON rule file to --rules")
 	}
 	c.add(row, from)
@@ -68,21 +69,28 @@ func (f ignoreFile) addLine(c *content, line string, from tables.Origin) error {
 	return nil
 }
 
-// addOtherReadings also denies what a line may have been meant to. To git, an indent and a
+// addOtherReadings also denies what a line may have been meant to. To git, an indent, an invisible character and a
 // comment after the pattern are part of the name, and the line then guards nothing.
 func (f ignoreFile) addOtherReadings(c *content, line string, from tables.Origin) {
-	add := func(line string) {
+	add := func(line, folder string) {
+		from := from
+		from.Relative = folder
 		if row, ok, _ := tables.ParseIgnoreLine(line, from); ok && row.Guards() {
 			c.add(row, from)
 		}
 	}
-	meant, _, _ := strings.Cut(strings.ReplaceAll(line, "\t#", " #"), " #")
-	meant = strings.TrimSpace(meant)
-	if meant != line {
-		add(meant)
+	written := withoutComment(line)
+	for _, meant := range slices.Compact([]string{written, tables.TrimUnseen(written), withoutComment(tables.Visible(line))}) {
+		if meant != line {
+			add(meant, from.Relative)
+		}
+		if f.folder != "" && strings.Contains(strings.TrimSuffix(meant, "/"), "/") && !strings.HasPrefix(meant, "**/") {
+			add(meant, f.folder)
+		}
 	}
-	if f.folder != "" && strings.Contains(strings.TrimSuffix(meant, "/"), "/") && !strings.HasPrefix(meant, "**/") {
-		from.Relative = f.folder
-		add(meant)
-	}
+}
+
+func withoutComment(line string) string {
+	pattern, _, _ := strings.Cut(strings.ReplaceAll(line, "\t#", " #"), " #")
+	return strings.TrimSpace(pattern)
 }

@@ -106,6 +106,9 @@ func (r *Row) parse(flag bool) error {
 // splitRule takes a rule apart into its face and its pattern.
 func splitRule(rule string, flag, strict bool) (Face, string, error) {
 	name, rest, open := strings.Cut(rule, "(")
+	if !strict {
+		name, rest = Visible(name), strings.TrimRightFunc(rest, isUnseen)
+	}
 	pattern, closed := strings.CutSuffix(rest, ")")
 	at := slices.IndexFunc(fileTools, func(t fileTool) bool { return strings.EqualFold(t.name, strings.TrimSpace(name)) })
 	if at < 0 {
@@ -125,7 +128,7 @@ func splitRule(rule string, flag, strict bool) (Face, string, error) {
 		return Read, "", fmt.Errorf("an allow row must be spelled exactly: write %s", spell(tool.face, "PATTERN"))
 	case !open:
 		return tool.face, "**", nil
-	case !closed || secondRule.MatchString(pattern):
+	case !closed || secondRule.MatchString(Visible(pattern)):
 		return Read, "", errors.New("it must be one tool name and one pattern in parentheses, as in Read(.env)")
 	}
 	return tool.face, pattern, nil

@@ -43,10 +43,12 @@ func spellings(text string) []string {
 			found = append(found, text)
 		}
 	}
-	for _, text := range append([]string{text}, listed(text)...) {
-		for _, mend := range mends {
-			text = mend(text)
-			keep(text)
+	for _, text := range slices.Compact([]string{text, TrimUnseen(text), Visible(text)}) {
+		for _, text := range append([]string{text}, listed(text)...) {
+			for _, mend := range mends {
+				text = mend(text)
+				keep(text)
+			}
 		}
 	}
 	return found
