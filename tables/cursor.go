@@ -102,7 +102,7 @@ func (c *Cursor) arrive(found []*node, spared sparing) {
 			continue
 		}
 		for _, e := range n.ends {
-			hits = append(hits, hit{entry: e, ifFolder: spared == folderRows && n.outermost && e.asFolder})
+			hits = append(hits, hit{entry: e, ifFolder: n.outermost && (spared == rowsIfFile || spared == folderRows && e.asFolder)})
 		}
 	}
 	if len(looping) > len(c.looping) {

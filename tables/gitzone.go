@@ -15,7 +15,10 @@ type gitZone uint8
 const (
 	outsideGit gitZone = iota
 	inGit
-	inObjects
+	inStore
+	inSteps
+	inModules
+	inWorktrees
 	// inRefs has the kinds of ref, such as heads, and amongRefs the names that people gave them.
 	inRefs
 	amongRefs
@@ -28,12 +31,21 @@ const (
 	noRows sparing = iota
 	// folderRows are those written like config/**. They still take in a folder of that name, such as a submodule's.
 	folderRows
+	// rowsIfFile is all rows, unless the entry is a folder.
+	rowsIfFile
 	allRows
 )
 
-// gitsFiles have names that a denied folder may have too. Without its config, git commits what a filter should have encrypted.
-// git init looks for CoNfIg to learn whether the disk ignores case.
-var gitsFiles = []string{"config", "CoNfIg", "config.worktree", "index", "HEAD", "attributes", "exclude"}
+// configFiles may hold a token, so a row for a file of that name takes them in. A row for a folder does not:
+// without its config, git commits what a filter should have encrypted.
+var configFiles = []string{"config", "config.worktree"}
+
+// gitsFolders gives the zone that each of git's folders opens.
+var gitsFolders = map[string]gitZone{
+	"refs": inRefs, "objects": inStore, "reftable": inStore, "modules": inModules, "worktrees": inWorktrees,
+	"logs": inGit, "info": inGit, "branches": inGit,
+	"rebase-merge": inSteps, "rebase-apply": inSteps, "sequencer": inSteps, "rr-cache": inSteps,
+}
 
 // IsGitsFile reports whether git keeps a file at a clean path, which a row for a folder of that name does not mean.
 func IsGitsFile(path string) bool {
@@ -41,7 +53,7 @@ func IsGitsFile(path string) bool {
 	for name := range names(path) {
 		zone, spared = zone.enter(name)
 	}
-	return spared == folderRows
+	return spared == folderRows || spared == rowsIfFile
 }
 
 // enter returns the zone of an entry, and which rows pass over it.
@@ -50,22 +62,29 @@ func (z gitZone) enter(name string) (gitZone, sparing) {
 	switch {
 	case name == ".git":
 		return inGit, noRows
-	case z == outsideGit, strings.HasPrefix(name, "."): // No ref starts with a dot.
+	case z == outsideGit:
 		return outsideGit, noRows
-	case z == amongRefs, z == inRefs && strings.HasSuffix(name, ".lock"):
+	case z == inStore && (strings.Trim(name, "0123456789abcdef") == "" || isStoreName(name)),
+		z == inRefs && name == ".tmp-renamed-log":
+		return z, allRows
+	case strings.HasPrefix(name, "."): // No ref starts with a dot.
+		return outsideGit, noRows
+	case z == inModules: // The submodule's history is denied with its folder.
+		return inGit, noRows
+	case z == amongRefs, z == inRefs && (isRefKind(name) || strings.HasSuffix(name, ".lock")):
 		return amongRefs, allRows
 	case z == inRefs:
 		return amongRefs, noRows
-	case z == inObjects && strings.Trim(name, "0123456789abcdef") == "":
-		return inObjects, allRows
-	case name == "refs":
-		return inRefs, noRows
-	case name == "objects":
-		return inObjects, noRows
-	case name == "logs", strings.HasSuffix(name, ".lock"):
+	case z == inWorktrees, strings.HasSuffix(name, ".lock"):
 		return inGit, allRows
-	case slices.Contains(gitsFiles, name):
+	case gitsFolders[name] != outsideGit:
+		return gitsFolders[name], allRows
+	case z == inSteps && isStepName(name):
+		return inSteps, allRows
+	case slices.Contains(configFiles, name):
 		return inGit, folderRows
+	case isGitsFile(name):
+		return inGit, rowsIfFile
 	}
 	return inGit, noRows
 }
