@@ -34,6 +34,7 @@ func init() {
 const (
 	noticeLeftOut = "sandbox.place_left_out"
 	noticeNesting = "sandbox.nesting_refused"
+	noticeTmp     = "sandbox.tmp_kept_elsewhere"
 )
 
 type runFlags struct {
@@ -195,6 +196,11 @@ func (s *serving) runSandbox(ctx context.Context, plan *sandbox.Plan, project st
 		return ended, err
 	}
 	options.SoleOwner = true
+	releaseTmp, err := plan.TakeTmp(func(sentence string) { s.Record(audit.Record{Notice: noticeTmp, Sentence: sentence}) })
+	if err != nil {
+		return ended, err
+	}
+	defer releaseTmp()
 	box, device, err := sandbox.Start(plan)
 	if err != nil {
 		return ended, err

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/denyfs/denyfs/internal/projectdir"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -27,6 +28,8 @@ func (p *Plan) Describe() []Shown {
 		switch m.Kind {
 		case mountPrivate:
 			all = append(all, Shown{Path: m.Path, Access: "private", Reason: "empty, and gone when the command ends"})
+		case mountKept:
+			all = append(all, Shown{Path: m.Path, Access: "private", Reason: "the project's own, kept in " + projectdir.Path(p.request.StateDir, p.listed.main)})
 		case mountProc:
 			all = append(all, Shown{Path: m.Path, Access: "private", Reason: "the sandbox's processes only"})
 		}

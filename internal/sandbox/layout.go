@@ -114,7 +114,7 @@ func (p *Plan) isMounted(path string) bool {
 
 // fillIn adds what the root needs besides the places.
 func (p *Plan) fillIn() {
-	own := slices.Clone(machinery)
+	own := append(slices.Clone(machinery), mount{Kind: mountKept, Path: tmpFolder}) // The first mount for a path wins.
 	for _, folder := range privateFolders {
 		own = append(own, mount{Kind: mountPrivate, Path: folder})
 	}
@@ -145,21 +145,21 @@ func (p *Plan) addIfFree(m mount) {
 	}
 }
 
-// addScratch makes the folders that TMPDIR and XDG_RUNTIME_DIR name, empty.
+// addScratch makes the folders that TMPDIR and XDG_RUNTIME_DIR name. A TMPDIR that would not keep its files becomes /tmp.
 func (p *Plan) addScratch() {
 	for _, variable := range []string{"TMPDIR", "XDG_RUNTIME_DIR"} {
 		path := filepath.Clean(p.all.getenv(variable))
 		crossesLink := slices.ContainsFunc(p.mounts, func(m mount) bool { return m.Kind == mountLink && tables.Holds(m.Path, path) })
 		switch {
 		case !filepath.IsAbs(path) || isMachinery(path) || crossesLink:
-		case anyHolds(privateFolders, path):
-			p.addIfFree(mount{Kind: mountFolder, Path: path})
 		case variable == "TMPDIR" && p.isMounted(path):
 			if !p.Scope(path).Writable { // It lies in the home, for one, and is not shown.
-				p.setenv(variable, "/tmp")
+				p.setenv(variable, tmpFolder)
 			}
-		case variable == "TMPDIR":
-			p.addIfFree(mount{Kind: mountPrivate, Path: path})
+		case variable == "TMPDIR" && !tables.Holds(tmpFolder, path):
+			p.setenv(variable, tmpFolder)
+		case anyHolds(privateFolders, path):
+			p.addIfFree(mount{Kind: mountFolder, Path: path})
 		}
 	}
 }

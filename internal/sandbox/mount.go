@@ -18,6 +18,7 @@ const (
 	mountDevice             // the host's device From
 	mountSocket             // the host's socket From
 	mountPrivate            // an empty tmpfs
+	mountKept               // the folder From, which outlives the sandbox
 	mountProc               // the sandbox's own processes
 	mountPts                // the sandbox's own terminals
 	mountSealed             // what is there already, if anything, made read-only

@@ -113,8 +113,8 @@ var baseFolders = map[string]string{
 	"~/.local/state": "$XDG_STATE_HOME",
 }
 
-// privateFolders start empty, and go with the sandbox.
-var privateFolders = []string{"/tmp", "/run", "/dev/shm"}
+// privateFolders are not the host's. All but tmpFolder start empty, and go with the sandbox.
+var privateFolders = []string{tmpFolder, "/run", "/dev/shm"}
 
 // machinery is the rest of the new root. None of it leads to a file of the host's.
 var machinery = []mount{

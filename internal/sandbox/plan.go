@@ -114,6 +114,7 @@ func surveyListed(request Request, homes []string, table mountTable) *survey {
 		}
 	}
 	s.keepProjectRoot(request)
+	s.main = s.mainTree() // Before the common git folder is writable, and so no longer trusted.
 	s.addGitFolders()
 	s.addSystem()
 	s.closeHomes(table)

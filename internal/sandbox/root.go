@@ -65,6 +65,8 @@ func hostTree(m mount) (tree, error) {
 		return cloneTree(m.From, deviceAttrs|unix.MOUNT_ATTR_RDONLY)
 	case mountSocket:
 		return cloneTree(m.From, readOnlyAttrs)
+	case mountKept:
+		return cloneTree(m.From, plainAttrs)
 	case mountPrivate:
 		return newTree("tmpfs", plainAttrs, map[string]string{"mode": "1777"})
 	case mountPts:

@@ -31,6 +31,7 @@ type place struct {
 type survey struct {
 	resolver
 	project  string
+	main     string // what mainTree found
 	stateDir string
 	homes    []string // every spelling of every home
 	env      []string
