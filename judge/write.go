@@ -31,6 +31,8 @@ func (t *trial) change(at *subject) *verdict {
 	}
 	var refusal *verdict
 	switch t.op.Op {
+	case tables.OpOpen, tables.OpCreate:
+		refusal = t.keepFromJujutsu(at)
 	case tables.OpSymlink:
 		refusal = t.placeSymlink(&at.place, at.path)
 	case tables.OpUnlink, tables.OpRmdir:
