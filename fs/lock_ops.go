@@ -74,12 +74,13 @@ func (f *filesystem) tryLock(in *fuse.LkIn) (err error) {
 		return unix.EBADF
 	}
 	h.locked.Store(true)
-	if in.LkFlags&fuse.LK_FLOCK != 0 {
+	switch {
+	case in.LkFlags&fuse.LK_FLOCK != 0:
 		how := map[uint32]int{unix.F_RDLCK: unix.LOCK_SH, unix.F_WRLCK: unix.LOCK_EX, unix.F_UNLCK: unix.LOCK_UN}[in.Lk.Typ]
 		err = unix.Flock(h.fd, how|unix.LOCK_NB)
-	} else if f.opts.ReadOnly && f.sharesWithHost(h, recordLock(&in.Lk)) {
+	case f.opts.ReadOnly && f.sharesWithHost(h, recordLock(&in.Lk)):
 		err = unix.EAGAIN
-	} else {
+	default:
 		wasClaimed := f.locks.isClaimed(h.file)
 		err = f.locks.set(h, in.Owner, in.Lk.Pid, recordLock(&in.Lk), f.needsNoClaim)
 		if h.sharedMemory && !wasClaimed && f.locks.isClaimed(h.file) {

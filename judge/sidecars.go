@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"io"
 	"slices"
 	"strings"
 
@@ -58,6 +59,36 @@ func (t *trial) keepSidecar(at *subject) *verdict {
 		}
 	}
 	return nil
+}
+
+// openSidecar keeps a denied database's content from being read or changed through a sidecar.
+// The shared memory holds none, and a reader must be able to make an empty -wal file.
+func (t *trial) openSidecar(at *subject) *verdict {
+	path, suffix := databaseOf(at.path)
+	if path == "" || suffix == shmSuffix || !at.Stat.IsRegular() {
+		return nil
+	}
+	database := t.epoch.locate(t.ctx, &tables.Subject{Path: path, Folders: at.Folders})
+	if row := database.match(t.face(), false).Deny; row != nil && row.Group != tables.GroupEnv && mayBeSQLite(path) {
+		return t.deniedBy(at.path, t.face(), row, "it is part of a database that %s denies")
+	}
+	return nil
+}
+
+// mayBeSQLite tells a database from a file that only has a neighbour with a name such as work-journal.
+func mayBeSQLite(path string) bool {
+	const magic = "SQLite format 3\x00"
+	st, err := lstat(path)
+	if err != nil || !st.IsRegular() {
+		return err != nil && !absent(err)
+	}
+	file, err := hostFile{path, st}.Open()
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	header, err := io.ReadAll(io.LimitReader(file, int64(len(magic))))
+	return err != nil || string(header) == magic
 }
 
 // callerUses reports whether the caller is doing what SQLite does to the files of a database that it has open.

@@ -13,6 +13,9 @@ func (t *trial) open(at *subject) *verdict {
 	} else if refusal = t.read(at); refusal == nil && !t.dry {
 		refusal = t.gitReads(at)
 	}
+	if refusal == nil {
+		refusal = t.openSidecar(at)
+	}
 	if refusal == nil && t.op.Flags&unix.O_ACCMODE != unix.O_WRONLY && !at.isDir {
 		for _, row := range at.match(tables.Read, false).Asks {
 			t.raise(rowAsk(at.path, tables.Read, row))

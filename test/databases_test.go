@@ -92,3 +92,20 @@ func TestReadOnlyMountReadsAWALAndOpensNothingForWriting(t *testing.T) {
 		}
 	})
 }
+
+func TestADeniedDatabaseCannotBeReadOrChangedThroughItsWAL(t *testing.T) {
+	each(t, func(w *world) {
+		w.sh(w.src, killedWriter("wal")+"; echo text | tee work work-journal")
+		w.mount("--deny", "Read(dev.db)", "--deny", "Read(work)")
+		_, err := os.ReadFile(w.mnt + "/dev.db-wal")
+		w.refused("reading", err)
+		w.equal("a file that is no sidecar", w.read(w.mnt+"/work-journal"), "text\n")
+		w.unmount()
+		w.mount("--deny", "Edit(dev.db)")
+		w.refused("appending", w.tryAppend("dev.db-wal"))
+		const count = "sqlite3 dev.db 'select count(*) from t'"
+		w.equal("rows", w.sh(w.mnt, count), "1\n")
+		w.sh(w.src, count)
+		w.equal("rows once the host has tidied up", w.sh(w.mnt, count+"; "+count), "1\n1\n")
+	})
+}
