@@ -49,13 +49,13 @@ linters:
         homeview-and-fs:
           list-mode: lax
           files: ["${base-path}/homeview/**", "${base-path}/fs/**", "!$test"]
-          allow: [github.com/denyfs/denyfs/tables]
+          allow: [github.com/denyfs/denyfs/tables, github.com/denyfs/denyfs/internal/host, github.com/denyfs/denyfs/fs]
           deny:
             - { pkg: github.com/denyfs/denyfs, desc: homeview and fs import only tables }
         rulesrc:
           list-mode: lax
           files: ["${base-path}/rulesrc/**", "!$test"]
-          allow: [github.com/denyfs/denyfs/tables, github.com/denyfs/denyfs/homeview]
+          allow: [github.com/denyfs/denyfs/tables, github.com/denyfs/denyfs/homeview, github.com/denyfs/denyfs/internal/host]
           deny:
             - { pkg: github.com/denyfs/denyfs, desc: rulesrc imports only tables and homeview }
         judge:

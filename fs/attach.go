@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -26,7 +27,7 @@ func (o *Options) attach(point string) error {
 	if err != nil {
 		return fmt.Errorf("cannot open the source %q: %w", o.Source, err)
 	}
-	if point != "" && (tables.Holds(source, point) || tables.Holds(point, source)) {
+	if point != "" && (host.Holds(source, point) || host.Holds(point, source)) {
 		return fmt.Errorf("one of the source %q and the mount point %q holds the other: choose a mount point beside the source", source, point)
 	}
 	judge, attached := o.Judge.(AttachedJudge)

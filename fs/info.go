@@ -6,6 +6,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -82,7 +83,7 @@ func (i *info) stamp() stamp {
 // settledStamp is the file's stamp if its next change is sure to alter that, and otherwise zero:
 // two changes in one tick of the filesystem's clock get the same times.
 func (i *info) settledStamp() stamp {
-	if !i.volume.local.Load() || time.Since(i.Ctime) < tables.Tick(i.Ctime) {
+	if !i.volume.local.Load() || time.Since(i.Ctime) < host.Tick(i.Ctime) {
 		return stamp{}
 	}
 	return i.stamp()

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -54,7 +55,7 @@ func (l lead) equal(other lead) bool {
 
 // stoppedOnWayTo reports whether a stuck lead is the beginning of an earlier one, and not a link that was changed since.
 func (l lead) stoppedOnWayTo(earlier lead) bool {
-	beyond := func(at string) bool { return tables.Holds(l.unread, at) }
+	beyond := func(at string) bool { return host.Holds(l.unread, at) }
 	return len(l.links) == 0 || beyond(earlier.path) || slices.ContainsFunc(earlier.links, beyond)
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -44,7 +45,7 @@ func (d *disk) readChain(ctx context.Context, home string, patience time.Duratio
 		return c
 	}
 	end := d.follow(ctx, "/", home, patience, c.levels)
-	maps.DeleteFunc(c.levels, func(level string, _ tables.Identity) bool { return !tables.Holds(level, end.path) })
+	maps.DeleteFunc(c.levels, func(level string, _ tables.Identity) bool { return !host.Holds(level, end.path) })
 	c.unread = end.unread
 	if end.ending == atFolder {
 		c.canonical = end.path

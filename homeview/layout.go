@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -86,7 +87,7 @@ func (c *Config) anchorAtHomes(l *layout, p tables.Placed, head string, h homes)
 		}
 	}
 	if h.heldAnywhere() {
-		for tables.Holds("..", head) {
+		for host.Holds("..", head) {
 			_, head, _ = strings.Cut(head, "/")
 		}
 		p.Reach, p.Head, p.Via = tables.FromAnywhere, head, viaAnywhere

@@ -12,6 +12,7 @@ import (
 
 	"github.com/moby/sys/mountinfo"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -93,7 +94,7 @@ func list(path string, limit int) ([]fs.DirEntry, error) {
 
 func mountsAbove(path string) string {
 	// Without a mount table no change is seen, and a hung lookup is simply waited for.
-	mounts, _ := mountinfo.GetMounts(func(m *mountinfo.Info) (skip, stop bool) { return !tables.Holds(m.Mountpoint, path), false })
+	mounts, _ := mountinfo.GetMounts(func(m *mountinfo.Info) (skip, stop bool) { return !host.Holds(m.Mountpoint, path), false })
 	ids := make([]int, len(mounts))
 	for i, m := range mounts {
 		ids[i] = m.ID

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -36,7 +37,7 @@ func newViews(d *disk, compiled *tables.Tables, project string, heads map[string
 			// The rows for any depth are left to the path as spelled. In a view from outside
 			// the project they would match the names of the folders that a home lies in.
 			folder.view = folder.cursor
-			if !tables.Holds(project, at) {
+			if !host.Holds(project, at) {
 				folder.view = folder.cursor.Anchored()
 			}
 			if !slices.Contains(v.byIdentity[id], folder) {

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -38,7 +39,7 @@ func (j *Judge) Check(ctx context.Context, absPath string, face tables.Face) Rec
 	}
 	record := j.try(ctx, op)
 	// An allow row can lift a name inside a folder that stays hidden.
-	for folder, _ := split(op.Path); !record.Verdict.Refuses() && !tables.Holds(folder, j.options.Project); folder, _ = split(folder) {
+	for folder, _ := split(op.Path); !record.Verdict.Refuses() && !host.Holds(folder, j.options.Project); folder, _ = split(folder) {
 		if st, _ := lstat(folder); st.IsDir() {
 			if above := j.try(ctx, &tables.Operation{Op: tables.OpLookup, Subject: *stop{path: folder, stat: st}.subject()}); above.Verdict.Refuses() {
 				return above

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -25,7 +26,7 @@ type closedFolder struct {
 // Its owner has put nothing there since the folder was last changed, if it cannot even be entered.
 func (c closedFolder) mayHold(file *tables.Stat) bool {
 	sealed := c.stat.Mode&syscall.S_IXUSR == 0
-	return file.UID == c.stat.UID && (!sealed || !file.Born.After(c.stat.Ctime.Add(tables.Tick(c.stat.Ctime))))
+	return file.UID == c.stat.UID && (!sealed || !file.Born.After(c.stat.Ctime.Add(host.Tick(c.stat.Ctime))))
 }
 
 // lookInside notes the denied files with a second name at or below a path that is closed to its own owner.
@@ -45,7 +46,7 @@ func (s *scan) lookInside(path string, dev uint64) error {
 	if unread := top.spot.Unread(); unread != "" {
 		top = s.epoch.byName(path)
 	}
-	if !tables.Holds(s.epoch.judge.workspace(), path) {
+	if !host.Holds(s.epoch.judge.workspace(), path) {
 		top.spot = top.spot.Anchored()
 	}
 	walk := descent{s.epoch, []place{top}}

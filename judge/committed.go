@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/denyfs/denyfs/internal/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
 	"github.com/denyfs/denyfs/tables"
 )
 

@@ -3,6 +3,7 @@ package judge
 import (
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -39,7 +40,7 @@ func (t *trial) irreplaceable(s *tables.Subject) bool {
 // or its coarse clock leaves that in doubt, only a file that the mount made is taken as new.
 func (j *Judge) predates(s *tables.Subject) bool {
 	born := s.Stat.Born
-	if born.IsZero() || born.Before(j.started) && j.started.Sub(born) < tables.Tick(born) {
+	if born.IsZero() || born.Before(j.started) && j.started.Sub(born) < host.Tick(born) {
 		_, made := j.newborn.get(s.Path)
 		return !made
 	}

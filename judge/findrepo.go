@@ -5,7 +5,8 @@ import (
 	"errors"
 	"iter"
 
-	"github.com/denyfs/denyfs/internal/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -95,7 +96,7 @@ func (j *Judge) gitDirOf(ctx context.Context, dotGit string, st *tables.Stat) (s
 }
 
 func (j *Judge) serves(path string) bool {
-	return tables.Holds(j.options.Source, path) && j.scope(path).Shown
+	return host.Holds(j.options.Source, path) && j.scope(path).Shown
 }
 
 // pointsBack reports whether a worktree's git folder names this .git file as its own.

@@ -3,7 +3,7 @@ package judge
 import (
 	"fmt"
 
-	"github.com/denyfs/denyfs/internal/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
 	"github.com/denyfs/denyfs/tables"
 )
 

@@ -9,7 +9,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/denyfs/denyfs/internal/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -102,7 +103,7 @@ func (p *pointedAt) below(path string) map[string]*tables.Row {
 	defer p.mu.Unlock()
 	found := map[string]*tables.Row{}
 	for top, row := range p.tops {
-		if top != "" && tables.Holds(path, top) {
+		if top != "" && host.Holds(path, top) {
 			found[top] = row
 		}
 	}

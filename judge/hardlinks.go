@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -104,7 +105,7 @@ func (t *trial) twinSince(since time.Time, at *subject, face tables.Face) (*deni
 		}
 	}
 	// Making a link moves the file's ctime, so an older one has no name that the scan missed.
-	if at.Stat.Ctime.Before(s.started.Add(-tables.Tick(at.Stat.Ctime))) {
+	if at.Stat.Ctime.Before(s.started.Add(-host.Tick(at.Stat.Ctime))) {
 		return nil, nil
 	}
 	beside, err := t.listBeside(at)

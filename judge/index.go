@@ -4,7 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/denyfs/denyfs/internal/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -26,7 +27,7 @@ func sameVersion(a, b *tables.Stat) bool {
 
 // read returns a repository's index as it now is.
 func (j *Judge) read(ctx context.Context, r *repo) *reading {
-	if tables.Holds(j.options.Project, r.gitDir) {
+	if host.Holds(j.options.Project, r.gitDir) {
 		return j.reread(r)
 	}
 	latest, err := bounded(ctx, j.looks, func() (*reading, error) { return j.reread(r), nil })

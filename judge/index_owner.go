@@ -9,7 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/denyfs/denyfs/internal/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -63,7 +64,7 @@ type adoption struct {
 
 // rewriteOwners writes in place: the caller may hold the index's lock, and a newer index must not be replaced.
 func rewriteOwners(path string, st *tables.Stat, entries []gitfiles.Entry, uid, gid uint32) error {
-	time.Sleep(tables.Tick(time.Now())) // so that the ctime tells this version from the last
+	time.Sleep(host.Tick(time.Now())) // so that the ctime tells this version from the last
 	data, err := content(hostFile{path, st}, st, gitfiles.MaxIndexSize)
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -136,12 +137,12 @@ func TestScope(t *testing.T) {
 	r.options.Source, r.options.Project = "/", r.src
 	r.options.Scope = func(path string) Scope {
 		switch cache := r.home + "/.cache"; {
-		case tables.Holds(r.src, path):
+		case host.Holds(r.src, path):
 			return everything
-		case tables.Holds(cache, path):
+		case host.Holds(cache, path):
 			return Scope{Shown: true, Writable: true, AnchoredOnly: true, Pinned: path == cache}
 		}
-		return Scope{Shown: path == r.home+"/.inputrc", AnchoredOnly: true, Passage: tables.Holds(path, r.home)}
+		return Scope{Shown: path == r.home+"/.inputrc", AnchoredOnly: true, Passage: host.Holds(path, r.home)}
 	}
 	r.start("Read(*.pem)", "Read(home)")
 	r.expect("allowed", "list ../home", "lookup ../home/.inputrc", "update ../home/.cache/x/ca.pem", "mkdir ../home/.cache")

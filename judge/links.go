@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -69,7 +70,7 @@ func (t *trial) leadsOut(link *subject, stops []stop) *verdict {
 			return t.deniedBy(link.path, tables.Read, d.row, "it is a link that leads out of the view to a place that %s denies")
 		}
 		// Whoever may read a link may write through it, and that write would go round the view.
-		if row := there.match(tables.Write, there.isDir).Deny; row != nil && !s.stat.IsSymlink() && tables.Holds(t.judge.options.Source, s.path) {
+		if row := there.match(tables.Write, there.isDir).Deny; row != nil && !s.stat.IsSymlink() && host.Holds(t.judge.options.Source, s.path) {
 			return t.refuse(audit.Deny, link.path, tables.Read, row, "it is a link that leads round the view to a place where "+cite(row)+" denies writing",
 				"Use that place by its name in the view, or replace the link with a relative one.")
 		}

@@ -4,6 +4,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -37,7 +38,7 @@ func (e *epoch) list(dir *os.File, p *place, last *listing) (*listing, error) {
 		return last, err
 	}
 	l := &listing{id: st.Identity}
-	if e.judge.options.Now().Sub(st.Ctime) > tables.Tick(st.Ctime) {
+	if e.judge.options.Now().Sub(st.Ctime) > host.Tick(st.Ctime) {
 		l.ctime = st.Ctime
 	}
 	entries, err := dir.ReadDir(-1)

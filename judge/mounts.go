@@ -10,7 +10,7 @@ import (
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
-	"github.com/denyfs/denyfs/tables"
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 const adviceOnMounts = "Try again once /proc can be read."
@@ -57,7 +57,7 @@ func newMountTable(source string, mounts []*mountinfo.Info) *mountTable {
 		shared[id] = append(shared[id], m)
 	}
 	for point, m := range uppermost {
-		if point == "/" || !tables.Holds(source, point) {
+		if point == "/" || !host.Holds(source, point) {
 			continue
 		}
 		for _, other := range shared[t.filesystems[point]] {
@@ -94,7 +94,7 @@ func (t *mountTable) holding(path string) filesystem {
 // bindsBelow reports whether a bind mount lies anywhere in a folder.
 func (t *mountTable) bindsBelow(folder string) bool {
 	for point := range t.origins {
-		if tables.Holds(folder, point) {
+		if host.Holds(folder, point) {
 			return true
 		}
 	}

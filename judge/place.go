@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/denyfs/denyfs/homeview"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -85,10 +86,10 @@ func (e *epoch) addOrigins(p *place, point string) {
 	for _, origin := range e.judge.mounts.Load().origins[point] {
 		other := e.spelled(origin + p.path[len(point):])
 		// Depth is counted from the project root, whatever the folders above its origin are called.
-		if tables.Holds(point, project) {
+		if host.Holds(point, project) {
 			other = other.Anchored()
 		}
-		p.spot, p.bound = p.spot.Also(other), p.bound || tables.Holds(project, origin)
+		p.spot, p.bound = p.spot.Also(other), p.bound || host.Holds(project, origin)
 	}
 }
 
@@ -172,7 +173,7 @@ func (e *epoch) descent(top string) *descent { return &descent{e, []place{e.byNa
 // to returns the place of a path that is relative to the top.
 func (d *descent) to(rel string) place {
 	path := join(d.folders[0].path, rel)
-	for len(d.folders) > 1 && !tables.Holds(d.folders[len(d.folders)-1].path, path) {
+	for len(d.folders) > 1 && !host.Holds(d.folders[len(d.folders)-1].path, path) {
 		d.folders = d.folders[:len(d.folders)-1]
 	}
 	for {

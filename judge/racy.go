@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/denyfs/denyfs/internal/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
 	"github.com/denyfs/denyfs/tables"
 )
 

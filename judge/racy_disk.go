@@ -6,7 +6,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/denyfs/denyfs/internal/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -48,7 +49,7 @@ func (t *trial) ageIndex(r *repo) func(context.Context) bool {
 	later := trial{judge: t.judge, ctx: t.judge.life, epoch: t.epoch}
 	return func(context.Context) bool {
 		// An edit could still share its entry's second until then.
-		time.Sleep(time.Until(needed) + tables.Tick(time.Now()))
+		time.Sleep(time.Until(needed) + host.Tick(time.Now()))
 		path := join(r.gitDir, "index")
 		if st, _ := lstat(path); sameVersion(st, last.stat) && later.markEdits(r, last.index, st.Mtime) {
 			_ = touch(path, unix.NsecToTimespec(needed.UnixNano())) // If it fails, git calls the denied files modified.

@@ -5,7 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/denyfs/denyfs/internal/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -112,7 +113,7 @@ func (all *repos) nowShifting() []*repo {
 
 // shifts reports whether a path is in a repository whose times are adjusted.
 func (all *repos) shifts(path string) bool {
-	return slices.ContainsFunc(all.nowShifting(), func(r *repo) bool { return tables.Holds(r.top, path) || tables.Holds(r.gitDir, path) })
+	return slices.ContainsFunc(all.nowShifting(), func(r *repo) bool { return host.Holds(r.top, path) || host.Holds(r.gitDir, path) })
 }
 
 func (all *repos) setShifting(r *repo, shifting bool) {

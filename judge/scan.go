@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -135,7 +136,7 @@ func (s *scan) findRoots() {
 	trees := map[string]bool{workspace: true}
 	for _, head := range s.epoch.placement.Heads() {
 		// A row that starts with a glob at the filesystem's root has no head to speak of.
-		if head.Path != "/" && !tables.Holds(workspace, head.Path) {
+		if head.Path != "/" && !host.Holds(workspace, head.Path) {
 			trees[head.Path] = true
 		}
 	}
@@ -162,7 +163,7 @@ func (s *scan) root(path string, before *scannedFolder) (*scannedFolder, error) 
 	if unread := p.spot.Unread(); unread != "" {
 		return nil, fmt.Errorf("the identity of %s could not be read", unread)
 	}
-	if !tables.Holds(s.epoch.judge.workspace(), path) {
+	if !host.Holds(s.epoch.judge.workspace(), path) {
 		p.spot = p.spot.Anchored()
 	}
 	if st.IsDir() {
@@ -177,7 +178,7 @@ func (s *scan) root(path string, before *scannedFolder) (*scannedFolder, error) 
 
 // walk scans a folder, which is called name in the open folder parent.
 func (s *scan) walk(parent int, name string, p *place, before *scannedFolder) (*scannedFolder, error) {
-	if !tables.Holds(s.epoch.judge.workspace(), p.path) && !p.spot.AnchoredBelow(tables.Write) {
+	if !host.Holds(s.epoch.judge.workspace(), p.path) && !p.spot.AnchoredBelow(tables.Write) {
 		return nil, nil
 	}
 	if before == nil {
@@ -192,7 +193,7 @@ func (s *scan) walk(parent int, name string, p *place, before *scannedFolder) (*
 	if now.listing, err = s.epoch.list(dir, p, before.listing); err != nil {
 		return nil, s.failed(p.path, err)
 	}
-	if now.ctime.IsZero() || now.ctime.After(s.started.Add(-tables.Tick(now.ctime))) {
+	if now.ctime.IsZero() || now.ctime.After(s.started.Add(-host.Tick(now.ctime))) {
 		s.disturbed.Store(true)
 	}
 	s.note(now.denied...)

@@ -10,6 +10,7 @@ import (
 	"github.com/denyfs/denyfs/internal/audit"
 	"github.com/denyfs/denyfs/internal/escape"
 	"github.com/denyfs/denyfs/internal/hook"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -77,7 +78,7 @@ func adviceOn(row *tables.Row) string {
 // allowFlag spells the flag that allows one path. In an allow row, ~ is the declared home alone.
 func (t *trial) allowFlag(face tables.Face, path string, tree bool) string {
 	homes := t.epoch.placement.Homes()
-	return "--allow " + escape.Shell(tables.RuleFor(face, path, tree, homes[:min(1, len(homes))]...))
+	return "--allow " + escape.Shell(homeview.RuleFor(face, path, tree, homes[:min(1, len(homes))]...))
 }
 
 // outOfScope names the row if one denies the path, since no wider scope would then help.
@@ -90,7 +91,7 @@ func (t *trial) outOfScope(at *subject, face tables.Face, row *tables.Row) *verd
 		why, result = "it is not among the places that this sandbox can change", "make it writable"
 	}
 	advice := fmt.Sprintf("To %s, a person can start denyfs with `%s`.", result, t.allowFlag(face, at.path, true))
-	if state := t.judge.options.StateDir; state != "" && tables.Holds(at.path, state) {
+	if state := t.judge.options.StateDir; state != "" && host.Holds(at.path, state) {
 		inside, _ := split(state)
 		advice = fmt.Sprintf("It holds denyfs's state, so a person can allow only a part of it, as with `%s`.", t.allowFlag(face, join(inside, "NAME"), true))
 	}

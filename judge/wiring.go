@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/denyfs/denyfs/homeview"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/rulesrc"
 	"github.com/denyfs/denyfs/tables"
 )
@@ -56,14 +57,14 @@ func (o *Options) settle() (err error) {
 
 func (o *Options) settleProject() error {
 	rules, live := o.Rules.(liveRules)
-	if live && o.Project == "" && tables.Holds(o.Source, rules.Root()) {
+	if live && o.Project == "" && host.Holds(o.Source, rules.Root()) {
 		o.Project = rules.Root()
 	}
 	o.Project = cmp.Or(o.Project, o.Source)
-	if !tables.Holds(o.Source, o.Project) {
+	if !host.Holds(o.Source, o.Project) {
 		return fmt.Errorf("the project %q is not in the source %q", o.Project, o.Source)
 	}
-	if live && !tables.Holds(rules.Root(), o.Project) {
+	if live && !host.Holds(rules.Root(), o.Project) {
 		return fmt.Errorf("the rules are those of %q, which does not hold the project %q", rules.Root(), o.Project)
 	}
 	return nil

@@ -148,7 +148,7 @@ func TestAHeadThatBecomesALinkIsFollowed(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.watchStores(newStore("s", lists("Read(~/vault)")))
 		r.reads("allow", "store/key")
-		if err := os.Symlink(r.root+"/store", r.host.home+"/vault"); err != nil {
+		if err := os.Symlink(r.root+"/store", r.machine.home+"/vault"); err != nil {
 			r.Fatal(err)
 		}
 		r.pass(placeEvery + pollEvery)

@@ -39,13 +39,13 @@ var (
 	denyOnly   = map[tables.Effect]string{tables.Ask: agentsOwn, tables.Allow: agentsOwn}
 )
 
-// host is where this machine keeps the rule files that belong to no project. A field may be empty.
-type host struct {
+// machine is where this machine keeps the rule files that belong to no project. A field may be empty.
+type machine struct {
 	etc, home, configHome, claudeHome string
 }
 
-func thisHost() host {
-	h := host{etc: "/etc", home: os.Getenv("HOME"), configHome: os.Getenv("XDG_CONFIG_HOME")}
+func thisMachine() machine {
+	h := machine{etc: "/etc", home: os.Getenv("HOME"), configHome: os.Getenv("XDG_CONFIG_HOME")}
 	if !filepath.IsAbs(h.home) {
 		// A mount from fstab has no $HOME, and its user's rules still hold.
 		h.home = ""
@@ -62,9 +62,11 @@ func thisHost() host {
 	return h
 }
 
-func (h host) userFile() string { return within(h.configHome, "denyfs/rules.json") }
+func (h machine) userFile() string { return within(h.configHome, "denyfs/rules.json") }
 
-func (h host) claudeFolders() []string { return distinct(within(h.home, claudeFolder), h.claudeHome) }
+func (h machine) claudeFolders() []string {
+	return distinct(within(h.home, claudeFolder), h.claudeHome)
+}
 
 // within joins a folder and a name, unless the folder is unknown.
 func within(folder, name string) string {
@@ -87,7 +89,7 @@ func distinct(paths ...string) []string {
 
 // finder lists the sources of one project, in order.
 type finder struct {
-	host    host
+	machine machine
 	project project
 	sources []*source
 }
@@ -112,13 +114,13 @@ func (f *finder) findAll(c *Config, session string) error {
 }
 
 func (f *finder) discoverUser() {
-	for _, path := range distinct(filepath.Join(f.host.etc, "denyfs/rules.json"), f.host.userFile()) {
+	for _, path := range distinct(filepath.Join(f.machine.etc, "denyfs/rules.json"), f.machine.userFile()) {
 		f.discover(path, UserPartition, ruleFile{project: f.project})
 	}
 	claude := ruleFile{project: f.project, claude: true, withheld: denyOnly}
-	f.discover(filepath.Join(f.host.etc, "claude-code/managed-settings.json"), UserPartition, claude)
-	f.discoverFolder(filepath.Join(f.host.etc, "claude-code/managed-settings.d"), claude)
-	for _, folder := range f.host.claudeFolders() {
+	f.discover(filepath.Join(f.machine.etc, "claude-code/managed-settings.json"), UserPartition, claude)
+	f.discoverFolder(filepath.Join(f.machine.etc, "claude-code/managed-settings.d"), claude)
+	for _, folder := range f.machine.claudeFolders() {
 		claude.slash = folder
 		f.discover(filepath.Join(folder, "settings.json"), UserPartition, claude)
 	}
@@ -132,7 +134,7 @@ func (f *finder) discoverProject() {
 				format.claude, format.withheld = true, denyOnly
 			}
 			if name == claudeSettings {
-				format.unlessAt = f.host.claudeFolders()
+				format.unlessAt = f.machine.claudeFolders()
 			}
 			f.discover(filepath.Join(folder, name), ProjectPartition, format)
 		}
@@ -221,7 +223,7 @@ func (f *finder) namedFormat(path string) ruleFile {
 	folder, name := filepath.Split(path)
 	folder = filepath.Clean(folder)
 	format := ruleFile{project: f.project}
-	if name == "settings.json" && slices.Contains(f.host.claudeFolders(), folder) {
+	if name == "settings.json" && slices.Contains(f.machine.claudeFolders(), folder) {
 		format.slash = folder
 	}
 	format.claude = format.slash != "" || name == "managed-settings.json" ||

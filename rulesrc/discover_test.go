@@ -27,9 +27,9 @@ func must(t testing.TB, err error) {
 
 func (r *rig) places() []string {
 	return []string{
-		r.host.etc + "/denyfs/rules.json", r.host.configHome + "/denyfs/rules.json",
-		r.host.etc + "/claude-code/managed-settings.json", r.host.etc + "/claude-code/managed-settings.d/10-team.json",
-		r.host.home + "/.claude/settings.json", r.host.home + "/.denyfs.json", r.host.home + "/.claude/settings.local.json",
+		r.machine.etc + "/denyfs/rules.json", r.machine.configHome + "/denyfs/rules.json",
+		r.machine.etc + "/claude-code/managed-settings.json", r.machine.etc + "/claude-code/managed-settings.d/10-team.json",
+		r.machine.home + "/.claude/settings.json", r.machine.home + "/.denyfs.json", r.machine.home + "/.claude/settings.local.json",
 		r.root + "/.denyfs.json", r.root + "/.claude/settings.json", r.root + "/.claude/settings.local.json",
 	}
 }
@@ -82,8 +82,8 @@ func TestAVanishedFileKeepsItsRows(t *testing.T) {
 
 func TestAnchorsDependOnTheFile(t *testing.T) {
 	withRig(t, func(r *rig) {
-		home := r.host.home
-		r.host.claudeHome = home + "/elsewhere"
+		home := r.machine.home
+		r.machine.claudeHome = home + "/elsewhere"
 		r.put(home+"/.claude/settings.json", lists("Read(/u)", "Read(u/v)"))
 		r.put(home+"/elsewhere/settings.json", lists("Read(/e)"))
 		r.put(home+"/.denyfs.json", lists("Read(/p)", "Read(shop/p/q)"))
@@ -97,7 +97,7 @@ func TestAnchorsDependOnTheFile(t *testing.T) {
 func TestWhatASourceMayNotSayIsLeftOut(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.put(r.root+"/.denyfs.json", lists("Read(!mine)", "Read(!.env)", "ask", "Read(asked)", "allow", "Read(.env)"))
-		r.put(r.host.home+"/.claude/settings.json", lists("Bash(rm:*)", "ask", "Read(free)", "allow", "Read(.envrc)"))
+		r.put(r.machine.home+"/.claude/settings.json", lists("Bash(rm:*)", "ask", "Read(free)", "allow", "Read(.envrc)"))
 		must(r, r.open(Config{Deny: []string{"mine", "WebFetch(x)"}}))
 		r.reads("deny", "mine", ".env", ".envrc")
 		r.reads("ask", "asked")
@@ -121,11 +121,11 @@ func TestWhatASourceMayNotSayIsLeftOut(t *testing.T) {
 
 func TestProjectsByEitherSpelling(t *testing.T) {
 	withRig(t, func(r *rig) {
-		link := r.host.home + "/links/shop"
-		r.put(r.host.home+"/links/.denyfs.json", lists("Read(above)"))
+		link := r.machine.home + "/links/shop"
+		r.put(r.machine.home+"/links/.denyfs.json", lists("Read(above)"))
 		must(r, os.Symlink(r.root, link))
-		r.put(r.host.userFile(), fmt.Sprintf(`{"projects": {%q: {"deny": ["Read(/a)"]}, %q: {"deny": ["Read(/b)"]},
-			%q: {"deny": ["Read(c)"]}, "shop": {"deny": ["Read(d)"]}}}`, r.root+"/", link, r.host.home))
+		r.put(r.machine.userFile(), fmt.Sprintf(`{"projects": {%q: {"deny": ["Read(/a)"]}, %q: {"deny": ["Read(/b)"]},
+			%q: {"deny": ["Read(c)"]}, "shop": {"deny": ["Read(d)"]}}}`, r.root+"/", link, r.machine.home))
 		canonical, sessions := r.root, map[string]bool{}
 		for _, r.root = range []string{canonical, link} {
 			must(r, r.open(Config{}))
@@ -142,9 +142,9 @@ func TestProjectsByEitherSpelling(t *testing.T) {
 
 func TestTheUsersSettingsAreNoProjectsByAnotherSpelling(t *testing.T) {
 	withRig(t, func(r *rig) {
-		r.put(r.host.home+"/.claude/settings.json", lists("Read(/shop)", "Read(mine)"))
-		must(r, os.Symlink(r.host.home, r.host.home+"-link"))
-		r.host.home += "-link"
+		r.put(r.machine.home+"/.claude/settings.json", lists("Read(/shop)", "Read(mine)"))
+		must(r, os.Symlink(r.machine.home, r.machine.home+"-link"))
+		r.machine.home += "-link"
 		must(r, r.open(Config{}))
 		r.reads("deny", "mine")
 		r.reads("allow", "other")
@@ -208,7 +208,7 @@ func TestDefaultSessionsAreSafeAndDistinct(t *testing.T) {
 
 func TestASwappedLinkIsFollowed(t *testing.T) {
 	withRig(t, func(r *rig) {
-		conf := r.host.home + "/conf"
+		conf := r.machine.home + "/conf"
 		r.put(conf+"/v1/rules.json", lists("Read(a)"))
 		r.put(conf+"/v2/rules.json", lists("Read(b)"))
 		must(r, os.Symlink("v1", conf+"/data"))

@@ -33,7 +33,7 @@ type Change struct {
 
 // UserEditor returns an Editor of the user's own rule file.
 func UserEditor() (*Editor, error) {
-	path := thisHost().userFile()
+	path := thisMachine().userFile()
 	if path == "" {
 		return nil, errors.New("there is no home to keep a rule file in: set HOME or XDG_CONFIG_HOME")
 	}

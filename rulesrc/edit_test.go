@@ -126,7 +126,7 @@ func TestEditsAtOnceAllLandThroughALink(t *testing.T) {
 
 func TestSessionRowsReachTheirSessionAlone(t *testing.T) {
 	withRig(t, func(r *rig) {
-		state := r.host.home + "/state"
+		state := r.machine.home + "/state"
 		r.watch(Config{StateDir: state})
 		for session, rule := range map[string]string{r.rules.Session(): "mine", "other": "theirs"} {
 			e, err := SessionEditor(state, session)

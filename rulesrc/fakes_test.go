@@ -112,7 +112,7 @@ func (p *fakePlacer) count() int {
 // rig is a project under a fake clock, with its rules being watched.
 type rig struct {
 	*testing.T
-	host    host
+	machine machine
 	root    string
 	placer  *fakePlacer
 	rules   *Rules
@@ -129,7 +129,7 @@ func withRig(t *testing.T, body func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{
 			T: t, root: top + "/home/shop", notices: make(chan Notice, 100), changes: make(chan struct{}, 1000),
-			host: host{etc: top + "/etc", home: top + "/home", configHome: top + "/home/.config"},
+			machine: machine{etc: top + "/etc", home: top + "/home", configHome: top + "/home/.config"},
 		}
 		r.put(r.root+"/main.go", "")
 		body(r)
@@ -146,10 +146,10 @@ func (r *rig) open(config Config) error {
 	log.SetLevel(logrus.DebugLevel)
 	config.Log, config.Notify = log, func(n Notice) { r.notices <- n }
 	r.placer = &fakePlacer{inner: homeview.NewPlacer(homeview.Config{
-		Project: root.canonical, Home: r.host.home,
-		System: homeview.System{Account: func() (string, error) { return r.host.home, nil }},
+		Project: root.canonical, Home: r.machine.home,
+		System: homeview.System{Account: func() (string, error) { return r.machine.home, nil }},
 	})}
-	r.rules, err = open(r.Context(), &config, finder{host: r.host, project: root}, r.placer)
+	r.rules, err = open(r.Context(), &config, finder{machine: r.machine, project: root}, r.placer)
 	return err
 }
 

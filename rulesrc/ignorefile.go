@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -23,7 +24,7 @@ type ignoreFile struct {
 // ignoreFileAt takes a file that lies in a folder above or below the root as git would too: as being about that folder.
 func ignoreFileAt(path string, root project) ignoreFile {
 	folder, err := filepath.EvalSymlinks(filepath.Dir(path))
-	if err != nil || tables.Holds(folder, root.canonical) == tables.Holds(root.canonical, folder) {
+	if err != nil || host.Holds(folder, root.canonical) == host.Holds(root.canonical, folder) {
 		return ignoreFile{}
 	}
 	return ignoreFile{folder}

@@ -71,7 +71,7 @@ func Open(ctx context.Context, config Config) (*Rules, error) {
 		return nil, fmt.Errorf("the mount point cannot be used: %w", err)
 	}
 	homes := homeview.Config{Project: root.canonical, Source: root.canonical, Mountpoint: config.Mountpoint, Home: os.Getenv("HOME"), ConfigFolders: folders}
-	r, err := open(ctx, &config, finder{host: thisHost(), project: root}, homeview.NewPlacer(homes))
+	r, err := open(ctx, &config, finder{machine: thisMachine(), project: root}, homeview.NewPlacer(homes))
 	if err != nil {
 		return nil, err
 	}

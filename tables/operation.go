@@ -56,14 +56,6 @@ func (s *Stat) IsRegular() bool { return s != nil && s.Mode&syscall.S_IFMT == sy
 // IsSymlink reports whether s describes a symlink.
 func (s *Stat) IsSymlink() bool { return s != nil && s.Mode&syscall.S_IFMT == syscall.S_IFLNK }
 
-// Tick is how long a filesystem may go on giving a time stamp like this one: whole seconds, or the kernel's coarse clock.
-func Tick(stamp time.Time) time.Duration {
-	if stamp.Nanosecond() == 0 {
-		return 2 * time.Second
-	}
-	return 20 * time.Millisecond
-}
-
 // File reaches the very file that a Subject's Stat describes.
 type File interface {
 	// Open reads it. It fails if the file is not regular, or has been replaced.

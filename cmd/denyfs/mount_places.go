@@ -13,7 +13,7 @@ import (
 	"github.com/denyfs/denyfs/fs"
 	"github.com/denyfs/denyfs/internal/dirs"
 	"github.com/denyfs/denyfs/internal/escape"
-	"github.com/denyfs/denyfs/tables"
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 // places are the canonical ends of a mount.
@@ -128,7 +128,7 @@ func holds(folder, path string) bool {
 func (p places) keepOutside(paths ...string) error {
 	for _, path := range paths {
 		at, err := locate(path, nil)
-		if path != "" && err == nil && tables.Holds(p.mountpoint, at.path) {
+		if path != "" && err == nil && host.Holds(p.mountpoint, at.path) {
 			return fmt.Errorf("denyfs needs %s, which the mount on %s would cover: move one of the two", path, p.mountpoint)
 		}
 	}

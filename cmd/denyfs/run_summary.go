@@ -8,9 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/internal/asks"
 	"github.com/denyfs/denyfs/internal/audit"
 	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/sandbox"
 	"github.com/denyfs/denyfs/tables"
 )
@@ -131,7 +133,7 @@ func (r runSummary) describe(refusal audit.Record) string {
 		return refusal.Sentence
 	case ruleExplains(refusal):
 		return start + escape.Text(fmt.Sprintf("%s (%s)", refusal.Rule, refusal.Source))
-	case refusal.Rule != "", tables.Holds(refusal.Path, r.stateDir):
+	case refusal.Rule != "", host.Holds(refusal.Path, r.stateDir):
 		return refusal.Sentence
 	case refusal.Face == tables.Write.String() && !scope.Writable:
 		return start + "needs " + r.allowFlag(tables.Write, refusal.Path)
@@ -144,7 +146,7 @@ func (r runSummary) describe(refusal audit.Record) string {
 
 func (r runSummary) allowFlag(face tables.Face, path string) string {
 	info, err := os.Lstat(path)
-	return "--allow " + escape.Shell(tables.RuleFor(face, path, err == nil && info.IsDir(), r.names.homes...))
+	return "--allow " + escape.Shell(homeview.RuleFor(face, path, err == nil && info.IsDir(), r.names.homes...))
 }
 
 // approval is a command that can be pasted, with all that it would approve.

@@ -19,7 +19,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/denyfs/denyfs/internal/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
 )
 
 // Ask is one question for a person.

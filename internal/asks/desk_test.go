@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/denyfs/denyfs/internal/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
 )
 
 var goMod = Ask{Path: "/p/go.mod", Face: "write", Class: "unknown"}

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/projectdir"
-	"github.com/denyfs/denyfs/tables"
 )
 
 // Shown is one place of a plan, for a person to read.
@@ -41,7 +41,7 @@ func (p *Plan) Describe() []Shown {
 // isImplied is true of a place that lies in another of its kind, as /bin does where it leads into /usr.
 func (p *Plan) isImplied(at place) bool {
 	return (at.access == system || at.access == toolchain) &&
-		slices.ContainsFunc(p.all.paths(at.access), func(other string) bool { return other != at.path && tables.Holds(other, at.path) })
+		slices.ContainsFunc(p.all.paths(at.access), func(other string) bool { return other != at.path && host.Holds(other, at.path) })
 }
 
 func (p *Plan) describe(at place) Shown {

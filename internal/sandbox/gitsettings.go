@@ -4,8 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/denyfs/denyfs/internal/gitfiles"
-	"github.com/denyfs/denyfs/tables"
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 // gitFileKeys name what git reads for every commit. Without those it would commit other files, under another name.
@@ -23,7 +23,7 @@ func (s *survey) addGitSettings() {
 		return nil
 	}
 	gitDirs := []string{s.ownGitFolder()}
-	if home, ok := s.find(s.home(), wayOnly, ""); ok && tables.Holds(home.path, gitDirs[0]) {
+	if home, ok := s.find(s.home(), wayOnly, ""); ok && host.Holds(home.path, gitDirs[0]) {
 		gitDirs = append(gitDirs, filepath.Join(s.home(), gitDirs[0][len(home.path):]))
 	}
 	for _, setting := range gitfiles.ReadConfigs(gitfiles.UserConfigs(s.getenv), s.home(), read, gitDirs...) {

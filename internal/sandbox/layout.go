@@ -10,8 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/denyfs/denyfs/homeview"
-
-	"github.com/denyfs/denyfs/tables"
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 // layOut lists the mounts of the new root.
@@ -108,7 +107,7 @@ func mountPoint(p place) string {
 // isMounted reports whether a path of the new root comes from the host, natively or filtered.
 func (p *Plan) isMounted(path string) bool {
 	return slices.ContainsFunc(p.mounts, func(m mount) bool {
-		return (m.Kind == mountNative || m.Kind == mountFiltered) && tables.Holds(m.Path, path)
+		return (m.Kind == mountNative || m.Kind == mountFiltered) && host.Holds(m.Path, path)
 	})
 }
 
@@ -149,14 +148,14 @@ func (p *Plan) addIfFree(m mount) {
 func (p *Plan) addScratch() {
 	for _, variable := range []string{"TMPDIR", "XDG_RUNTIME_DIR"} {
 		path := filepath.Clean(p.all.getenv(variable))
-		crossesLink := slices.ContainsFunc(p.mounts, func(m mount) bool { return m.Kind == mountLink && tables.Holds(m.Path, path) })
+		crossesLink := slices.ContainsFunc(p.mounts, func(m mount) bool { return m.Kind == mountLink && host.Holds(m.Path, path) })
 		switch {
 		case !filepath.IsAbs(path) || isMachinery(path) || crossesLink:
 		case variable == "TMPDIR" && p.isMounted(path):
 			if !p.Scope(path).Writable { // It lies in the home, for one, and is not shown.
 				p.setenv(variable, tmpFolder)
 			}
-		case variable == "TMPDIR" && !tables.Holds(tmpFolder, path):
+		case variable == "TMPDIR" && !host.Holds(tmpFolder, path):
 			p.setenv(variable, tmpFolder)
 		case anyHolds(privateFolders, path):
 			p.addIfFree(mount{Kind: mountFolder, Path: path})

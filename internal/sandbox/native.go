@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/homeview"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -82,7 +83,7 @@ func (h *hazards) inspect(path string, table mountTable) nativeFolder {
 // isOpen goes by a folder's owner and mode, since access(2) tells root that it can write anywhere.
 func isOpen(folder string) bool {
 	var stat unix.Stat_t
-	if tables.Holds(kernelFolder, folder) || unix.Stat(folder+"/", &stat) != nil {
+	if host.Holds(kernelFolder, folder) || unix.Stat(folder+"/", &stat) != nil {
 		return false
 	}
 	return stat.Mode&unix.S_IWOTH != 0 || stat.Uid != 0 && int(stat.Uid) == os.Geteuid()
@@ -92,7 +93,7 @@ func isOpen(folder string) bool {
 func (h *hazards) in(ctx context.Context, folder nativeFolder) string {
 	for _, p := range h.places {
 		needsJudge := p.access == closed || p.access.writable || p.access == readDirectory
-		if needsJudge && (tables.Holds(folder.path, p.path) || p.access != closed && tables.Holds(p.path, folder.path)) {
+		if needsJudge && (host.Holds(folder.path, p.path) || p.access != closed && host.Holds(p.path, folder.path)) {
 			return "it overlaps " + p.path
 		}
 	}

@@ -11,9 +11,8 @@ import (
 	"github.com/moby/sys/mountinfo"
 
 	"github.com/denyfs/denyfs/homeview"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/judge"
-
-	"github.com/denyfs/denyfs/tables"
 )
 
 // Request is what a person asked of run.
@@ -131,7 +130,7 @@ func surveyListed(request Request, homes []string, table mountTable) *survey {
 func (s *survey) addSystem() {
 	for _, row := range systemFolders {
 		for path := range strings.FieldsSeq(row.paths) {
-			if p, ok := s.find(path, system, row.reason); ok && p.isDir() && !tables.Holds(neverSystem, p.path) && !isMachinery(p.path) {
+			if p, ok := s.find(path, system, row.reason); ok && p.isDir() && !host.Holds(neverSystem, p.path) && !isMachinery(p.path) {
 				s.add(p)
 			}
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/denyfs/denyfs/tables"
 )
 
-// host is a scratch folder with a home and a project. In its methods' arguments, @ stands for that folder.
-type host struct {
+// fixture is a scratch folder with a home and a project. In its methods' arguments, @ stands for that folder.
+type fixture struct {
 	*testing.T
 	top     string
 	request Request
@@ -21,45 +21,45 @@ type host struct {
 	deny    []string
 }
 
-func newHost(t *testing.T) *host {
+func newHost(t *testing.T) *fixture {
 	top, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
-	h := &host{T: t, top: top}
+	h := &fixture{T: t, top: top}
 	h.request = Request{Args: []string{"sh"}, StateDir: h.at("@/state/denyfs")}
 	h.put("@/home/.bashrc", "")
 	h.workIn("@/project")
 	return h
 }
 
-func (h *host) at(text string) string { return strings.ReplaceAll(text, "@", h.top) }
+func (h *fixture) at(text string) string { return strings.ReplaceAll(text, "@", h.top) }
 
-func (h *host) must(err error) {
+func (h *fixture) must(err error) {
 	h.Helper()
 	if err != nil {
 		h.Fatal(err)
 	}
 }
 
-func (h *host) workIn(project string) {
+func (h *fixture) workIn(project string) {
 	h.must(os.MkdirAll(h.at(project), 0o755))
 	h.request.Project, h.request.Dir = h.at(project), h.at(project)
 }
 
-func (h *host) put(path, text string) {
+func (h *fixture) put(path, text string) {
 	h.must(os.MkdirAll(filepath.Dir(h.at(path)), 0o755))
 	h.must(os.WriteFile(h.at(path), []byte(h.at(text)), 0o755))
 }
 
-func (h *host) link(path, target string) {
+func (h *fixture) link(path, target string) {
 	h.must(os.MkdirAll(filepath.Dir(h.at(path)), 0o755))
 	h.must(os.Symlink(h.at(target), h.at(path)))
 }
 
-func (h *host) setenv(variable string) { h.request.Env = append(h.request.Env, h.at(variable)) }
+func (h *fixture) setenv(variable string) { h.request.Env = append(h.request.Env, h.at(variable)) }
 
-func (h *host) placement() *homeview.Placement {
+func (h *fixture) placement() *homeview.Placement {
 	var rows []tables.Row
 	for effect, rules := range map[tables.Effect][]string{tables.Allow: h.allow, tables.Deny: h.deny} {
 		for _, rule := range rules {
@@ -75,7 +75,7 @@ func (h *host) placement() *homeview.Placement {
 	return placement
 }
 
-func (h *host) plan() *Plan {
+func (h *fixture) plan() *Plan {
 	h.Helper()
 	plan, err := NewPlan(h.Context(), h.request, h.placement())
 	h.must(err)
@@ -83,7 +83,7 @@ func (h *host) plan() *Plan {
 }
 
 // expect checks scopes, each spelled with r (shown), w (writable), a (anchored rows only) and p (passage).
-func (h *host) expect(plan *Plan, want map[string]string) {
+func (h *fixture) expect(plan *Plan, want map[string]string) {
 	h.Helper()
 	for path, letters := range want {
 		scope, got := plan.Scope(h.at(path)), ""

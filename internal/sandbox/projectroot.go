@@ -5,8 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/denyfs/denyfs/internal/escape"
-
-	"github.com/denyfs/denyfs/tables"
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 // keepProjectRoot sees that the next run from the same folder finds the same project root.
@@ -18,7 +17,7 @@ func (s *survey) keepProjectRoot(request Request) {
 	if s.look(dotGit).exists && (startsBelow || s.outerRepository() != "") {
 		s.addCanonical(dotGit, kept, reason)
 	}
-	for dir := request.Dir; startsBelow && dir != s.project && tables.Holds(s.project, dir); dir = filepath.Dir(dir) {
+	for dir := request.Dir; startsBelow && dir != s.project && host.Holds(s.project, dir); dir = filepath.Dir(dir) {
 		s.addCanonical(filepath.Join(dir, ".git"), sealed, reason)
 	}
 }

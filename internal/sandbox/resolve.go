@@ -8,7 +8,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/denyfs/denyfs/tables"
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 // maxLinks is how many symlinks the kernel follows in one path.
@@ -85,10 +85,10 @@ func (r resolver) follow(path string) (l lead, ok bool) {
 
 // anyHolds reports whether a clean path is at or below one of the folders.
 func anyHolds(folders []string, path string) bool {
-	return slices.ContainsFunc(folders, func(folder string) bool { return tables.Holds(folder, path) })
+	return slices.ContainsFunc(folders, func(folder string) bool { return host.Holds(folder, path) })
 }
 
 // holdsAny reports whether one of the clean paths is at or below a folder.
 func holdsAny(folder string, paths []string) bool {
-	return slices.ContainsFunc(paths, func(path string) bool { return tables.Holds(folder, path) })
+	return slices.ContainsFunc(paths, func(path string) bool { return host.Holds(folder, path) })
 }

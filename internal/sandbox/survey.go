@@ -9,6 +9,7 @@ import (
 
 	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -73,7 +74,7 @@ func (s *survey) trusts(p place) bool {
 
 func (s *survey) isTainted(path string) bool {
 	return slices.ContainsFunc(s.tainted, func(p place) bool {
-		return tables.Holds(p.path, path) || p.joint != "" && strings.HasPrefix(path, p.path+p.joint)
+		return host.Holds(p.path, path) || p.joint != "" && strings.HasPrefix(path, p.path+p.joint)
 	})
 }
 
@@ -122,7 +123,7 @@ func (s *survey) findUnasked(path string, a *access, reason string) (place, bool
 	if !ok {
 		return p, false
 	}
-	if tables.Holds(s.project, p.path) || isMachinery(p.path) || holdsAny(p.path, s.homes) || holdsAny(p.path, privateFolders) {
+	if host.Holds(s.project, p.path) || isMachinery(p.path) || holdsAny(p.path, s.homes) || holdsAny(p.path, privateFolders) {
 		p.access = wayOnly
 	}
 	return p, true
@@ -132,7 +133,7 @@ func (s *survey) findUnasked(path string, a *access, reason string) (place, bool
 func (s *survey) expand(word string) []string {
 	words := []string{word}
 	for folder, variable := range baseFolders {
-		if tables.Holds(folder, word) {
+		if host.Holds(folder, word) {
 			words = append(words, variable+word[len(folder):])
 		}
 	}
@@ -177,7 +178,7 @@ func (s *survey) addAllowances(allowances []homeview.Allowance) {
 			s.unguard(p.path)
 		}
 		switch {
-		case p.path == "" || tables.Holds(s.project, p.path):
+		case p.path == "" || host.Holds(s.project, p.path):
 		case !trusted:
 			s.leaveOut(p, "a confined command could have made a link on the way to it; name the folder that the link leads to")
 		case holdsAny(p.path, state) || anyHolds(state, p.path):
@@ -217,5 +218,5 @@ func (s *survey) leaveOut(p place, why string) {
 
 // isMachinery reports whether a path is the root, or part of the sandbox's own /proc or /dev.
 func isMachinery(path string) bool {
-	return path == "/" || tables.Holds("/proc", path) || tables.Holds("/dev", path) && !tables.Holds("/dev/shm", path)
+	return path == "/" || host.Holds("/proc", path) || host.Holds("/dev", path) && !host.Holds("/dev/shm", path)
 }

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/projectdir"
 	"github.com/denyfs/denyfs/internal/scratch"
-	"github.com/denyfs/denyfs/tables"
 )
 
 // tmpFolder is the private folder that outlives the sandbox.
@@ -61,7 +61,7 @@ func (p *Plan) TakeTmp(tell func(sentence string)) (release func(), err error) {
 // pointsInTmp returns what init will put in /tmp itself, and not in a mount that lies there.
 func (p *Plan) pointsInTmp() (points []scratch.Point) {
 	for _, m := range p.mounts {
-		if tables.Holds(tmpFolder, filepath.Dir(m.Path)) && !p.isMounted(filepath.Dir(m.Path)) {
+		if host.Holds(tmpFolder, filepath.Dir(m.Path)) && !p.isMounted(filepath.Dir(m.Path)) {
 			isDir := m.Kind == mountFolder || m.Kind != mountLink && p.isFolder(m.Path)
 			points = append(points, scratch.Point{Path: strings.TrimPrefix(m.Path, tmpFolder+"/"), IsDir: isDir})
 		}

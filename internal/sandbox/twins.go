@@ -7,7 +7,7 @@ import (
 
 	"github.com/moby/sys/mountinfo"
 
-	"github.com/denyfs/denyfs/tables"
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 // mountTable is the host's. Through bind mounts, a folder can have twins: other paths to the same files.
@@ -17,7 +17,7 @@ type mountTable []*mountinfo.Info
 func (t mountTable) twins(folder string) (whole, parts []string) {
 	var holder *mountinfo.Info
 	for _, m := range t {
-		if tables.Holds(m.Mountpoint, folder) && (holder == nil || len(m.Mountpoint) >= len(holder.Mountpoint)) {
+		if host.Holds(m.Mountpoint, folder) && (holder == nil || len(m.Mountpoint) >= len(holder.Mountpoint)) {
 			holder = m
 		}
 	}
@@ -28,13 +28,13 @@ func (t mountTable) twins(folder string) (whole, parts []string) {
 	for _, m := range t {
 		switch {
 		case m == holder || m.Major != holder.Major || m.Minor != holder.Minor:
-		case tables.Holds(m.Root, inner):
+		case host.Holds(m.Root, inner):
 			whole = append(whole, filepath.Join(m.Mountpoint, strings.TrimPrefix(inner, m.Root)))
-		case tables.Holds(inner, m.Root):
+		case host.Holds(inner, m.Root):
 			parts = append(parts, m.Mountpoint)
 		}
 	}
-	inside := func(path string) bool { return tables.Holds(folder, path) }
+	inside := func(path string) bool { return host.Holds(folder, path) }
 	return slices.DeleteFunc(whole, inside), slices.DeleteFunc(parts, inside)
 }
 
@@ -45,12 +45,12 @@ func (t mountTable) twinsBelow(folder string) []string {
 		whole, parts := t.twins(top)
 		all = slices.Concat(all, whole, parts)
 	}
-	return slices.DeleteFunc(all, func(path string) bool { return tables.Holds(folder, path) })
+	return slices.DeleteFunc(all, func(path string) bool { return host.Holds(folder, path) })
 }
 
 func (t mountTable) pointsBelow(folder string) (points []string) {
 	for _, m := range t {
-		if m.Mountpoint != folder && tables.Holds(folder, m.Mountpoint) {
+		if m.Mountpoint != folder && host.Holds(folder, m.Mountpoint) {
 			points = append(points, m.Mountpoint)
 		}
 	}
