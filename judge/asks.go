@@ -19,7 +19,7 @@ import (
 type ask struct {
 	path    string
 	face    tables.Face
-	class   Class
+	class   askClass
 	row     *tables.Row
 	reason  string
 	changes []gitfiles.Change
@@ -112,7 +112,7 @@ func (t *trial) approved(a ask) bool {
 }
 
 // classOf is the strongest class among some asks. One that is already parked is a mandate.
-func (t *trial) classOf(open []ask) Class {
+func (t *trial) classOf(open []ask) askClass {
 	class := classSandboxLocal
 	for _, a := range open {
 		class = stronger(class, a.class)
@@ -149,6 +149,7 @@ func (t *trial) parkAll(open []ask) verdict {
 		ids[i] = id
 	}
 	v := t.asked(open[0], class, howToApprove(ids))
+	v.record.Asks = ids
 	// Every other operation holds a lock in the kernel, which a wait would keep from the rest.
 	if t.op.Op == tables.OpOpen && t.op.Flags&unix.O_CREAT == 0 && desk.Attended() {
 		waiting := &t.judge.waiting

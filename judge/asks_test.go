@@ -38,7 +38,7 @@ func (r *rig) expectEach(want string, ops ...string) {
 }
 
 func TestClassesRunFromWeakestToStrongest(t *testing.T) {
-	order := []Class{classSandboxLocal, classExternalAuthority, classHook, classMandate, {}}
+	order := []askClass{classSandboxLocal, classExternalAuthority, classHook, classMandate, {}}
 	var names []string
 	for i, class := range order {
 		names = append(names, class.String())

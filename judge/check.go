@@ -15,6 +15,14 @@ import (
 // The path is absolute, and may cross links or lie under the mount point.
 // Nothing is parked or reported, and no approval is used up.
 func (j *Judge) Check(ctx context.Context, absPath string, face tables.Face) Record {
+	r := j.check(ctx, absPath, face)
+	if face == tables.Write && j.options.ReadOnly && r.Verdict != audit.Deny {
+		return readOnly(r)
+	}
+	return r
+}
+
+func (j *Judge) check(ctx context.Context, absPath string, face tables.Face) Record {
 	r, err := j.follow(ctx, stop{path: "/"}, absPath)
 	// A link that is denied hides where it leads.
 	for _, link := range r.stops {
@@ -38,8 +46,11 @@ func (j *Judge) Check(ctx context.Context, absPath string, face tables.Face) Rec
 		}
 	}
 	record := j.try(ctx, op)
+	if record.Verdict.Refuses() {
+		return record
+	}
 	// An allow row can lift a name inside a folder that stays hidden.
-	for folder, _ := split(op.Path); !record.Verdict.Refuses() && !host.Holds(folder, j.options.Project); folder, _ = split(folder) {
+	for folder, _ := split(op.Path); !host.Holds(folder, j.options.Project); folder, _ = split(folder) {
 		if st, _ := lstat(folder); st.IsDir() {
 			if above := j.try(ctx, &tables.Operation{Op: tables.OpLookup, Subject: *stop{path: folder, stat: st}.subject()}); above.Verdict.Refuses() {
 				return above

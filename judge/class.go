@@ -1,21 +1,20 @@
 package judge
 
-// Class says how far the harm of an ask could reach. Its field and its values
-// are unexported and nothing parses one, so only the code that raises an ask
-// can choose its class. The zero Class is unknown, the strongest.
-type Class struct{ weakness uint8 }
+// An askClass says how far the harm of an ask could reach. Nothing parses one, so only
+// the code that raises an ask can choose its class. The zero askClass is unknown, the strongest.
+type askClass struct{ weakness uint8 }
 
 var (
-	classUnknown           = Class{0}
-	classMandate           = Class{1}
-	classHook              = Class{2}
-	classExternalAuthority = Class{3}
-	classSandboxLocal      = Class{4}
+	classUnknown           = askClass{0}
+	classMandate           = askClass{1}
+	classHook              = askClass{2}
+	classExternalAuthority = askClass{3}
+	classSandboxLocal      = askClass{4}
 )
 
 // String is the class's name in the audit file.
-func (c Class) String() string {
+func (c askClass) String() string {
 	return [...]string{"unknown", "mandate", "hook", "external_authority", "sandbox_local"}[c.weakness]
 }
 
-func stronger(a, b Class) Class { return Class{min(a.weakness, b.weakness)} }
+func stronger(a, b askClass) askClass { return askClass{min(a.weakness, b.weakness)} }

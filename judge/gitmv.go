@@ -18,7 +18,7 @@ func (t *trial) keepTrackedInPlace() *verdict {
 	}
 	for _, folder := range moved {
 		if t.op.Op == tables.OpRename && folder.Stat.IsDir() && t.strandsTracked(folder.Path) {
-			return t.refuse(audit.Deny, folder.Path, tables.Write, nil,
+			return t.deny(audit.CauseRepository, folder.Path, tables.Write, nil,
 				"git tracks a denied file in it, and would take that for deleted once the folder had moved",
 				"Move the folder with `git mv`.")
 		}

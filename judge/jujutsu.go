@@ -25,7 +25,7 @@ func (t *trial) keepFromJujutsu(at *subject) *verdict {
 	walk := t.epoch.descent(r.top)
 	for entry := range index.All() {
 		if p := walk.to(entry.Path); expected(entry) && t.hiddenFromGit(&p) {
-			return t.refuse(audit.Deny, at.path, tables.Write, nil,
+			return t.deny(audit.CauseRepository, at.path, tables.Write, nil,
 				"jj would record `"+p.path+"` as deleted, since it is tracked and denied",
 				"Use git or `jj --ignore-working-copy`, or a person can untrack that file.")
 		}

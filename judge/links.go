@@ -67,11 +67,11 @@ func (t *trial) leadsOut(link *subject, stops []stop) *verdict {
 			d.row = inside.match(tables.Read, false).Deny
 		}
 		if d.denies() {
-			return t.deniedBy(link.path, tables.Read, d.row, "it is a link that leads out of the view to a place that %s denies")
+			return t.deniedBy(audit.CauseLinkTarget, link.path, tables.Read, d.row, "it is a link that leads out of the view to a place that %s denies")
 		}
 		// Whoever may read a link may write through it, and that write would go round the view.
 		if row := there.match(tables.Write, there.isDir).Deny; row != nil && !s.stat.IsSymlink() && host.Holds(t.judge.options.Source, s.path) {
-			return t.refuse(audit.Deny, link.path, tables.Read, row, "it is a link that leads round the view to a place where "+cite(row)+" denies writing",
+			return t.deny(audit.CauseLinkTarget, link.path, tables.Read, row, "it is a link that leads round the view to a place where "+cite(row)+" denies writing",
 				"Use that place by its name in the view, or replace the link with a relative one.")
 		}
 	}

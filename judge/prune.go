@@ -21,7 +21,7 @@ func (t *trial) keepWorktree(at *subject) *verdict {
 		own := at.path[:len(at.path)-len(rest)+len(name)]
 		// A git that works in that worktree removes files there too, so the command must tell.
 		if dotGit, err := namedDotGit(own); err == nil && t.callerPrunes(at.path[len(own):]) && t.mayLive(own, dotGit) {
-			return t.refuse(audit.Deny, own, tables.Write, nil, "git is pruning a worktree that it cannot see from here, but that has not gone",
+			return t.deny(audit.CauseRepository, own, tables.Write, nil, "git is pruning a worktree that it cannot see from here, but that has not gone",
 				"If it is no longer needed, a person can remove it outside denyfs.")
 		}
 	}

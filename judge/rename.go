@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/internal/audit"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -183,7 +184,7 @@ func (m *folderMove) compare(from, to *place, isDir bool) *verdict {
 			if envAlone(before) && after != nil {
 				before = nil
 			}
-			return m.trial.deniedBy(m.from, tables.Write, cmp.Or(before, after),
+			return m.trial.deniedBy(audit.CauseFolderContent, m.from, tables.Write, cmp.Or(before, after),
 				"moving the folder would change what %s denies in it")
 		}
 	}

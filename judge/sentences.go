@@ -25,6 +25,9 @@ func (t *trial) record(v audit.Verdict, path string, face tables.Face, row *tabl
 	if t.op.Op == tables.OpOpen && t.op.Flags&unix.O_CREAT != 0 {
 		r.Op = string(tables.OpCreate) // as it would be if nothing were there
 	}
+	if v == audit.Unread || v == audit.NotReady {
+		r.Cause = audit.CauseUnchecked
+	}
 	if row != nil {
 		r.Rule, r.Source = row.Rule, row.Source
 	}
@@ -34,6 +37,12 @@ func (t *trial) record(v audit.Verdict, path string, face tables.Face, row *tabl
 func (t *trial) refuse(v audit.Verdict, path string, face tables.Face, row *tables.Row, why, advice string) *verdict {
 	sentence := fmt.Sprintf("Refused to %s `%s`: %s. %s", face, path, why, advice)
 	return &verdict{record: t.record(v, path, face, row, sentence)}
+}
+
+func (t *trial) deny(cause audit.Cause, path string, face tables.Face, row *tables.Row, why, advice string) *verdict {
+	v := t.refuse(audit.Deny, path, face, row, why, advice)
+	v.record.Cause = cause
+	return v
 }
 
 func cite(row *tables.Row) string { return fmt.Sprintf("the rule `%s` (%s)", row.Rule, row.Source) }
@@ -51,18 +60,18 @@ func (t *trial) denied(at *subject, face tables.Face, d denial) *verdict {
 		return t.notReady(at.path, fmt.Errorf("it has other names, which could not be checked (%w)", d.err),
 			"Mend that, or use a copy of the file in place of a hard link.")
 	case d.twin:
-		return t.deniedBy(at.path, face, d.row, "it is a hard link to a file that %s denies")
+		return t.deniedBy(audit.CauseHardLink, at.path, face, d.row, "it is a hard link to a file that %s denies")
 	}
 	advice := adviceOn(d.row)
 	if d.row.Group != "" {
 		advice = fmt.Sprintf("If it is needed, a person can start denyfs with `%s`.", t.allowFlag(face, at.path, false))
 	}
-	return t.refuse(audit.Deny, at.path, face, d.row, explained(cite(d.row)+" denies it", d.row.Reason), advice)
+	return t.deny(audit.CauseRule, at.path, face, d.row, explained(cite(d.row)+" denies it", d.row.Reason), advice)
 }
 
 // deniedBy is for a row that denies something else than the path itself. The %s in why is the row.
-func (t *trial) deniedBy(path string, face tables.Face, row *tables.Row, why string) *verdict {
-	return t.refuse(audit.Deny, path, face, row, fmt.Sprintf(why, cite(row)), adviceOn(row))
+func (t *trial) deniedBy(cause audit.Cause, path string, face tables.Face, row *tables.Row, why string) *verdict {
+	return t.deny(cause, path, face, row, fmt.Sprintf(why, cite(row)), adviceOn(row))
 }
 
 func adviceOn(row *tables.Row) string {
@@ -95,11 +104,11 @@ func (t *trial) outOfScope(at *subject, face tables.Face, row *tables.Row) *verd
 		inside, _ := split(state)
 		advice = fmt.Sprintf("It holds denyfs's state, so a person can allow only a part of it, as with `%s`.", t.allowFlag(face, join(inside, "NAME"), true))
 	}
-	return t.refuse(audit.Deny, at.path, face, nil, why, advice)
+	return t.deny(audit.CauseOutOfScope, at.path, face, nil, why, advice)
 }
 
 func (t *trial) pinned(path string) *verdict {
-	return t.refuse(audit.Deny, path, tables.Write, nil,
+	return t.deny(audit.CausePinned, path, tables.Write, nil,
 		"a symlink or a moved folder there would change what this sandbox shows",
 		"Copy the files instead, or have a person do it outside denyfs.")
 }
@@ -117,15 +126,15 @@ func (t *trial) hookRefused(path string, row *tables.Row, d hook.Decision) *verd
 	if d.Failed {
 		why, advice = "gave no answer", "Try again once a person has mended the hook."
 	}
-	return t.refuse(audit.Deny, path, tables.Write, row, explained(citeHook(row)+" "+why, d.Reason), advice)
+	return t.deny(audit.CauseHook, path, tables.Write, row, explained(citeHook(row)+" "+why, d.Reason), advice)
 }
 
 func citeHook(row *tables.Row) string { return fmt.Sprintf("the hook `%s` (%s)", row.Rule, row.Source) }
 
-func (t *trial) asked(a ask, class Class, advice string) verdict {
-	who := cite(a.row)
+func (t *trial) asked(a ask, class askClass, advice string) verdict {
+	who, cause := cite(a.row), audit.CauseRule
 	if a.class == classHook {
-		who = citeHook(a.row)
+		who, cause = citeHook(a.row), audit.CauseHook
 	}
 	why := explained(who+" asks a person first", a.reason)
 	// The values are left to the person's prompt: they can be long, or hold a token.
@@ -137,7 +146,7 @@ func (t *trial) asked(a ask, class Class, advice string) verdict {
 		why += ", and this change sets " + strings.Join(keys, ", ")
 	}
 	v := t.refuse(audit.Ask, a.path, a.face, a.row, why, advice)
-	v.record.Class = class.String()
+	v.record.Cause, v.record.Class = cause, class.String()
 	return *v
 }
 
@@ -153,8 +162,16 @@ func (t *trial) admitted(a ask) *Record {
 	sentence := fmt.Sprintf("Admitted a %s of `%s` that %s asks about, because --sandbox declares the workspace disposable.",
 		a.face, a.path, cite(a.row))
 	r := t.record(audit.Admit, a.path, a.face, a.row, sentence)
-	r.Class = a.class.String()
+	r.Cause, r.Class = audit.CauseRule, a.class.String()
 	return r
+}
+
+// readOnly is the answer to a check. The kernel refuses a real change before it could reach the judge.
+func readOnly(r Record) Record {
+	return Record{
+		Time: r.Time, Verdict: audit.Deny, Cause: audit.CauseReadOnly, Face: r.Face, Op: r.Op, Path: r.Path,
+		Source: "--read-only", Sentence: "The mount was started with --read-only.",
+	}
 }
 
 func allowedSentence(face tables.Face, path string) string {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/denyfs/denyfs/internal/audit"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -47,7 +48,7 @@ func (t *trial) keepSidecar(at *subject) *verdict {
 	own := st != nil && t.callerUses(at, st, suffix)
 	// A reader resets the shared memory too, but only a writer has cause to drop the other two.
 	if rows.Deny != nil && rows.Deny.Group != tables.GroupEnv && (!own || suffix != shmSuffix) {
-		return t.deniedBy(at.path, tables.Write, rows.Deny, "it is part of a database that %s denies")
+		return t.deniedBy(audit.CauseDatabase, at.path, tables.Write, rows.Deny, "it is part of a database that %s denies")
 	}
 	if own || st == nil {
 		return nil
@@ -70,7 +71,7 @@ func (t *trial) openSidecar(at *subject) *verdict {
 	}
 	database := t.epoch.locate(t.ctx, &tables.Subject{Path: path, Folders: at.Folders})
 	if row := database.match(t.face(), false).Deny; row != nil && row.Group != tables.GroupEnv && mayBeSQLite(path) {
-		return t.deniedBy(at.path, t.face(), row, "it is part of a database that %s denies")
+		return t.deniedBy(audit.CauseDatabase, at.path, t.face(), row, "it is part of a database that %s denies")
 	}
 	return nil
 }

@@ -43,7 +43,7 @@ func (t *trial) keepTracked(incoming *subject) *verdict {
 	if denied == "" || !others {
 		return nil
 	}
-	return t.refuse(audit.Deny, t.op.To.Path, tables.Write, nil,
+	return t.deny(audit.CauseRepository, t.op.To.Path, tables.Write, nil,
 		"it would untrack `"+denied+"`, which is denied, so `git add` could not bring it back",
 		"Leave denied files out with `':!PATH'`, or untrack them first in a command of their own.")
 }

@@ -3,6 +3,7 @@ package judge
 import (
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/internal/audit"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -93,7 +94,7 @@ func (t *trial) placeSymlink(p *place, path string) *verdict {
 	}
 	heads := p.rows().Heads()
 	if heads.Deny != nil {
-		return t.deniedBy(path, tables.Write, heads.Deny, "it would put a symlink on the way to what %s denies")
+		return t.deniedBy(audit.CauseSymlink, path, tables.Write, heads.Deny, "it would put a symlink on the way to what %s denies")
 	}
 	for _, row := range heads.Asks {
 		t.raise(rowAsk(path, tables.Write, row).because("a symlink here would lead the rule somewhere else"))

@@ -66,7 +66,7 @@ func TestRefusalIsToldInThreePlaces(t *testing.T) {
 		w.hidden("a.key")
 		got := w.audited(func(r audit.Record) bool { return r.Path == w.src+"/a.key" })
 		w.equal("the record", got, audit.Record{
-			Verdict: audit.Deny, Face: "read", Op: "lookup", Path: w.src + "/a.key", Rule: "Read(*.key)", Source: rules + ":2",
+			Verdict: audit.Deny, Cause: audit.CauseRule, Face: "read", Op: "lookup", Path: w.src + "/a.key", Rule: "Read(*.key)", Source: rules + ":2",
 			Time: got.Time, PID: got.PID, Sentence: got.Sentence,
 		})
 		w.equal("the record has a time and a process", !got.Time.IsZero() && got.PID != 0, true)

@@ -21,10 +21,30 @@ const (
 // Refuses reports whether v stops an operation, as the zero Verdict does.
 func (v Verdict) Refuses() bool { return v != Allow && v != Admit }
 
+// Cause is the kind of reason for a verdict, so that no program need read a sentence.
+type Cause string
+
+// The causes. An Allow has none.
+const (
+	CauseRule          Cause = "rule"           // the row matches the path itself
+	CauseHardLink      Cause = "hard_link"      // the row denies another name of the file
+	CauseLinkTarget    Cause = "link_target"    // the row denies where the link leads
+	CauseSymlink       Cause = "symlink"        // a symlink there would divert the row
+	CauseFolderContent Cause = "folder_content" // the row denies something in the folder
+	CauseDatabase      Cause = "database"       // the row denies the database that the file is part of
+	CauseOutOfScope    Cause = "out_of_scope"   // the sandbox does not show the path, or not as writable
+	CausePinned        Cause = "pinned"         // the change would alter what the sandbox shows
+	CauseRepository    Cause = "repository"     // git or jj would lose what it cannot see
+	CauseHook          Cause = "hook"
+	CauseReadOnly      Cause = "read_only"
+	CauseUnchecked     Cause = "unchecked" // the verdict is Unread or NotReady
+)
+
 // Record is one line of the audit file: a verdict or, if Notice is set, a notice.
 type Record struct {
 	Time    time.Time `json:"time,omitzero"`
 	Verdict Verdict   `json:"verdict,omitempty"`
+	Cause   Cause     `json:"cause,omitempty"`
 	Face    string    `json:"face,omitempty"`
 	Op      string    `json:"op,omitempty"`
 	Path    string    `json:"path,omitempty"`
@@ -35,6 +55,8 @@ type Record struct {
 	Notice  string    `json:"notice,omitempty"`
 	// Sentence is for people, and has its names already escaped.
 	Sentence string `json:"sentence,omitempty"`
+	// Asks has the ids of the parked asks that a person must approve.
+	Asks []string `json:"asks,omitempty"`
 	// Rows are the rule rows that a notice is about.
 	Rows []string `json:"rows,omitempty"`
 	// Repeats, if set, is how many more times an earlier line happened.
