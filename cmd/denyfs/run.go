@@ -19,16 +19,10 @@ import (
 	"github.com/denyfs/denyfs/internal/control"
 	"github.com/denyfs/denyfs/internal/dirs"
 	"github.com/denyfs/denyfs/internal/escape"
-	"github.com/denyfs/denyfs/internal/sandbox"
+	"github.com/denyfs/denyfs/internal/sandbox/confine"
+	"github.com/denyfs/denyfs/internal/sandbox/plan"
 	"github.com/denyfs/denyfs/judge"
 )
-
-// The sandbox's first process is this program, and must start on the main thread.
-func init() {
-	if sandbox.IsInit() {
-		sandbox.Init()
-	}
-}
 
 // The names of run's notices in the audit file.
 const (
@@ -67,7 +61,7 @@ and 127 if it is not found.`,
 		},
 	}
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return exitError{sandbox.StatusFailed, usageError(cmd, err)}
+		return exitError{confine.StatusFailed, usageError(cmd, err)}
 	})
 	f.register(cmd)
 	flags := cmd.Flags()
@@ -84,23 +78,23 @@ and 127 if it is not found.`,
 // run returns the exit status, with the error to print if the command did not run.
 func (f *runFlags) run(cmd *cobra.Command, args []string) (int, error) {
 	if len(args) == 0 && !f.dryRun {
-		return sandbox.StatusFailed, usageError(cmd, errors.New("CMD is missing"))
+		return confine.StatusFailed, usageError(cmd, errors.New("CMD is missing"))
 	}
 	request, err := f.request(args)
 	if err != nil {
-		return sandbox.StatusFailed, err
+		return confine.StatusFailed, err
 	}
 	ended, err := f.confine(cmd, request)
-	if failure, ok := errors.AsType[*sandbox.Error](err); ok {
+	if failure, ok := errors.AsType[*confine.Error](err); ok {
 		return failure.Status, err
 	} else if err != nil {
-		return sandbox.StatusFailed, err
+		return confine.StatusFailed, err
 	}
 	return ended.Exit(), nil
 }
 
-func (f *runFlags) request(args []string) (request sandbox.Request, err error) {
-	request = sandbox.Request{Args: args, ProjectNamed: f.workspace != "", NoNetwork: f.noNetwork, Nested: f.nested, DryRun: f.dryRun}
+func (f *runFlags) request(args []string) (request plan.Request, err error) {
+	request = plan.Request{Args: args, ProjectNamed: f.workspace != "", NoNetwork: f.noNetwork, Nested: f.nested, DryRun: f.dryRun}
 	if request.Project, err = projectRoot(f.workspace); err != nil {
 		return request, err
 	}
@@ -138,7 +132,7 @@ func withoutVariables(env, globs []string) ([]string, error) {
 	return env, nil
 }
 
-func (f *runFlags) confine(cmd *cobra.Command, request sandbox.Request) (ended sandbox.Ending, err error) {
+func (f *runFlags) confine(cmd *cobra.Command, request plan.Request) (ended confine.Ending, err error) {
 	ctx, stderr := cmd.Context(), cmd.ErrOrStderr()
 	config, err := f.config(asSpelled(f.workspace, request.Project))
 	if err != nil {
@@ -149,59 +143,61 @@ func (f *runFlags) confine(cmd *cobra.Command, request sandbox.Request) (ended s
 		return ended, err
 	}
 	defer s.close()
-	plan, placement, err := s.planRun(ctx, request)
+	shown, placement, err := s.planRun(ctx, request)
 	if err != nil {
 		return ended, err
 	}
-	for _, notice := range plan.Notices {
+	for _, notice := range shown.Notices {
 		s.Record(audit.Record{Notice: noticeLeftOut, Sentence: notice})
 	}
 	told := printNotices(stderr, s.Notices())
 	names := newShortNames(request.Dir, placement.Homes())
 	if f.dryRun {
-		return ended, printPlan(cmd.OutOrStdout(), plan, names)
+		return ended, printPlan(cmd.OutOrStdout(), shown, names)
 	}
-	ended, err = s.runSandbox(ctx, plan, request.Project)
+	ended, err = s.runSandbox(ctx, shown, request.Project)
 	if ended.TriedNesting {
-		s.Record(audit.Record{Notice: noticeNesting, Sentence: sandbox.NestingNotice})
+		s.Record(audit.Record{Notice: noticeNesting, Sentence: confine.NestingNotice})
 	}
 	printNotices(stderr, s.Notices()[told:])
-	summary := runSummary{serving: s, plan: plan, names: names}
+	summary := runSummary{serving: s, plan: shown, names: names}
 	summary.print(stderr)
-	if failure, ok := errors.AsType[*sandbox.Error](err); ok && failure.Status == sandbox.StatusNotFound {
+	if failure, ok := errors.AsType[*confine.Error](err); ok && failure.Status == confine.StatusNotFound {
 		err = summary.explainMissing(err, request.Args[0])
 	}
 	return ended, err
 }
 
-func (s *serving) planRun(ctx context.Context, request sandbox.Request) (*sandbox.Plan, *homeview.Placement, error) {
+func (s *serving) planRun(ctx context.Context, request plan.Request) (*plan.Plan, *homeview.Placement, error) {
 	snapshot, err := s.rules.Current(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
 	request.StateDir = s.stateDir
-	plan, err := sandbox.NewPlan(ctx, request, snapshot.Placement)
-	return plan, snapshot.Placement, err
+	shown, err := plan.New(ctx, request, snapshot.Placement)
+	return shown, snapshot.Placement, err
 }
 
 // runSandbox serves the plan's view for as long as its command runs.
-func (s *serving) runSandbox(ctx context.Context, plan *sandbox.Plan, project string) (ended sandbox.Ending, err error) {
-	var box *sandbox.Sandbox
+func (s *serving) runSandbox(ctx context.Context, shown *plan.Plan, project string) (ended confine.Ending, err error) {
+	var box *confine.Sandbox
 	options, err := s.fsOptions(judge.Options{
-		Source: "/", Project: project, Scope: plan.Scope,
-		Program:   func(pid uint32) string { return box.Program(pid) },
-		Arguments: func(pid uint32) []string { return box.Arguments(pid) },
+		Source: "/", Project: project, Scope: shown.Scope,
+		Program:   func(pid uint32) string { return box.Processes().Program(pid) },
+		Arguments: func(pid uint32) []string { return box.Processes().Arguments(pid) },
 	})
 	if err != nil {
 		return ended, err
 	}
 	options.SoleOwner = true
-	releaseTmp, err := plan.TakeTmp(func(sentence string) { s.Record(audit.Record{Notice: noticeTmp, Sentence: sentence}) })
+	releaseTmp, err := shown.TakeTmp(func(sentence string) { s.Record(audit.Record{Notice: noticeTmp, Sentence: sentence}) })
 	if err != nil {
 		return ended, err
 	}
 	defer releaseTmp()
-	box, device, err := sandbox.Start(plan)
+	spec := shown.Spec()
+	spec.Stdin, spec.Stdout, spec.Stderr, spec.JobControl = os.Stdin, os.Stdout, os.Stderr, true
+	box, device, err := confine.Start(spec)
 	if err != nil {
 		return ended, err
 	}
@@ -226,5 +222,8 @@ func (s *serving) runSandbox(ctx context.Context, plan *sandbox.Plan, project st
 			s.Record(audit.Record{Notice: noticeLeftOut, Sentence: "What allow rows name is left out: " + escape.Text(err.Error()) + "."})
 		}
 	}
-	return box.Run(ctx, sandbox.Live{Rules: s.rules, Changed: changed, Rescoped: rescoped})
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go shown.Follow(ctx, plan.Live{Rules: s.rules, Changed: changed, Rescoped: rescoped, Filter: box.Filter})
+	return box.Run(ctx)
 }

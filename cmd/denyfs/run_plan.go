@@ -8,7 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/denyfs/denyfs/internal/escape"
-	"github.com/denyfs/denyfs/internal/sandbox"
+	"github.com/denyfs/denyfs/internal/sandbox/plan"
 )
 
 // shortNames spells paths as a person at the working directory would.
@@ -47,11 +47,11 @@ func (n shortNames) of(path string) string {
 }
 
 // printPlan is run --dry-run.
-func printPlan(w io.Writer, plan *sandbox.Plan, names shortNames) error {
+func printPlan(w io.Writer, p *plan.Plan, names shortNames) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	missing := map[bool][]string{} // by whether they are writable
 	fmt.Fprintln(table, "PLACE\tACCESS\tWHY")
-	for _, shown := range plan.Describe() {
+	for _, shown := range p.Describe() {
 		name := escape.Text(names.fromHome(shown.Path))
 		if shown.Missing {
 			missing[shown.Writable] = append(missing[shown.Writable], name)
@@ -60,7 +60,7 @@ func printPlan(w io.Writer, plan *sandbox.Plan, names shortNames) error {
 		fmt.Fprintf(table, "%s\t%s\t%s\n", name, shown.Access, escape.Text(shown.Reason))
 	}
 	fmt.Fprintln(table, "\nAGENT\tSTATE, WRITABLE WHILE IT IS THE COMMAND")
-	for _, agent := range sandbox.Agents {
+	for _, agent := range plan.Agents {
 		fmt.Fprintf(table, "%s\t%s\n", agent.Name, agent.State)
 	}
 	if len(missing[true]) > 0 {
@@ -70,7 +70,7 @@ func printPlan(w io.Writer, plan *sandbox.Plan, names shortNames) error {
 		fmt.Fprintln(table, "\nNot there, and otherwise read-only:", strings.Join(missing[false], " "))
 	}
 	fmt.Fprintln(table, "\nAll else is absent. In system folders, toolchains and caches, only anchored rows apply.")
-	for _, gap := range plan.Gaps() {
+	for _, gap := range p.Gaps() {
 		fmt.Fprintln(table, gap)
 	}
 	return table.Flush()

@@ -13,7 +13,7 @@ import (
 	"github.com/denyfs/denyfs/internal/audit"
 	"github.com/denyfs/denyfs/internal/escape"
 	"github.com/denyfs/denyfs/internal/host"
-	"github.com/denyfs/denyfs/internal/sandbox"
+	"github.com/denyfs/denyfs/internal/sandbox/plan"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -31,7 +31,7 @@ func printNotices(w io.Writer, notices []audit.Record) int {
 // runSummary tells what was refused while a command ran.
 type runSummary struct {
 	*serving
-	plan  *sandbox.Plan
+	plan  *plan.Plan
 	names shortNames
 }
 

@@ -1,0 +1,241 @@
+package confine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/host"
+)
+
+// Spec is a command, and the root that it gets.
+type Spec struct {
+	Args, Env []string
+	Dir       string
+	// Mounts are put in an empty root, in order.
+	Mounts []Mount
+	// NoNetwork leaves the command a loopback interface of its own and no other.
+	NoNetwork bool
+	// GuardSockets has Landlock refuse the host's pathname sockets, and with them every mount. It needs [CanGuardSockets].
+	GuardSockets bool
+
+	// A stream that is nil is the null device.
+	Stdin, Stdout, Stderr *os.File
+	// JobControl makes this process stand for the command: it passes its signals on, stops when the
+	// command does, and shares the terminal. Only one sandbox in a process may have it.
+	// Without it, this process's signal handling and terminal are left alone.
+	JobControl bool
+}
+
+// Sandbox is the daemon's hold on init.
+type Sandbox struct {
+	channel *channel
+	pid     int
+	// gone is closed once init, and so every process in the sandbox, has ended.
+	gone chan struct{}
+	job  *job // nil without job control
+}
+
+// Start builds a sandbox. It returns the descriptor of a mounted FUSE connection,
+// which the caller must serve with "/" as its source before it calls Run.
+func Start(spec Spec) (box *Sandbox, device int, err error) {
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return nil, noDevice, err
+	}
+	defer null.Close()
+	streams := [3]*os.File{cmp.Or(spec.Stdin, null), cmp.Or(spec.Stdout, null), cmp.Or(spec.Stderr, null)}
+	if err := checkStreams(streams); err != nil {
+		return nil, noDevice, err
+	}
+	box = &Sandbox{gone: make(chan struct{})}
+	if err := box.startInit(spec, streams); err != nil {
+		return nil, noDevice, advise(err, readSetting)
+	}
+	what := setup{
+		Mounts: slices.Concat(spec.Mounts, console(streams)), Dir: spec.Dir,
+		NoNetwork: spec.NoNetwork, GuardSockets: spec.GuardSockets, JobControl: spec.JobControl,
+	}
+	if spec.JobControl {
+		box.job = newJob(box.channel)
+		what.OwnGroup = box.job.isAlone(streams)
+	}
+	device, err = box.build(what)
+	if err != nil {
+		box.Close()
+		return nil, noDevice, advise(err, readSetting)
+	}
+	return box, device, nil
+}
+
+func (s *Sandbox) startInit(spec Spec, streams [3]*os.File) error {
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return fmt.Errorf("cannot make a socket pair: %w", err)
+	}
+	defer unix.Close(ends[1])
+	s.channel = newChannel(ends[0])
+	started := make(chan error)
+	go func() {
+		// The kernel sends Pdeathsig when the thread that forked ends, so this one stays.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		defer close(s.gone)
+		pid, err := syscall.ForkExec("/proc/self/exe", append([]string{initName}, spec.Args...), &syscall.ProcAttr{
+			Env:   spec.Env,
+			Files: []uintptr{streams[0].Fd(), streams[1].Fd(), streams[2].Fd(), channelFD: uintptr(ends[1])},
+			Sys:   namespaces(spec.NoNetwork),
+		})
+		s.pid = pid
+		started <- err
+		if err == nil {
+			// Close collects it, so that its pid is not reused while it may still be signalled.
+			_ = unix.Waitid(unix.P_PID, pid, nil, unix.WEXITED|unix.WNOWAIT, nil)
+		}
+	}()
+	if err := <-started; err != nil {
+		_ = s.channel.socket.Close()
+		denied := errors.Is(err, os.ErrPermission) || errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EINVAL)
+		return &Error{Status: StatusFailed, Message: "cannot start in a user namespace: " + err.Error(), Denied: denied}
+	}
+	return nil
+}
+
+func namespaces(noNetwork bool) *syscall.SysProcAttr {
+	uid, gid := os.Geteuid(), os.Getegid()
+	attr := &syscall.SysProcAttr{
+		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC,
+		UidMappings: []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}},
+		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SETPCAP},
+		Pdeathsig:   unix.SIGKILL,
+	}
+	if noNetwork {
+		attr.Cloneflags |= unix.CLONE_NEWNET
+		attr.AmbientCaps = append(attr.AmbientCaps, unix.CAP_NET_ADMIN)
+	}
+	return attr
+}
+
+func (s *Sandbox) build(what setup) (device int, err error) {
+	if err := s.channel.send(what); err != nil {
+		return noDevice, errInitEnded
+	}
+	if device, err = s.channel.receiveDevice(); device != noDevice {
+		return device, nil
+	}
+	if err != nil {
+		return noDevice, errInitEnded
+	}
+	var last report
+	if err := s.channel.receive(&last); err != nil {
+		return noDevice, errInitEnded
+	}
+	return noDevice, last.Failure
+}
+
+var errInitEnded = errors.New("the sandbox's first process was killed")
+
+// Run starts the command and returns how it ended. If the command never ran, the error is a *Error.
+// If ctx ends first, every process in the sandbox is killed, and the error is the context's cause.
+func (s *Sandbox) Run(ctx context.Context) (Ending, error) {
+	if ctx.Err() != nil {
+		return Ending{}, context.Cause(ctx)
+	}
+	_ = s.channel.send(order{Start: true}) // If init has ended, its last report says why.
+	reports := make(chan report)
+	go s.readReports(ctx, reports)
+	var signals <-chan os.Signal
+	if s.job != nil {
+		signals = s.job.signals
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			_ = unix.Kill(s.pid, unix.SIGKILL)
+			return Ending{}, context.Cause(ctx)
+		case received := <-signals:
+			s.job.relay(received.(syscall.Signal))
+		case next := <-reports:
+			switch {
+			case next.Failure != nil:
+				return Ending{}, next.Failure
+			case next.Stopped == 0:
+				atTerminal := s.job != nil && s.job.terminal != noTerminal
+				return Ending{TriedNesting: next.TriedNesting, Status: next.Ended, atTerminal: atTerminal}, nil
+			case s.job != nil:
+				s.job.stopWith(next.Stopped)
+			}
+		}
+	}
+}
+
+// readReports passes on init's reports up to the last, which is a failure if init gave none.
+func (s *Sandbox) readReports(ctx context.Context, reports chan<- report) {
+	for {
+		var next report
+		if err := s.channel.receive(&next); err != nil {
+			next = report{Failure: failure(errInitEnded)}
+		}
+		select {
+		case reports <- next:
+		case <-ctx.Done():
+			return
+		}
+		if next.Stopped == 0 {
+			return
+		}
+	}
+}
+
+// Filter has init cover a native folder with its filtered view. If init cannot, it ends the command.
+// It may be called at any time, from any goroutine.
+func (s *Sandbox) Filter(folder string) error { return s.channel.send(order{Filter: folder}) }
+
+// Processes knows the sandbox's processes, by the ids that they have inside.
+func (s *Sandbox) Processes() host.Processes {
+	return host.Processes(fmt.Sprintf("/proc/%d/root/proc", s.pid))
+}
+
+// Close kills what is left in the sandbox, and returns once its mounts are gone.
+// The connection must be served until then, for the last writes to arrive.
+func (s *Sandbox) Close() {
+	if s.job != nil {
+		signal.Stop(s.job.signals) // So that Ctrl-C works if a process hangs in the kernel.
+		defer s.job.close()
+	}
+	_ = unix.Kill(s.pid, unix.SIGKILL)
+	<-s.gone
+	_, _ = unix.Wait4(s.pid, nil, 0, nil)
+	_ = s.channel.socket.Close()
+}
+
+// Ending is how a command ended.
+type Ending struct {
+	// TriedNesting says that NestingNotice applies.
+	TriedNesting bool
+	Status       syscall.WaitStatus
+
+	atTerminal bool
+}
+
+// Exit returns the status that a shell would give the command. Under job control, if Ctrl-C ended
+// the command, it ends this process in the same way and does not return: a
+// script that is waiting gives up only if its child died of the signal.
+func (e Ending) Exit() int {
+	if !e.Status.Signaled() {
+		return e.Status.ExitStatus()
+	}
+	if e.Status.Signal() == unix.SIGINT && e.atTerminal {
+		raise(unix.SIGINT)
+	}
+	return 128 + int(e.Status.Signal())
+}

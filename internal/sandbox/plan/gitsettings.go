@@ -1,0 +1,37 @@
+package plan
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/host"
+)
+
+// gitFileKeys name what git reads for every commit. Without those it would commit other files, under another name.
+var gitFileKeys = []string{"core.excludesfile", "core.attributesfile", "core.hookspath", "commit.template"}
+
+// addGitSettings adds what the user's own git configuration names in a home. One that a command could have written names nothing.
+func (s *survey) addGitSettings() {
+	var silent []string
+	read := func(path string) []byte {
+		if !answers(path) {
+			silent = append(silent, path)
+		} else if p, ok := s.find(path, wayOnly, ""); ok && !s.couldBeMade(p.path) {
+			return s.read(p.path, gitfiles.MaxConfigSize)
+		}
+		return nil
+	}
+	gitDirs := []string{s.ownGitFolder()}
+	if home, ok := s.find(s.home(), wayOnly, ""); ok && host.Holds(home.path, gitDirs[0]) {
+		gitDirs = append(gitDirs, filepath.Join(s.home(), gitDirs[0][len(home.path):]))
+	}
+	for _, setting := range gitfiles.ReadConfigs(gitfiles.UserConfigs(s.getenv), s.home(), read, gitDirs...) {
+		if !setting.Includes() && !slices.Contains(gitFileKeys, setting.Key) || slices.Contains(silent, setting.Value) {
+			continue
+		}
+		if p, ok := s.findUnasked(setting.Path("", s.home()), settings, "git's configuration names it"); ok && anyHolds(s.homes, p.path) {
+			s.add(p)
+		}
+	}
+}

@@ -1,0 +1,174 @@
+package plan
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/denyfs/denyfs/homeview"
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/internal/sandbox/confine"
+)
+
+// layOut lists the mounts of the new root.
+//
+// A place inside another gets no mount of its own. So a rename between the two
+// stays on one filesystem, and the judge alone says what is shown or writable.
+func (p *Plan) layOut(ctx context.Context, placement *homeview.Placement, table mountTable, sockets []place) error {
+	hazards, err := findHazards(placement, p.all.places, p.unguarded)
+	if err != nil {
+		return err
+	}
+	var views []string
+	for _, folder := range outermost(p.all.paths(system)) {
+		if !p.tryNative(ctx, folder, table, hazards) {
+			views = append(views, folder)
+		}
+	}
+	for _, at := range p.all.places {
+		if point := mountPoint(at); point != "" && !p.isMounted(point) {
+			views = append(views, point)
+		}
+	}
+	views = outermost(views)
+	for _, view := range views {
+		p.mounts = append(p.mounts, confine.Mount{Kind: confine.MountFiltered, Path: view})
+	}
+	for _, part := range systemParts {
+		if p.isFolder(part) && anyHolds(views, part) {
+			p.tryNative(ctx, part, table, hazards)
+		}
+	}
+	if p.isFolder(sshFolder) && !anyHolds(views, sshFolder) {
+		p.mounts = append(p.mounts, confine.Mount{Kind: confine.MountFiltered, Path: sshFolder})
+	}
+	p.mountSockets(ctx, placement, sockets)
+	p.fillIn()
+	// A folder must be there before what is mounted in it.
+	slices.SortStableFunc(p.mounts, func(a, b confine.Mount) int { return strings.Compare(a.Path, b.Path) })
+	p.chooseDir()
+	return nil
+}
+
+func (p *Plan) isFolder(path string) bool {
+	l, ok := p.all.follow(path)
+	return ok && l.isDir() && len(l.links) == 0
+}
+
+func (p *Plan) tryNative(ctx context.Context, path string, table mountTable, h *hazards) bool {
+	folder := h.inspect(path, table)
+	if why := h.in(ctx, folder); why != "" {
+		p.filtered[path] = why
+		return false
+	}
+	p.native = append(p.native, folder)
+	p.mounts = append(p.mounts, confine.Mount{Kind: confine.MountNative, Path: path})
+	return true
+}
+
+// outermost drops each path that another holds.
+func outermost(paths []string) (outer []string) {
+	slices.Sort(paths)
+	for _, path := range paths {
+		if !anyHolds(outer, path) {
+			outer = append(outer, path)
+		}
+	}
+	return outer
+}
+
+// mountPoint returns where the connection must be mounted for a place to show, or "" if nowhere.
+// A file is shown through its folder where it can be, so that it can be replaced or made.
+func mountPoint(p place) string {
+	needsView := p.access.shown && p.access != socket || p.access == closed
+	if !needsView || !p.exists() && !p.access.writable {
+		return ""
+	}
+	if p.isDir() {
+		return p.path
+	}
+	folder := p.found
+	if p.exists() {
+		folder = filepath.Dir(p.path)
+	}
+	switch {
+	case !isMachinery(folder) && !slices.Contains(privateFolders, folder):
+		return folder
+	case p.exists():
+		return p.path
+	default:
+		return ""
+	}
+}
+
+// isMounted reports whether a path of the new root comes from the host, natively or filtered.
+func (p *Plan) isMounted(path string) bool {
+	return slices.ContainsFunc(p.mounts, func(m confine.Mount) bool {
+		return (m.Kind == confine.MountNative || m.Kind == confine.MountFiltered) && host.Holds(m.Path, path)
+	})
+}
+
+// fillIn adds what the root needs besides the places.
+func (p *Plan) fillIn() {
+	own := append(slices.Clone(machinery), confine.Mount{Kind: confine.MountKept, Path: tmpFolder}) // The first mount for a path wins.
+	for _, folder := range privateFolders {
+		own = append(own, confine.Mount{Kind: confine.MountPrivate, Path: folder})
+	}
+	for _, at := range p.all.places {
+		for _, l := range at.links {
+			if !isMachinery(l.path) {
+				own = append(own, confine.Mount{Kind: confine.MountLink, Path: l.path, From: l.target})
+			}
+		}
+	}
+	if os.Geteuid() == 0 {
+		for _, control := range kernelControls {
+			own = append(own, confine.Mount{Kind: confine.MountSealed, Path: control})
+		}
+	}
+	for _, m := range own {
+		p.addIfFree(m)
+	}
+	p.addScratch()
+}
+
+func (p *Plan) addIfFree(m confine.Mount) {
+	if !p.isMounted(m.Path) && !slices.ContainsFunc(p.mounts, func(other confine.Mount) bool { return other.Path == m.Path }) {
+		p.mounts = append(p.mounts, m)
+	}
+}
+
+// addScratch makes the folders that TMPDIR and XDG_RUNTIME_DIR name. A TMPDIR that would not keep its files becomes /tmp.
+func (p *Plan) addScratch() {
+	for _, variable := range []string{"TMPDIR", "XDG_RUNTIME_DIR"} {
+		path := filepath.Clean(p.all.getenv(variable))
+		crossesLink := slices.ContainsFunc(p.mounts, func(m confine.Mount) bool { return m.Kind == confine.MountLink && host.Holds(m.Path, path) })
+		switch {
+		case !filepath.IsAbs(path) || isMachinery(path) || crossesLink:
+		case variable == "TMPDIR" && p.isMounted(path):
+			if !p.Scope(path).Writable { // It lies in the home, for one, and is not shown.
+				p.setenv(variable, tmpFolder)
+			}
+		case variable == "TMPDIR" && !host.Holds(tmpFolder, path):
+			p.setenv(variable, tmpFolder)
+		case anyHolds(privateFolders, path):
+			p.addIfFree(confine.Mount{Kind: confine.MountFolder, Path: path})
+		}
+	}
+}
+
+// chooseDir falls back on the project root where the working directory is not in the view.
+func (p *Plan) chooseDir() {
+	if scope := p.Scope(p.dir); scope.Shown || scope.Passage {
+		return
+	}
+	p.Notices = append(p.Notices, "The working directory is not in the view, so the command starts in the project root.")
+	p.dir = p.request.Project
+	p.setenv("PWD", p.dir)
+}
+
+func (p *Plan) setenv(name, value string) {
+	p.env = append(slices.DeleteFunc(p.env, func(variable string) bool { return strings.HasPrefix(variable, name+"=") }), name+"="+value)
+}

@@ -1,0 +1,114 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/homeview"
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// nativeFolder is a system folder that is mounted straight from the host, for speed.
+type nativeFolder struct {
+	path  string
+	twins []string
+	// open is a mount in it, or the folder itself, where the person can make a socket that Landlock would not guard, or "".
+	open string
+}
+
+// hazards are what would make a native mount a way round the view.
+type hazards struct {
+	placement *homeview.Placement
+	places    []place
+	// unguarded says that Landlock does not keep the command from the host's sockets.
+	// A read-only mount does not either, but through FUSE they do not connect.
+	unguarded bool
+	sockets   []string
+}
+
+func findHazards(placement *homeview.Placement, places []place, unguarded bool) (*hazards, error) {
+	h := &hazards{placement: placement, places: places, unguarded: unguarded}
+	if !unguarded {
+		return h, nil
+	}
+	table, err := os.ReadFile("/proc/net/unix")
+	if err != nil {
+		return nil, fmt.Errorf("cannot list the host's sockets: %w", err)
+	}
+	folders := resolver{}
+	for _, path := range parseSockets(string(table)) {
+		if l, ok := folders.follow(filepath.Dir(path)); ok {
+			h.sockets = append(h.sockets, filepath.Join(l.path, filepath.Base(path)))
+		}
+	}
+	return h, nil
+}
+
+// parseSockets returns the absolute paths in the text of /proc/net/unix.
+func parseSockets(table string) []string {
+	var paths []string
+	for line := range strings.Lines(table) {
+		// The path comes last, and may hold spaces. An abstract name starts with @.
+		numbers, path, found := strings.Cut(strings.TrimSuffix(line, "\n"), " /")
+		if found && !strings.Contains(numbers, "@") {
+			paths = append(paths, filepath.Clean("/"+path))
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// kernelFolder holds only the kernel's own filesystems, which have no sockets.
+const kernelFolder = "/sys"
+
+func (h *hazards) inspect(path string, table mountTable) nativeFolder {
+	folder := nativeFolder{path: path, twins: table.twinsBelow(path)}
+	if !h.unguarded {
+		return folder
+	}
+	tops := append(table.pointsBelow(path), path)
+	if i := slices.IndexFunc(tops, isOpen); i >= 0 {
+		folder.open = tops[i]
+	}
+	return folder
+}
+
+// isOpen goes by a folder's owner and mode, since access(2) tells root that it can write anywhere.
+func isOpen(folder string) bool {
+	var stat unix.Stat_t
+	if host.Holds(kernelFolder, folder) || unix.Stat(folder+"/", &stat) != nil {
+		return false
+	}
+	return stat.Mode&unix.S_IWOTH != 0 || stat.Uid != 0 && int(stat.Uid) == os.Geteuid()
+}
+
+// in says why a folder must be filtered, or returns "" if it can be native.
+func (h *hazards) in(ctx context.Context, folder nativeFolder) string {
+	for _, p := range h.places {
+		needsJudge := p.access == closed || p.access.writable || p.access == readDirectory
+		if needsJudge && (host.Holds(folder.path, p.path) || p.access != closed && host.Holds(p.path, folder.path)) {
+			return "it overlaps " + p.path
+		}
+	}
+	if folder.open != "" {
+		return "a socket could be made in " + folder.open
+	}
+	for _, path := range append([]string{folder.path}, folder.twins...) {
+		switch {
+		case h.placement.Find(ctx, path).AnchoredBelow(tables.Read):
+			return "a row can match in " + path
+		case holdsAny(path, h.sockets):
+			return "a socket lies in " + path
+		case h.unguarded && path != folder.path && unix.Access(path+"/", unix.W_OK) == nil:
+			return "a socket could be made in " + path
+		}
+	}
+	return ""
+}

@@ -1,0 +1,204 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/moby/sys/mountinfo"
+
+	"github.com/denyfs/denyfs/homeview"
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/internal/sandbox/confine"
+	"github.com/denyfs/denyfs/judge"
+)
+
+// Request is what a person asked of run.
+type Request struct {
+	Args []string
+	Env  []string
+	// Project and Dir are the project root and the working directory, both canonical.
+	Project, Dir string
+	// ProjectNamed says that the person named the project root, which may then hold a home.
+	ProjectNamed bool
+	// StateDir and RuntimeDir are denyfs's own folders.
+	StateDir, RuntimeDir string
+	// Sockets are the absolute paths of the host's sockets that the command may reach.
+	Sockets []string
+	// NoNetwork leaves the command a loopback interface of its own and no other.
+	NoNetwork bool
+	// Nested lets the command mount in namespaces of its own, which Landlock's
+	// guard on pathname sockets would forbid.
+	Nested bool
+	// DryRun says that the plan will not be run, so later runs need not know of it.
+	DryRun bool
+}
+
+// Plan is what a command will see.
+type Plan struct {
+	// Notices tell of what was asked for and is left out. Their names are escaped.
+	Notices []string
+
+	request   Request
+	placement *homeview.Placement // the one that the plan was made for
+	// listed has the places that do not depend on the rules, and all has those too that do.
+	listed, all *survey
+	scope       atomic.Pointer[node]
+	unguarded   bool
+
+	mounts []confine.Mount
+	native []nativeFolder
+	// filtered says why, for each system folder that is not native.
+	filtered map[string]string
+	dir      string
+	env      []string
+}
+
+// New finds the places that a request shows. It looks at no more than the ways to them.
+func New(ctx context.Context, request Request, placement *homeview.Placement) (*Plan, error) {
+	table, err := mountinfo.GetMounts(nil)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the mount table; mount /proc: %w", err)
+	}
+	if err := checkProject(request, placement.Homes(), table); err != nil {
+		return nil, err
+	}
+	p := &Plan{
+		request: request, placement: placement, listed: surveyListed(request, placement.Homes(), table),
+		unguarded: request.Nested || !confine.CanGuardSockets(),
+		filtered:  map[string]string{}, dir: request.Dir, env: slices.Clone(request.Env),
+	}
+	if err := p.allow(placement); err != nil {
+		return nil, err
+	}
+	p.Notices = append(p.all.doubtProjectRoot(request), p.all.notices...)
+	sockets, err := p.findSockets()
+	if err != nil {
+		return nil, err
+	}
+	if err := p.layOut(ctx, placement, table, sockets); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func checkProject(request Request, homes []string, table mountTable) error {
+	if isMachinery(request.Project) {
+		return errors.New(request.Project + " cannot be the project root: run from a project's folder, or name one with --workspace")
+	}
+	for _, home := range homes {
+		twins, _ := table.twins(home)
+		if !request.ProjectNamed && holdsAny(request.Project, append(twins, home)) {
+			return fmt.Errorf("the project root %s is or holds the home %s, so all of it would be writable\n"+
+				"run from a project's folder, or name this one with --workspace if you mean it", request.Project, home)
+		}
+	}
+	return nil
+}
+
+// surveyListed takes the writable places first, since they decide which links can be trusted.
+func surveyListed(request Request, homes []string, table mountTable) *survey {
+	s := &survey{resolver: resolver{}, project: request.Project, stateDir: request.StateDir, homes: homes, env: request.Env}
+	s.addCanonical(s.project, writable, "the project root")
+	s.addTable(caches...)
+	for _, agent := range Agents {
+		for _, state := range s.findListed(agent.state()) {
+			if agent.isRunBy(request.Args) {
+				s.add(state)
+			} else {
+				s.taint(state)
+			}
+		}
+	}
+	s.keepProjectRoot(request)
+	s.main = s.mainTree() // Before the common git folder is writable, and so no longer trusted.
+	s.addGitFolders()
+	s.addSystem()
+	s.closeHomes(table)
+	s.addTable(homeEntries...)
+	s.addOtherWorktrees()
+	s.addGitSettings()
+	s.addToolchains()
+	if pwd, ok := s.find(s.getenv("PWD"), wayOnly, ""); ok && pwd.path == request.Dir {
+		s.add(pwd)
+	}
+	return s
+}
+
+func (s *survey) addSystem() {
+	for _, row := range systemFolders {
+		for path := range strings.FieldsSeq(row.paths) {
+			if p, ok := s.find(path, system, row.reason); ok && p.isDir() && !host.Holds(neverSystem, p.path) && !isMachinery(p.path) {
+				s.add(p)
+			}
+		}
+	}
+	if p, ok := s.findUnasked(resolverFile, toolchain, resolverFile+" leads here"); ok && len(p.links) > 0 && !p.isDir() {
+		s.add(p)
+	}
+}
+
+// closeHomes keeps the homes, and other paths to them or to the project, from showing as parts of a system folder.
+func (s *survey) closeHomes(table mountTable) {
+	folders := s.paths(system)
+	if home, ok := s.find(s.home(), closed, "the home: only what is listed in it is shown"); ok && home.isDir() {
+		if isMachinery(home.path) || holdsAny(home.path, folders) || slices.Contains(privateFolders, home.path) {
+			home.access = wayOnly
+		}
+		s.add(home)
+	}
+	others := slices.Clone(s.homes)
+	for _, home := range s.homes {
+		whole, _ := table.twins(home)
+		others = append(others, whole...)
+	}
+	whole, parts := table.twins(s.project)
+	for _, path := range slices.Concat(others, whole, parts) {
+		// Accounts of daemons have homes such as /usr/sbin.
+		if anyHolds(folders, path) && !holdsAny(path, folders) && !slices.Contains(s.paths(closed), path) {
+			s.addCanonical(path, closed, "another path to a home or to the project")
+		}
+	}
+}
+
+// paths returns where the places with an access lead.
+func (s *survey) paths(a *access) []string {
+	var paths []string
+	for _, p := range s.places {
+		if p.access == a {
+			paths = append(paths, p.path)
+		}
+	}
+	return paths
+}
+
+// allow puts in force the places that the allow rows of a placement name, or none of them if it fails.
+func (p *Plan) allow(placement *homeview.Placement) (err error) {
+	next := p.listed.clone()
+	if p.all != nil {
+		next.tainted = p.all.tainted // A row that is gone has still let the command make links.
+	}
+	next.addAllowances(placement.Allowances())
+	if !p.request.DryRun {
+		if err = next.recordGrants(); err != nil {
+			next.places = slices.Clone(p.listed.places)
+		}
+	}
+	p.all = next
+	p.scope.Store(newScope(next.places))
+	return err
+}
+
+// Scope says how much of a clean absolute path the command may see. It is safe for concurrent use.
+func (p *Plan) Scope(path string) judge.Scope { return p.scope.Load().scope(path) }
+
+// Spec returns what to confine. The caller adds the streams, and job control if it wants that. Call [Plan.TakeTmp] first.
+func (p *Plan) Spec() confine.Spec {
+	return confine.Spec{
+		Args: p.request.Args, Env: p.env, Dir: p.dir, Mounts: p.mounts,
+		NoNetwork: p.request.NoNetwork, GuardSockets: !p.unguarded,
+	}
+}
