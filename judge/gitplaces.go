@@ -9,13 +9,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
 // FindGitPlaces is the [rulesrc.GitFinder] that goes with a Judge. It looks at the repository that holds root,
 // and leaves out a file that git could not read either. It may hang if the disk does.
-func FindGitPlaces(root, mountpoint string, global bool) []tables.GitPlace {
-	s := gitSurvey{root: root, mountpoint: mountpoint, top: root}
+func FindGitPlaces(root, mountpoint string, env []string, global bool) []tables.GitPlace {
+	s := gitSurvey{root: root, mountpoint: mountpoint, top: root, env: env}
 	own := s.gitFolder()
 	common, settings := s.settings(own, global)
 	if common != "" && !gitfiles.InDotGit(common) {
@@ -26,7 +27,7 @@ func FindGitPlaces(root, mountpoint string, global bool) []tables.GitPlace {
 		switch {
 		case setting.Value == "", setting.Value == os.DevNull:
 		case setting.Key == "core.hookspath":
-			s.addHooks(setting.Path(s.top, os.Getenv("HOME")))
+			s.addHooks(setting.Path(s.top, s.env.Get("HOME")))
 		case setting.Includes():
 			s.add(tables.GitConfig, setting.Value)
 		}
@@ -40,6 +41,7 @@ func FindGitPlaces(root, mountpoint string, global bool) []tables.GitPlace {
 type gitSurvey struct {
 	root, mountpoint string
 	top              string // of the work tree
+	env              host.Env
 	places           []tables.GitPlace
 }
 
@@ -99,13 +101,13 @@ func (s *gitSurvey) gitFolder() string {
 func (s *gitSurvey) settings(own string, global bool) (common string, _ []gitfiles.Setting) {
 	var files []string
 	if global {
-		files = gitfiles.UserConfigs(os.Getenv)
+		files = gitfiles.UserConfigs(s.env.Get)
 	}
 	if own != "" {
 		common = cmp.Or(s.pointer(join(own, "commondir"), gitfiles.ParseCommonDir), own)
 		files = append(files, join(common, "config"), join(own, "config.worktree"))
 	}
-	return common, gitfiles.ReadConfigs(files, os.Getenv("HOME"), func(path string) []byte { return s.read(path, gitfiles.MaxConfigSize) })
+	return common, gitfiles.ReadConfigs(files, s.env.Get("HOME"), func(path string) []byte { return s.read(path, gitfiles.MaxConfigSize) })
 }
 
 func (s *gitSurvey) addHooks(folder string) {

@@ -18,6 +18,8 @@ type Config struct {
 	Root string
 	// Mountpoint, if set, is where this process shows Root, in any spelling. A mount sets it. See [homeview.Config].
 	Mountpoint string
+	// Env names the home and the user's own files, as os.Environ does. Nil means this process's.
+	Env []string
 
 	// Deny, Ask and Allow are rules as a flag takes them: a bare pattern means Read(pattern).
 	Deny, Ask, Allow []string

@@ -2,12 +2,11 @@ package rulesrc
 
 import (
 	"cmp"
-	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -44,28 +43,19 @@ type machine struct {
 	etc, home, configHome, claudeHome string
 }
 
-func thisMachine() machine {
-	h := machine{etc: "/etc", home: os.Getenv("HOME"), configHome: os.Getenv("XDG_CONFIG_HOME")}
-	if !filepath.IsAbs(h.home) {
-		// A mount from fstab has no $HOME, and its user's rules still hold.
-		h.home = ""
-		if account, err := user.Current(); err == nil && filepath.IsAbs(account.HomeDir) {
-			h.home = account.HomeDir
-		}
+func machineOf(env host.Env) machine {
+	m := machine{etc: "/etc", home: env.Home()}
+	m.configHome = cmp.Or(env.Folder("XDG_CONFIG_HOME"), within(m.home, ".config"))
+	if folder := env.Get("CLAUDE_CONFIG_DIR"); folder != "" {
+		m.claudeHome, _ = filepath.Abs(folder)
 	}
-	if !filepath.IsAbs(h.configHome) {
-		h.configHome = within(h.home, ".config")
-	}
-	if folder := os.Getenv("CLAUDE_CONFIG_DIR"); folder != "" {
-		h.claudeHome, _ = filepath.Abs(folder)
-	}
-	return h
+	return m
 }
 
-func (h machine) userFile() string { return within(h.configHome, "denyfs/rules.json") }
+func (m machine) userFile() string { return within(m.configHome, "denyfs/rules.json") }
 
-func (h machine) claudeFolders() []string {
-	return distinct(within(h.home, claudeFolder), h.claudeHome)
+func (m machine) claudeFolders() []string {
+	return distinct(within(m.home, claudeFolder), m.claudeHome)
 }
 
 // within joins a folder and a name, unless the folder is unknown.

@@ -15,6 +15,7 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/tailscale/hujson"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -31,9 +32,9 @@ type Change struct {
 	Rule   string
 }
 
-// UserEditor returns an Editor of the user's own rule file.
-func UserEditor() (*Editor, error) {
-	path := thisMachine().userFile()
+// UserEditor returns an Editor of the user's own rule file, in an environment. A nil one means this process's.
+func UserEditor(env []string) (*Editor, error) {
+	path := machineOf(host.Env(env).OrOwn()).userFile()
 	if path == "" {
 		return nil, errors.New("there is no home to keep a rule file in: set HOME or XDG_CONFIG_HOME")
 	}

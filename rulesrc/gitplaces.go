@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -19,9 +20,9 @@ const (
 )
 
 // GitFinder returns the places from which git takes hooks and configuration for a project, by their absolute paths.
-// It is given the canonical root and the mount point, and reads the user's own configuration only if global is set.
+// It is given the canonical root, the mount point and the environment, and reads the user's own configuration only if global is set.
 // [github.com/denyfs/denyfs/judge.FindGitPlaces] is one.
-type GitFinder func(root, mountpoint string, global bool) []tables.GitPlace
+type GitFinder func(root, mountpoint string, env []string, global bool) []tables.GitPlace
 
 // gitStore has every place that has been found so far. It forgets none, or making
 // git's configuration unreadable for a moment would lift their rows.
@@ -44,18 +45,11 @@ func (f *finder) addGitPlaces(c *Config) {
 	}
 	root := f.project.canonical
 	store := &gitStore{name: within(root, ".git/config"), readUsers: func() {}}
-	store.find = func(global bool) []tables.GitPlace { return c.GitPlaces(root, c.Mountpoint, global) }
+	store.find = func(global bool) []tables.GitPlace { return c.GitPlaces(root, c.Mountpoint, c.Env, global) }
 	if !c.NoDiscover {
 		store.readUsers = sync.OnceFunc(func() {
-			done := make(chan struct{})
-			go func() {
-				defer close(done)
-				store.add(store.find(true))
-			}()
-			select {
-			case <-done:
-			case <-time.After(userGitPatience):
-			}
+			reading := host.Start(func() ([]byte, error) { return store.add(store.find(true)), nil })
+			_, _ = reading.Wait(context.Background(), userGitPatience) // A late answer still adds its places.
 		})
 	}
 	f.sources = append(f.sources, &source{store: store, partition: ProjectPartition, parse: parseGitPlaces, optional: true})

@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/denyfs/denyfs/homeview"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -57,21 +57,22 @@ type placer interface {
 
 // Open reads every source once and compiles the rows. There is nothing to fall back on yet,
 // so a source that cannot be read is an error, which names its file and line.
-// The homes and the user's files are those of this process's environment.
 func Open(ctx context.Context, config Config) (*Rules, error) {
+	env := host.Env(config.Env).OrOwn()
+	config.Env = env
 	root, err := findProject(config.Root)
 	if err != nil {
 		return nil, err
 	}
-	folders, err := homeview.ConfigFolders(config.ConfigDirs, os.Getenv)
+	folders, err := homeview.ConfigFolders(config.ConfigDirs, env.Get)
 	if err != nil {
 		return nil, err
 	}
 	if config.Mountpoint, err = homeview.Canonical(config.Mountpoint); err != nil {
 		return nil, fmt.Errorf("the mount point cannot be used: %w", err)
 	}
-	homes := homeview.Config{Project: root.canonical, Source: root.canonical, Mountpoint: config.Mountpoint, Home: os.Getenv("HOME"), ConfigFolders: folders}
-	r, err := open(ctx, &config, finder{machine: thisMachine(), project: root}, homeview.NewPlacer(homes))
+	homes := homeview.Config{Project: root.canonical, Source: root.canonical, Mountpoint: config.Mountpoint, Home: env.Get("HOME"), ConfigFolders: folders}
+	r, err := open(ctx, &config, finder{machine: machineOf(env), project: root}, homeview.NewPlacer(homes))
 	if err != nil {
 		return nil, err
 	}

@@ -89,7 +89,7 @@ func (f *editFlags) changes() []rulesrc.Change {
 // editor refuses an empty session name, which must not put a session's row in every project.
 func (f *editFlags) editor(ofSession bool) (*rulesrc.Editor, error) {
 	if !ofSession {
-		return rulesrc.UserEditor()
+		return rulesrc.UserEditor(nil)
 	}
 	state, err := dirs.State()
 	if err != nil {

@@ -50,14 +50,14 @@ func failure(format string, args ...any) Decision {
 
 // Run asks program about a write to path. The program is an absolute path, and
 // is started in the project root with no shell and no arguments. It and its
-// process group are gone when Run returns.
-func Run(ctx context.Context, program, root, path string) Decision {
+// process group are gone when Run returns. A nil env means this process's.
+func Run(ctx context.Context, env []string, program, root, path string) Decision {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	var stdout, stderr boundedBuffer
 	cmd := exec.CommandContext(ctx, program)
-	cmd.Dir = root
-	cmd.Env = append(cmd.Environ(), "CLAUDE_PROJECT_DIR="+root)
+	cmd.Dir, cmd.Env = root, env
+	cmd.Env = append(cmd.Environ(), "PWD="+root, "CLAUDE_PROJECT_DIR="+root)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(request(root, path)), &stdout, &stderr
 	// A session of its own is also a process group, and has no terminal to read from.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

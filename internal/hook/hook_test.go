@@ -48,7 +48,7 @@ func TestDecisions(t *testing.T) {
 		"yes '' | head -c 1000000":   {Failed: true, Reason: "more than 64 KiB"},
 	} {
 		program, root := script(t, body)
-		got := Run(t.Context(), program, root, "/p/f")
+		got := Run(t.Context(), nil, program, root, "/p/f")
 		if got.Verdict != want.Verdict || got.Failed != want.Failed || !strings.Contains(got.Reason, want.Reason) || len(got.Reason) > 2*maxReason {
 			t.Errorf("%s: got %+v, want %+v", body, got, want)
 		}
@@ -57,7 +57,7 @@ func TestDecisions(t *testing.T) {
 
 func TestMissingProgramRefuses(t *testing.T) {
 	root := t.TempDir()
-	if got := Run(t.Context(), root+"/none", root, "/p/f"); got.Verdict != Deny || !got.Failed {
+	if got := Run(t.Context(), nil, root+"/none", root, "/p/f"); got.Verdict != Deny || !got.Failed {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -65,7 +65,7 @@ func TestMissingProgramRefuses(t *testing.T) {
 func TestRequest(t *testing.T) {
 	program, root := script(t, `[ $# = 0 ] && [ "$CLAUDE_PROJECT_DIR" -ef . ] && cat > request`)
 	path := "/p/$(touch x) \"<a>\"\n"
-	if got := Run(t.Context(), program, root, path); got.Verdict != Allow {
+	if got := Run(t.Context(), nil, program, root, path); got.Verdict != Allow {
 		t.Fatalf("got %+v", got)
 	}
 	data, _ := os.ReadFile(filepath.Join(root, "request"))
@@ -96,7 +96,7 @@ func TestNoChildOutlivesTheHook(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		decided := make(chan Decision, 1)
-		go func() { decided <- Run(ctx, program, root, "/p/f") }()
+		go func() { decided <- Run(ctx, nil, program, root, "/p/f") }()
 		var pid []byte
 		eventually(t, "the child's start", func() bool {
 			pid, _ = os.ReadFile(filepath.Join(root, "pid"))
@@ -119,7 +119,7 @@ func TestSilenceRefuses(t *testing.T) {
 	program, root := script(t, "sleep 600")
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
-	if got := Run(ctx, program, root, "/p/f"); got.Verdict != Deny || !got.Failed {
+	if got := Run(ctx, nil, program, root, "/p/f"); got.Verdict != Deny || !got.Failed {
 		t.Errorf("got %+v", got)
 	}
 }
