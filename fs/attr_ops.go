@@ -6,6 +6,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -30,7 +31,7 @@ func (f *filesystem) SetAttr(cancel <-chan struct{}, in *fuse.SetAttrIn, out *fu
 		return status
 	}
 	defer p.close()
-	if err := f.applyAttrs(in, p.at.fd, &p.at.info); err != nil {
+	if err := p.done(f.applyAttrs(in, p.at.fd, &p.at.info)); err != nil {
 		return statusOf(err)
 	}
 	if p.at.info.IsDir() && in.Valid&fuse.FATTR_MODE != 0 && p.at.info.Mode&0o500 != 0o500 {
@@ -93,8 +94,8 @@ func (f *filesystem) applyAttrs(in *fuse.SetAttrIn, fd int, i *info) (err error)
 		}
 		return unix.Fchownat(fd, "", int(int32(uid)), int(int32(gid)), unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW)
 	})
-	step(fuse.FATTR_MODE, func() error { return unix.Chmod(procPath(fd), in.Mode&0o7777) })
-	step(fuse.FATTR_SIZE, func() error { return unix.Truncate(procPath(fd), int64(in.Size)) })
+	step(fuse.FATTR_MODE, func() error { return unix.Chmod(host.ProcPath(fd), in.Mode&0o7777) })
+	step(fuse.FATTR_SIZE, func() error { return unix.Truncate(host.ProcPath(fd), int64(in.Size)) })
 	step(timeFields, func() error {
 		times := []unix.Timespec{
 			timeToSet(in.Valid, fuse.FATTR_ATIME, fuse.FATTR_ATIME_NOW, in.Atime, in.Atimensec),
@@ -105,7 +106,7 @@ func (f *filesystem) applyAttrs(in *fuse.SetAttrIn, fd int, i *info) (err error)
 	if err != nil {
 		return err
 	}
-	return i.stat(fd, "", 0)
+	return i.Read(fd, "", 0)
 }
 
 func timeToSet(valid, field, now uint32, sec uint64, nsec uint32) unix.Timespec {

@@ -39,7 +39,7 @@ func (p *pass) gitActsOnAbsence(dir *node, name string) bool {
 // shelfLife is how long the answer about name in dir may be cached. The node table is locked.
 func (p *pass) shelfLife(dir *node, name string, ruling *tables.Ruling) time.Duration {
 	switch {
-	case ruling.Fleeting, ruling.StandIn, readUnderLock(dir, name):
+	case ruling.Fleeting, ruling.Substitute != nil, readUnderLock(dir, name):
 		return 0
 	case p.epoch != p.fs.watcher.epoch.Load(): // the notice of a change may have passed this answer by
 		return 0
@@ -54,16 +54,16 @@ func (n *node) watched() bool { return n.watch != 0 || n.owed }
 // wantsWatch reports whether n can change with no event in its folder, and has no watch of its own:
 // a folder changes with its entries, and a hard link through its other names.
 func (n *node) wantsWatch() bool {
-	return !n.watched() && (n.folder != nil || n.told.links > 1) && !n.standIn() && n.volume.local.Load()
+	return !n.watched() && (n.folder != nil || n.told.links > 1) && !n.madeUp() && n.volume.local.Load()
 }
 
 // tell records the attributes that the kernel is about to get, and returns how long it may keep them.
 func (t *nodeTable) tell(n *node, i *info, limit time.Duration) time.Duration {
 	n.told, n.expired = i.stamp(), false
 	switch {
-	case n.standIn() || !n.attached():
+	case n.madeUp() || !n.attached():
 		return 0
-	case !n.volume.local.Load(), n.wantsWatch():
+	case !n.volume.local.Load(), n.wantsWatch(), n.store != "":
 		limit = min(limit, brief)
 	}
 	if limit == brief {
@@ -81,15 +81,14 @@ func (f *filesystem) keepPagesBriefly(n *node) {
 // introduce gives the kernel the node for what was found at a name. The node table is locked.
 func (p *pass) introduce(at *place, ruling *tables.Ruling, out *fuse.EntryOut) *node {
 	t, k := p.fs.nodes, at.info.key()
-	if ruling.StandIn {
-		k = key{kind: ruling.Stat.Mode & unix.S_IFMT}
-	} else if old := at.node.folder.children[at.name]; old != nil && k.kind == unix.S_IFLNK && old.told != at.info.stamp() {
+	if old := at.node.folder.children[at.name]; old != nil && k.kind == unix.S_IFLNK && old.told != at.info.stamp() {
 		// A new symlink often gets the inode number of the one before, whose text the kernel has cached.
 		t.detach(at.node, at.name)
 	}
-	n := t.child(at.node, at.name, k, &at.info)
+	n := t.child(at.node, at.name, &at.info)
+	n.store = at.store
 	life := p.shelfLife(at.node, at.name, ruling)
-	if !ruling.StandIn && !n.volume.local.Load() {
+	if !n.volume.local.Load() || at.store != "" { // No event in this folder tells of a store.
 		life = min(life, brief)
 	}
 	out.NodeId, out.Attr = n.id, p.fs.present(&at.info, ruling)
@@ -116,7 +115,7 @@ func (p *pass) absence(out *fuse.EntryOut) fuse.Status {
 		dir.folder.gitLooked = true
 		p.fs.notifier.enqueue(notice{id: dir.id, name: ".git"})
 	}
-	if life == lasting && t.absent < maxAbsent {
+	if life == lasting && p.at.store == "" && t.absent < maxAbsent {
 		if dir.folder.absent == nil {
 			dir.folder.absent = map[string]bool{}
 		}

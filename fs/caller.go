@@ -3,6 +3,8 @@ package fs
 import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 // asCaller runs a call that makes a file, so that the file has the caller's owner and umask from its first moment.
@@ -65,5 +67,5 @@ func (f *filesystem) dropPrivileges(fd int) error {
 	if mode == now.Mode || mode&unix.S_IFMT != unix.S_IFREG {
 		return nil
 	}
-	return unix.Chmod(procPath(fd), mode&^unix.S_IFMT)
+	return unix.Chmod(host.ProcPath(fd), mode&^unix.S_IFMT)
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 // A claim gives the mount a database to itself, by holding on the source all the bytes that its connections lock.
@@ -39,7 +41,7 @@ func (file *lockedFile) claimFor(owner uint64, lock unix.Flock_t, bytes byteRang
 	o := file.owners[owner]
 	_ = o.set(unix.Flock_t{Type: unix.F_UNLCK, Start: lock.Start, Len: lock.Len})
 	// Even a reader writes to the shared memory. This descriptor is for the lock alone.
-	source, err := reopen(o.fd, unix.O_RDWR)
+	source, err := host.Reopen(o.fd, unix.O_RDWR)
 	if errors.Is(err, unix.EACCES) || errors.Is(err, unix.EROFS) {
 		return o.set(lock) // nothing in the mount can write this database
 	}
@@ -78,7 +80,7 @@ func (c *claim) set(owner uint64, lock unix.Flock_t) error {
 	fd, known := c.owners[owner]
 	if !known {
 		var err error
-		if fd, err = reopen(c.arena, unix.O_RDWR); err != nil {
+		if fd, err = host.Reopen(c.arena, unix.O_RDWR); err != nil {
 			return err
 		}
 		c.owners[owner] = fd

@@ -2,11 +2,13 @@ package fs
 
 import (
 	"errors"
+	"io"
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -17,6 +19,13 @@ func (f *filesystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buf []byte) (fuse.
 	h := f.nodes.handle(in.Fh)
 	if h == nil {
 		return nil, fuse.EBADF
+	}
+	if h.content != nil {
+		n, err := h.content.ReadAt(buf, int64(in.Offset))
+		if errors.Is(err, io.EOF) {
+			err = nil
+		}
+		return fuse.ReadResultData(buf[:n]), statusOf(err)
 	}
 	return fuse.ReadResultFd(uintptr(h.fd), int64(in.Offset), len(buf)), fuse.OK
 }
@@ -38,7 +47,7 @@ func (f *filesystem) Write(cancel <-chan struct{}, in *fuse.WriteIn, data []byte
 				return err
 			}
 		}
-		return uninterrupted(func() error {
+		return host.Uninterrupted(func() error {
 			written, err = unix.Pwritev2(h.fd, [][]byte{data}, e.offset, flags)
 			return err
 		})
@@ -79,7 +88,7 @@ func (f *filesystem) change(cancel <-chan struct{}, who *fuse.InHeader, h *handl
 // outcome describes the file fd as e would leave it.
 func (e edit) outcome(fd int) (tables.Operation, error) {
 	op := tables.Operation{Op: tables.OpWrite}
-	reader, err := reopen(fd, unix.O_RDONLY)
+	reader, err := host.Reopen(fd, unix.O_RDONLY)
 	if errors.Is(err, unix.EACCES) {
 		op.Size = tables.MaxScreened + 1 // as for any content that cannot be shown
 		return op, nil
@@ -112,6 +121,8 @@ func (f *filesystem) Fsync(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
 	switch {
 	case h == nil:
 		return fuse.EBADF
+	case h.content != nil:
+		return fuse.OK
 	case in.FsyncFlags&dataOnly != 0:
 		return statusOf(unix.Fdatasync(h.fd))
 	}
@@ -135,6 +146,15 @@ func (f *filesystem) Lseek(_ <-chan struct{}, in *fuse.LseekIn, out *fuse.LseekO
 	if h == nil {
 		return fuse.EBADF
 	}
+	if h.content != nil { // It is all data.
+		if int64(in.Offset) >= h.size {
+			return fuse.Status(unix.ENXIO)
+		}
+		if out.Offset = in.Offset; in.Whence == unix.SEEK_HOLE {
+			out.Offset = uint64(h.size)
+		}
+		return fuse.OK
+	}
 	offset, err := unix.Seek(h.fd, int64(in.Offset), int(in.Whence))
 	out.Offset = uint64(offset)
 	return statusOf(err)
@@ -147,7 +167,7 @@ func (f *filesystem) CopyFileRange(_ <-chan struct{}, in *fuse.CopyFileRangeIn) 
 	switch {
 	case from == nil, to == nil:
 		return 0, fuse.EBADF
-	case to.screened:
+	case to.screened, from.content != nil:
 		return 0, fuse.ENOTSUP
 	}
 	offsetIn, offsetOut := int64(in.OffIn), int64(in.OffOut)

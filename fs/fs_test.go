@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -37,7 +38,7 @@ func TestBeneathFollowsNoLinkAndStaysInside(t *testing.T) {
 	must(t, os.Mkdir(dir+"/real", 0o755), os.WriteFile(dir+"/real/f", nil, 0o644),
 		os.Symlink("real", dir+"/folder"), os.Symlink("real/f", dir+"/file"))
 	for path, want := range map[string]error{"real/f": nil, "folder/f": unix.ELOOP, "file": unix.ELOOP, "..": unix.EXDEV, dir: unix.EXDEV} {
-		fd, err := beneath(s.root, path, unix.O_RDONLY)
+		fd, err := host.Beneath(s.root, path, unix.O_RDONLY, 0)
 		if !errors.Is(err, want) {
 			t.Errorf("opening %s: got %v, want %v", path, err, want)
 		}
@@ -52,7 +53,7 @@ func TestBeneathReachesPastTheLongestPath(t *testing.T) {
 	defer root.Close()
 	path := strings.Repeat(strings.Repeat("n", 200)+"/", 50) + "end"
 	must(t, root.MkdirAll(path, 0o755))
-	fd, err := beneath(s.root, path, unix.O_PATH)
+	fd, err := host.Beneath(s.root, path, unix.O_PATH, 0)
 	must(t, err)
 	closeFD(fd)
 }
@@ -71,7 +72,7 @@ func TestHungVolumeFailsInTimeAndPilesUpNothing(t *testing.T) {
 				t.Fatalf("a hung lookup gave %v", err)
 			}
 		}
-		if took := time.Since(start); took != identityLimit || calls.Load() != 1 {
+		if took := time.Since(start); took != host.Patience || calls.Load() != 1 {
 			t.Errorf("100 lookups took %v and started %d calls", took, calls.Load())
 		}
 		close(recovered)
@@ -136,7 +137,7 @@ func TestSettledStampDistrustsAChangeInThisTick(t *testing.T) {
 			"a second ago, in seconds":  {second.Add(-time.Second), local, false},
 			"long ago on a remote disk": {time.Now().Add(-time.Hour), new(volume), false},
 		} {
-			i := info{Stat: tables.Stat{Ctime: c.ctime}, volume: c.volume}
+			i := info{Info: host.Info{Stat: tables.Stat{Ctime: c.ctime}}, volume: c.volume}
 			if got := i.settledStamp() == i.stamp(); got != c.settled {
 				t.Errorf("%s: settled is %t", name, got)
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -91,14 +92,18 @@ func (p *pass) enter(at, to ref, memo *any) (status fuse.Status, await func(cont
 	if err == nil && to.id != 0 {
 		err = p.to.resolve(p.fs, to, &p.op.To)
 	}
-	if err == nil {
-		err = p.complete()
+	asked, flags := p.op.Op, p.op.Flags
+	for again := true; again && err == nil; {
+		p.op.Op, p.op.Flags = asked, flags
+		if err = p.complete(); err == nil {
+			// Any signal to the caller cancels its request. That must not turn into a refusal, so only Await hears of it.
+			p.ruling = p.fs.opts.Judge.Judge(p.fs.life, &p.op)
+			again, err = p.redirect()
+		}
 	}
 	if err != nil {
 		return statusOf(err), nil
 	}
-	// Any signal to the caller cancels its request. That must not turn into a refusal, so only Await hears of it.
-	p.ruling = p.fs.opts.Judge.Judge(p.fs.life, &p.op)
 	return p.verdict(), p.ruling.Await
 }
 
@@ -115,32 +120,43 @@ func (p *pass) complete() (err error) {
 		p.op.Op = tables.OpOpen
 		p.op.Flags |= unix.O_CREAT
 	case p.op.Op == tables.OpReadlink && p.at.real() && p.at.name == "":
-		p.op.Target, err = readlink(p.at.fd)
+		p.op.Target, err = host.LinkText(p.at.fd)
 	}
 	return err
 }
 
+// keepsVerdict reports whether the question is only about the attributes of a file that is open.
+// So fstat works on a file that was just created under a denied name.
+func (p *pass) keepsVerdict() bool { return p.op.Op == tables.OpLookup && p.at.handle != nil }
+
 func (p *pass) verdict() fuse.Status {
+	r := &p.ruling
 	switch {
-	case !p.ruling.Allowed && p.op.Op == tables.OpLookup && p.at.handle != nil:
-		// A handle keeps its verdict, so fstat works on a file that was just created under a denied name.
+	case p.keepsVerdict() && (!r.Allowed || r.Substitute != nil):
 		p.ruling = tables.Ruling{Allowed: true, Fleeting: true}
 		return fuse.OK
-	case !p.ruling.Allowed && p.ruling.Hidden:
+	case !r.Allowed && r.Hidden:
 		return fuse.ENOENT
-	case !p.ruling.Allowed, p.at.unread, p.to.unread:
+	case !r.Allowed:
 		return fuse.EACCES
-	case p.ruling.StandIn && p.op.Op == tables.OpLookup && p.ruling.Stat != nil:
-		return fuse.OK
-	case p.at.standIn && p.op.Op == tables.OpList:
-		return fuse.OK
-	case p.ruling.StandIn:
+	case r.Substitute != nil, r.ToSubstitute != nil, p.at.madeUp, p.to.madeUp:
+		return p.madeUpVerdict()
+	case p.at.unread, p.to.unread:
 		return fuse.EACCES
-	case p.at.standIn, p.to.standIn:
-		// The rules have changed since the stand-in was shown. The kernel looks the path up again.
-		return stale
+	case p.at.substitute != nil:
+		return stale // The name has no substitute any more. The kernel looks the path up again.
+	case p.op.Op == tables.OpLink && (p.op.Stored == "") != (p.op.To.Stored == ""):
+		return fuse.EXDEV
 	}
 	return fuse.OK
+}
+
+// done tells the judge how the operation has ended.
+func (p *pass) done(err error) error {
+	if p.ruling.Done != nil {
+		p.ruling.Done(err)
+	}
+	return err
 }
 
 func (p *pass) close() {
@@ -155,31 +171,37 @@ func (p *pass) close() {
 	passes.Put(p)
 }
 
-// entry judges one name in the folder that an allowed OpList holds.
-func (p *pass) entry(name string, at *place, subject *tables.Subject) tables.Ruling {
+// entry judges one name in the folder that an allowed OpList holds. If known is set, the disk is not looked at.
+// It leaves no descriptor in at.
+func (p *pass) entry(name string, known *info, at *place, subject *tables.Subject) tables.Ruling {
 	*at = place{fs: p.fs, node: p.at.node, fd: p.at.fd, name: name}
-	*subject = tables.Subject{Path: p.at.route.join(name), Folders: p.at.route.folders}
-	if p.ruling.Entry == nil || p.fs.isRefusalsFile(p.at.route, name) {
+	*subject = p.at.route.subject(name)
+	var err error
+	switch {
+	case p.ruling.Entry == nil:
 		return tables.Ruling{}
+	case known != nil:
+		at.info = *known
+		err = at.found(nil, subject)
+	case !p.at.madeUp:
+		err = at.found(p.fs.source.statEntry(&at.info, p.at.info.volume, at.fd, name), subject)
 	}
-	if at.found(p.fs.source.statEntry(&at.info, p.at.info.volume, at.fd, name), subject) != nil {
-		at.unread, subject.Unread = true, subject.Path
+	judge := func() tables.Ruling {
+		// A name that cannot be looked at is listed if its spelling is allowed. Any use of it is refused, with the reason.
+		at.unread, subject.Unread = at.unread || err != nil, ""
+		return p.ruling.Entry(subject)
 	}
-	if at.unread {
-		// The name alone is listed if its spelling is allowed. Any use of it is refused, with the reason.
-		subject.Unread = ""
+	ruling := judge()
+	if store := storeOf(ruling.Substitute); store != "" && subject.Stored == "" {
+		err = at.enterStore(store, subject)
+		defer at.close()
+		ruling = judge()
 	}
-	return p.ruling.Entry(subject)
-}
-
-// knownEntry is entry for a file whose attributes are known.
-func (p *pass) knownEntry(name string, known *info, at *place, subject *tables.Subject) tables.Ruling {
-	*at = place{fs: p.fs, node: p.at.node, fd: p.at.fd, name: name, exists: true, info: *known}
-	*subject = tables.Subject{Path: p.at.route.join(name), Folders: p.at.route.folders, Stat: &at.info.Stat, File: at}
-	if p.ruling.Entry == nil {
-		return tables.Ruling{}
+	if s := ruling.Substitute; s != nil {
+		at.makeUp(s)
+		ruling.Allowed = ruling.Allowed && s.Listed
 	}
-	return p.ruling.Entry(subject)
+	return ruling
 }
 
 // changes reports whether op would alter the source.

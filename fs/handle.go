@@ -12,11 +12,14 @@ import (
 
 // handle is one open of a file, with a descriptor of its own on the source.
 type handle struct {
-	id      uint64
-	fd      int
-	node    *node
-	file    tables.Identity
-	flags   uint32
+	id    uint64
+	fd    int
+	node  *node
+	file  tables.Identity
+	flags uint32
+	// content, of that size, takes the place of fd if the file is made up.
+	content tables.Content
+	size    int64
 	created bool
 	volume  *volume
 	// sharedMemory is set on SQLite's -shm file and LMDB's lock file.
@@ -42,7 +45,11 @@ func (h *handle) reads() bool { return h.flags&unix.O_ACCMODE != unix.O_WRONLY }
 
 // letGo ends one use of h. The last closes it.
 func (h *handle) letGo() {
-	if h.borrowers.Add(-1) < 0 {
+	switch {
+	case h.borrowers.Add(-1) >= 0:
+	case h.content != nil:
+		_ = h.content.Close() // It was only read.
+	default:
 		closeFD(h.fd)
 	}
 }

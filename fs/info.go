@@ -10,16 +10,16 @@ import (
 	"github.com/denyfs/denyfs/tables"
 )
 
-// info is a file's attributes, as the disk gave them.
+// info is a file's attributes, with the volume that it is on.
 type info struct {
-	tables.Stat
-	atime     unix.StatxTimestamp
-	blocks    uint64
-	blockSize uint32
-	rdev      uint32
-	mountID   uint64
-	volume    *volume
+	host.Info
+	volume *volume
 }
+
+// noVolume is that of what a ruling has made up.
+var noVolume = new(volume)
+
+func (i *info) madeUp() bool { return i.volume == noVolume }
 
 // key says which file a node stands for.
 type key struct {
@@ -38,37 +38,12 @@ type stamp struct {
 // rights is what the kernel checks a caller's permission against.
 type rights struct{ mode, uid, gid uint32 }
 
-// stat fills in i from name in the folder fd, or from fd itself if name is empty. It follows no link.
-func (i *info) stat(fd int, name string, flags int) error {
-	var s unix.Statx_t
-	flags |= unix.AT_SYMLINK_NOFOLLOW | unix.AT_NO_AUTOMOUNT | unix.AT_EMPTY_PATH
-	err := uninterrupted(func() error {
-		return unix.Statx(fd, name, flags, unix.STATX_BASIC_STATS|unix.STATX_BTIME|unix.STATX_MNT_ID, &s)
-	})
-	if err != nil {
-		return err
-	}
-	i.Stat = tables.Stat{
-		Identity: tables.Identity{Dev: unix.Mkdev(s.Dev_major, s.Dev_minor), Ino: s.Ino},
-		Mode:     uint32(s.Mode),
-		Nlink:    s.Nlink,
-		UID:      s.Uid,
-		GID:      s.Gid,
-		Size:     int64(s.Size),
-		Mtime:    time.Unix(s.Mtime.Sec, int64(s.Mtime.Nsec)),
-		Ctime:    time.Unix(s.Ctime.Sec, int64(s.Ctime.Nsec)),
-	}
-	if s.Mask&unix.STATX_BTIME != 0 {
-		i.Born = time.Unix(s.Btime.Sec, int64(s.Btime.Nsec))
-	}
-	i.atime, i.blocks, i.blockSize, i.mountID = s.Atime, s.Blocks, s.Blksize, s.Mnt_id
-	i.rdev = uint32(unix.Mkdev(s.Rdev_major, s.Rdev_minor))
-	return nil
-}
-
 func (i *info) key() key {
 	k := key{Identity: i.Identity, kind: i.Mode & unix.S_IFMT}
-	if i.volume != nil && i.volume.keepsBirths.Load() {
+	if i.madeUp() {
+		k.Identity = tables.Identity{}
+	}
+	if i.madeUp() || i.volume != nil && i.volume.keepsBirths.Load() {
 		k.born = i.Born.UnixNano()
 	}
 	return k
@@ -103,10 +78,10 @@ func (f *filesystem) present(i *info, ruling *tables.Ruling) fuse.Attr {
 		Owner: fuse.Owner{Uid: shown.UID, Gid: shown.GID},
 	}
 	attr.SetTimes(&shown.Mtime, &shown.Mtime, &shown.Ctime)
-	if !ruling.StandIn {
+	if !i.madeUp() {
 		attr.Ino, attr.Nlink = f.source.inodeNumber(i.Identity), i.Nlink
-		attr.Atime, attr.Atimensec = uint64(i.atime.Sec), i.atime.Nsec
-		attr.Blocks, attr.Blksize, attr.Rdev = i.blocks, i.blockSize, i.rdev
+		attr.Atime, attr.Atimensec = uint64(i.Atime.Sec), i.Atime.Nsec
+		attr.Blocks, attr.Blksize, attr.Rdev = i.Blocks, i.BlockSize, i.Rdev
 	}
 	if f.opts.SoleOwner {
 		attr.Owner = f.self

@@ -33,7 +33,7 @@ func (w *watcher) watchSiblings(links []*node) []*node {
 	t := w.fs.nodes
 	t.Lock()
 	dir := links[0].parent
-	path, v := t.route(dir).path, dir.volume
+	path, v := t.route(dir).onDisk(), dir.volume
 	t.Unlock()
 	var folder info
 	fd, err := w.fs.source.open(&folder, v, path, unix.O_PATH)
@@ -64,7 +64,7 @@ func (w *watcher) watchSiblings(links []*node) []*node {
 func (w *watcher) watchLink(n *node, dir int) bool {
 	w.add(n, n.name, unix.IN_DONT_FOLLOW)
 	now := info{volume: n.volume}
-	if now.stat(dir, n.name, unix.AT_STATX_DONT_SYNC) != nil || now.key() != n.key || now.stamp() != n.told || n.hasPages && n.pages != n.told {
+	if now.Read(dir, n.name, unix.AT_STATX_DONT_SYNC) != nil || now.key() != n.key || now.stamp() != n.told || n.hasPages && n.pages != n.told {
 		w.unwatch(n)
 	}
 	return n.watch != 0

@@ -12,6 +12,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -69,8 +70,10 @@ func (f *filesystem) ReadDirPlus(cancel <-chan struct{}, in *fuse.ReadIn, out *f
 // list answers with the entries from an offset on, or with none if one of them must be waited for.
 func (p *pass) list(in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
 	f := p.fs
-	if p.at.standIn {
-		return fuse.OK
+	if n := p.at.substitute; n != nil { // A made-up folder, which was found by its name.
+		f.nodes.Lock()
+		p.at.node, p.at.route = n, f.nodes.route(n)
+		f.nodes.Unlock()
 	}
 	rest, err := p.listingAfter(in.Offset)
 	if err != nil {
@@ -110,7 +113,7 @@ func (p *pass) list(in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
 // and whether every ruling, for or against, may be cached.
 func (p *pass) sift(entries []dirent, room int, batch []listed) (_ []listed, whole, steady bool) {
 	const overhead = int(unsafe.Sizeof(fuse.EntryOut{})) + 24
-	subject, steady := new(tables.Subject), true
+	subject, steady := new(tables.Subject), p.ruling.Extra == nil && !p.at.madeUp
 	for _, d := range entries {
 		size := overhead + (len(d.name)+7)&^7
 		if size > room {
@@ -118,17 +121,17 @@ func (p *pass) sift(entries []dirent, room int, batch []listed) (_ []listed, who
 		}
 		batch = append(batch, listed{dirent: d})
 		if e := &batch[len(batch)-1]; d.position > afterDotDot {
-			e.ruling = p.entry(d.name, &e.at, subject)
+			e.ruling = p.entry(d.name, nil, &e.at, subject)
 			if p.entryAwait = e.ruling.Await; p.entryAwait != nil {
 				return batch, false, false
 			}
-			steady = steady && !e.ruling.Fleeting && !e.at.unread
-			if !e.ruling.Allowed || e.ruling.StandIn || !e.at.exists && !e.at.unread {
+			steady = steady && !e.ruling.Fleeting && !e.at.unread && !e.at.madeUp && e.at.store == ""
+			if !e.ruling.Allowed || !e.at.exists && !e.at.unread {
 				batch = batch[:len(batch)-1]
 				continue
 			}
 			if e.at.exists {
-				e.ino, e.mode = p.fs.source.inodeNumber(e.at.info.Identity), e.at.info.Mode
+				e.ino, e.mode = p.fs.source.shownInode(&e.at.info), e.at.info.Mode
 			}
 		}
 		room -= size
@@ -147,6 +150,11 @@ func (p *pass) listingAfter(position uint64) ([]dirent, error) {
 		if entries, err = p.readFolder(); err != nil {
 			return nil, err
 		}
+		for _, name := range p.ruling.Extra {
+			entries = append(entries, dirent{position: positionOf(name), name: name})
+		}
+		slices.SortFunc(entries, func(a, b dirent) int { return cmp.Compare(a.position, b.position) })
+		entries = slices.CompactFunc(entries, func(a, b dirent) bool { return a.name == b.name })
 		t.Lock()
 		if dir.listing = nil; p.epoch == p.fs.watcher.epoch.Load() || position != 0 {
 			dir.listing = entries
@@ -160,10 +168,13 @@ func (p *pass) listingAfter(position uint64) ([]dirent, error) {
 var direntBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
 func (p *pass) readFolder() ([]dirent, error) {
+	if p.at.madeUp {
+		return nil, nil
+	}
 	fd := p.at.fd
 	if !p.at.readable {
 		var err error
-		if fd, err = reopen(fd, unix.O_RDONLY|unix.O_DIRECTORY); err != nil {
+		if fd, err = host.Reopen(fd, unix.O_RDONLY|unix.O_DIRECTORY); err != nil {
 			return nil, err
 		}
 		defer closeFD(fd)
@@ -177,7 +188,6 @@ func (p *pass) readFolder() ([]dirent, error) {
 			return nil, err
 		}
 		if size == 0 {
-			slices.SortFunc(entries, func(a, b dirent) int { return cmp.Compare(a.position, b.position) })
 			return entries, nil
 		}
 		for rest := buf[:size]; len(rest) > 0; {
@@ -204,11 +214,11 @@ func (f *filesystem) FsyncDir(cancel <-chan struct{}, in *fuse.FsyncIn) fuse.Sta
 	if !status.Ok() {
 		return status
 	}
-	if p.ruling.StandIn {
+	if p.at.madeUp {
 		p.close()
 		return fuse.OK
 	}
-	fd, err := reopen(p.at.fd, unix.O_RDONLY|unix.O_DIRECTORY)
+	fd, err := host.Reopen(p.at.fd, unix.O_RDONLY|unix.O_DIRECTORY)
 	p.close() // a slow disk must not hold up renames
 	if err != nil {
 		return statusOf(err)

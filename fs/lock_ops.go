@@ -23,6 +23,10 @@ func (f *filesystem) GetLk(_ <-chan struct{}, in *fuse.LkIn, out *fuse.LkOut) fu
 	if h == nil {
 		return fuse.EBADF
 	}
+	if h.content != nil {
+		out.Lk.Typ = unix.F_UNLCK
+		return fuse.OK
+	}
 	lock := recordLock(&in.Lk)
 	if err := f.locks.test(h, in.Owner, &lock); err != nil {
 		return statusOf(err)
@@ -73,6 +77,9 @@ func (f *filesystem) tryLock(in *fuse.LkIn) (err error) {
 	if h == nil {
 		return unix.EBADF
 	}
+	if h.content != nil {
+		return nil // Nobody can change it.
+	}
 	h.locked.Store(true)
 	switch {
 	case in.LkFlags&fuse.LK_FLOCK != 0:
@@ -101,7 +108,7 @@ func (f *filesystem) refresh(h *handle) {
 	n := h.node
 	now, cached, pages := info{volume: h.volume}, n.hasPages && n.backing == 0, n.pages
 	f.nodes.Unlock()
-	if n.id == refusalsID || now.stat(h.fd, "", 0) != nil {
+	if now.Read(h.fd, "", 0) != nil {
 		return
 	}
 	// SQLite locks its -shm file at every step, and maps it. Only this side is using it: see sqlite.go.

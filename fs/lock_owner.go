@@ -1,6 +1,10 @@
 package fs
 
-import "golang.org/x/sys/unix"
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/host"
+)
 
 // maxReplay bounds the calls that are remembered for an owner that has only ever locked for reading.
 const maxReplay = 4096
@@ -57,11 +61,11 @@ func lockDescription(h *handle) (int, error) {
 	if h.writable() {
 		mode = unix.O_RDWR
 	}
-	if fd, err := reopen(h.fd, mode); err == nil {
+	if fd, err := host.Reopen(h.fd, mode); err == nil {
 		return fd, nil
 	}
 	// The file's mode no longer allows what the handle does.
-	return unix.FcntlInt(uintptr(h.fd), unix.F_DUPFD_CLOEXEC, 0)
+	return host.Dup(h.fd)
 }
 
 func setLock(fd int, lock unix.Flock_t) error {

@@ -12,9 +12,6 @@ var quietLookup = tables.Operation{Op: tables.OpLookup, Quiet: true}
 
 // Lookup answers a refusal with an error, which the kernel does not cache, so every try is judged and reported.
 func (f *filesystem) Lookup(cancel <-chan struct{}, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
-	if f.lookupRefusals(in.NodeId, name, out) {
-		return fuse.OK
-	}
 	defer f.reopens.lookedUp(opener{in.Pid, in.NodeId, name}, out)
 	defer f.retries.lookedUp(in, out)
 	p, status := f.admit(cancel, in, tables.Operation{Op: tables.OpLookup}, ref{id: in.NodeId, name: name}, ref{})
@@ -22,7 +19,7 @@ func (f *filesystem) Lookup(cancel <-chan struct{}, in *fuse.InHeader, name stri
 		return status
 	}
 	defer p.close()
-	if !p.at.exists && !p.ruling.StandIn {
+	if !p.at.exists {
 		return p.absence(out)
 	}
 	f.nodes.Lock()
@@ -32,10 +29,6 @@ func (f *filesystem) Lookup(cancel <-chan struct{}, in *fuse.InHeader, name stri
 }
 
 func (f *filesystem) GetAttr(cancel <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
-	if in.NodeId == refusalsID {
-		out.Attr = f.refusalsAttr()
-		return fuse.OK
-	}
 	p, status := f.admit(cancel, &in.InHeader, quietLookup, ref{id: in.NodeId, held: always, watch: true}, ref{})
 	switch {
 	case status.Ok():
@@ -56,7 +49,7 @@ func (f *filesystem) removed(id uint64, out *fuse.AttrOut) bool {
 	f.nodes.Lock()
 	defer f.nodes.Unlock()
 	n := f.nodes.byID[id]
-	if n == nil || n.standIn() || n.attached() {
+	if n == nil || n.madeUp() && len(n.handles) == 0 || !n.madeUp() && n.attached() {
 		return false
 	}
 	last := n.remembered()
@@ -71,18 +64,11 @@ func (p *pass) attributes(out *fuse.AttrOut) fuse.Status {
 	out.Attr = p.fs.present(&p.at.info, &p.ruling)
 	t.Lock()
 	defer t.Unlock()
-	if p.at.standIn {
-		// The kernel gives up on an inode whose type changes.
-		if shown := n.folder.children[p.at.name]; shown == nil || shown.key.kind != out.Mode&unix.S_IFMT {
-			return stale
-		}
+	if p.at.madeUp {
 		return fuse.OK
 	}
-	if p.ruling.StandIn && p.at.handle == nil || !t.adopt(n, &p.at.info) {
+	if !t.adopt(n, &p.at.info) {
 		return stale
-	}
-	if p.ruling.StandIn {
-		out.Attr = p.fs.present(&p.at.info, &tables.Ruling{})
 	}
 	out.SetTimeout(t.tell(n, &p.at.info, p.shelfLife(n.parent, n.name, &p.ruling)))
 	return fuse.OK
@@ -90,9 +76,6 @@ func (p *pass) attributes(out *fuse.AttrOut) fuse.Status {
 
 // Access gives the source's answer. The kernel does not ask when it checks permissions itself.
 func (f *filesystem) Access(cancel <-chan struct{}, in *fuse.AccessIn) fuse.Status {
-	if in.NodeId == refusalsID {
-		return onlyIf(in.Mask&^fuse.R_OK == 0)
-	}
 	p, status := f.admit(cancel, &in.InHeader, quietLookup, ref{id: in.NodeId, held: ifOrphan}, ref{})
 	if !status.Ok() {
 		if in.NodeId == fuse.FUSE_ROOT_ID {
@@ -101,8 +84,8 @@ func (f *filesystem) Access(cancel <-chan struct{}, in *fuse.AccessIn) fuse.Stat
 		return status
 	}
 	defer p.close()
-	if p.ruling.StandIn {
-		return onlyIf(in.Mask == fuse.F_OK || in.Mask == fuse.X_OK && p.ruling.Stat.IsDir())
+	if s := p.ruling.Substitute; p.at.madeUp {
+		return onlyIf(in.Mask == fuse.F_OK || in.Mask == fuse.X_OK && s.Stat.IsDir() || in.Mask == fuse.R_OK && (s.Open != nil || s.Listed))
 	}
 	return statusOf(unix.Faccessat2(p.at.fd, "", in.Mask, unix.AT_EMPTY_PATH|unix.AT_EACCESS))
 }
@@ -130,17 +113,11 @@ func (f *filesystem) Readlink(cancel <-chan struct{}, in *fuse.InHeader) ([]byte
 	return []byte(p.op.Target), fuse.OK
 }
 
-func readlink(fd int) (string, error) {
-	buf := make([]byte, unix.PathMax)
-	n, err := unix.Readlinkat(fd, "", buf)
-	return string(buf[:max(n, 0)]), err
-}
-
 func (f *filesystem) StatFs(cancel <-chan struct{}, in *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
 	fd := f.source.root
 	if p, status := f.admit(cancel, in, quietLookup, ref{id: in.NodeId, held: always}, ref{}); status.Ok() {
 		defer p.close()
-		if !p.ruling.StandIn {
+		if !p.at.madeUp {
 			fd = p.at.fd
 		}
 	} else if f.source.rootInfo.volume.overdue.Load() > 0 {

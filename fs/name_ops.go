@@ -6,6 +6,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -47,14 +48,14 @@ func (f *filesystem) Link(cancel <-chan struct{}, in *fuse.LinkIn, name string, 
 		return status
 	}
 	defer p.close()
-	err := unix.Linkat(unix.AT_FDCWD, procPath(p.at.fd), p.to.fd, name, unix.AT_SYMLINK_FOLLOW)
+	err := unix.Linkat(unix.AT_FDCWD, host.ProcPath(p.at.fd), p.to.fd, name, unix.AT_SYMLINK_FOLLOW)
 	f.expireTwins(p.at.info.Identity, nil)
 	return p.made(&p.to, p.at.info.key().kind, err, out)
 }
 
 // made answers an operation that has tried to make a file of the given kind.
 func (p *pass) made(at *place, kind uint32, err error, out *fuse.EntryOut) fuse.Status {
-	if err == nil {
+	if p.done(err) == nil {
 		err = p.fs.source.statEntry(&at.info, at.info.volume, at.fd, at.name)
 	}
 	if err != nil {
@@ -87,22 +88,18 @@ func (f *filesystem) remove(cancel <-chan struct{}, in *fuse.InHeader, op tables
 	if !p.at.exists {
 		return fuse.ENOENT
 	}
-	if err := unix.Unlinkat(p.at.fd, name, flags); err != nil {
-		return p.failed(err)
+	var err error
+	if !p.at.madeUp {
+		err = unix.Unlinkat(p.at.fd, name, flags)
+	}
+	if p.done(err) != nil {
+		return statusOf(err)
 	}
 	f.nodes.Lock()
 	gone := f.nodes.detach(p.at.node, name)
 	f.nodes.Unlock()
 	f.expireTwins(p.at.info.Identity, gone)
 	return fuse.OK
-}
-
-// failed answers a removal or a rename that the disk has refused.
-func (p *pass) failed(err error) fuse.Status {
-	if errors.Is(err, unix.ENOTEMPTY) && p.ruling.NotEmpty != nil {
-		p.ruling.NotEmpty()
-	}
-	return statusOf(err)
 }
 
 func (f *filesystem) Rename(cancel <-chan struct{}, in *fuse.RenameIn, name, newName string) fuse.Status {
@@ -115,8 +112,8 @@ func (f *filesystem) Rename(cancel <-chan struct{}, in *fuse.RenameIn, name, new
 		return status
 	}
 	defer p.close()
-	if err := p.rename(); err != nil {
-		return p.failed(err)
+	if err := p.done(p.rename()); err != nil {
+		return statusOf(err)
 	}
 	moved := p.moveNodes()
 	f.expireTwins(p.at.info.Identity, moved)
@@ -165,11 +162,12 @@ func (p *pass) settle(n *node, at *place) {
 		return
 	}
 	p.fs.nodes.attach(n, at.node, at.name)
+	n.store = at.store
 	if n.folder != nil {
 		p.fs.nodes.moves++
 	}
 	// The kernel carries the old name's timeout over to the new one.
-	if p.shelfLife(at.node, at.name, &p.ruling) != lasting {
+	if p.shelfLife(at.node, at.name, &p.ruling) != lasting || at.store != "" {
 		p.fs.notifier.later(notice{id: at.node.id, name: at.name, child: n.id})
 		p.fs.nodes.noteBrief(cached{node: n})
 	}

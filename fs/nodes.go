@@ -1,8 +1,8 @@
 package fs
 
 import (
+	"cmp"
 	"maps"
-	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -11,6 +11,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -18,11 +19,13 @@ import (
 // because each is judged by its own path. A node holds no descriptor.
 // Its fields, but for id, belong to the table's lock.
 type node struct {
-	id      uint64
-	parent  *node
-	name    string
-	key     key // a stand-in has no identity
-	volume  *volume
+	id     uint64
+	parent *node
+	name   string
+	key    key // what is made up has no identity
+	volume *volume
+	// store is the folder that has its file, if a ruling led there. The nodes below it follow by their routes.
+	store   string
 	lookups uint64
 	// twin and prior link the nodes of one file.
 	twin, prior *node
@@ -55,6 +58,7 @@ type folder struct {
 // route is how the judge knows a folder.
 type route struct {
 	path    string
+	stored  string            // where it lies in a store, if it does
 	folders []tables.Identity // from the source down to this folder
 	moves   uint64
 }
@@ -84,11 +88,16 @@ func newNodeTable(path string, root *info, shared bool) *nodeTable {
 		byID:    map[uint64]*node{n.id: n},
 		byFile:  map[tables.Identity]*node{root.Identity: n},
 		handles: map[uint64]*handle{},
-		lastID:  refusalsID,
+		lastID:  n.id,
 	}
 }
 
-func (n *node) standIn() bool { return n.key.Identity == tables.Identity{} }
+func (n *node) madeUp() bool { return n.key.Identity == tables.Identity{} }
+
+// foundByName reports whether a request must ask the judge anew what backs n. An open handle keeps its file.
+func (n *node) foundByName(held fallback) bool {
+	return n.madeUp() || n.store != "" && n.attached() && (held != always || len(n.handles) == 0)
+}
 
 // attached reports whether n is still what its folder has under its name.
 func (n *node) attached() bool { return n.parent == nil || n.parent.folder.children[n.name] == n }
@@ -96,7 +105,7 @@ func (n *node) attached() bool { return n.parent == nil || n.parent.folder.child
 // canBecome reports whether n may stand for the file i in place of its own. That spares an open from
 // failing while the host keeps saving a file by rename, and no program can tell unless it holds n open.
 func (t *nodeTable) canBecome(n *node, i *info) bool {
-	return n.key.kind == unix.S_IFREG && i.IsRegular() && len(n.handles) == 0 && n.watch == 0 && !n.standIn() && t.checked(n, i)
+	return n.key.kind == unix.S_IFREG && i.IsRegular() && len(n.handles) == 0 && n.watch == 0 && !n.madeUp() && !i.madeUp() && t.checked(n, i)
 }
 
 // checked reports whether what the kernel permits on n is permitted on the file i.
@@ -114,22 +123,29 @@ func (t *nodeTable) route(dir *node) *route {
 	if r := dir.folder.route; r != nil && (r.moves == t.moves || dir == t.root) {
 		return r
 	}
-	above := t.route(dir.parent)
-	dir.folder.route = &route{above.join(dir.name), append(slices.Clip(above.folders), dir.key.Identity), t.moves}
+	at := t.route(dir.parent).subject(dir.name)
+	if dir.store != "" {
+		at.Stored = host.Join(dir.store, dir.name)
+	}
+	dir.folder.route = &route{at.Path, at.Stored, append(slices.Clip(at.Folders), dir.key.Identity), t.moves}
 	return dir.folder.route
 }
 
-func (r *route) join(name string) string {
-	if r.path == "/" {
-		return r.path + name
+func (r *route) onDisk() string { return cmp.Or(r.stored, r.path) }
+
+// subject describes an entry, as far as that takes no look at the disk.
+func (r *route) subject(name string) tables.Subject {
+	s := tables.Subject{Path: host.Join(r.path, name), Folders: r.folders}
+	if r.stored != "" {
+		s.Stored = host.Join(r.stored, name)
 	}
-	return r.path + string(filepath.Separator) + name
+	return s
 }
 
-// child returns the node for k at name, which is the file i or a stand-in, and counts one more reference from the kernel.
-func (t *nodeTable) child(dir *node, name string, k key, i *info) *node {
-	n := dir.folder.children[name]
-	if n != nil && k == i.key() {
+// child returns the node for the file i at name, and counts one more reference from the kernel.
+func (t *nodeTable) child(dir *node, name string, i *info) *node {
+	n, k := dir.folder.children[name], i.key()
+	if n != nil {
 		t.adopt(n, i)
 	}
 	if n == nil || n.key != k {
@@ -196,10 +212,11 @@ func (t *nodeTable) nameOf(id uint64) (notice, bool) {
 
 // remembered returns n's file as the kernel was last told of it. The table is locked.
 func (n *node) remembered() info {
-	i := info{volume: n.volume, Stat: tables.Stat{
+	i := info{volume: n.volume}
+	i.Stat = tables.Stat{
 		Identity: n.key.Identity, Mode: n.told.mode, Nlink: n.told.links, UID: n.told.uid, GID: n.told.gid, Size: n.told.size,
 		Mtime: time.Unix(0, n.told.mtime), Ctime: time.Unix(0, n.told.ctime),
-	}}
+	}
 	if n.key.born != 0 {
 		i.Born = time.Unix(0, n.key.born)
 	}
@@ -220,7 +237,7 @@ func (t *nodeTable) rekey(n *node, k key) {
 		delete(t.byFile, n.key.Identity)
 	}
 	n.key, n.twin, n.prior, n.told, n.pages = k, nil, nil, stamp{rights: n.told.rights}, stamp{}
-	if n.standIn() {
+	if n.madeUp() {
 		return
 	}
 	if n.twin = t.byFile[k.Identity]; n.twin != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -25,9 +26,6 @@ func (f *filesystem) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.Ope
 }
 
 func (f *filesystem) open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
-	if in.NodeId == refusalsID {
-		return f.openRefusals(in.Flags, out)
-	}
 	at := ref{id: in.NodeId, reading: !writes(in.Flags)}
 	if f.reopens.isRetry(f.nodes, &in.InHeader) {
 		at.held, at.lastTry = ifOrphan, true
@@ -55,6 +53,10 @@ func (f *filesystem) open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.Ope
 
 // open opens the node that p has admitted, and closes p.
 func (p *pass) open(in *fuse.OpenIn, out *fuse.OpenOut) error {
+	if p.at.madeUp {
+		defer p.close()
+		return p.done(p.openMadeUp(out))
+	}
 	f := p.fs
 	h, plan, err := p.openNode(in, out)
 	if err != nil {
@@ -82,7 +84,7 @@ func (p *pass) openNode(in *fuse.OpenIn, out *fuse.OpenOut) (*handle, openPlan, 
 		return nil, openPlan{}, unix.ESTALE
 	}
 	h, err := p.openExisting(in.Mode&fuse.OPEN_KILL_SUIDGID != 0)
-	if err != nil {
+	if p.done(err) != nil {
 		return nil, openPlan{}, err
 	}
 	t.Lock()
@@ -112,7 +114,7 @@ func (p *pass) openExisting(dropPrivileges bool) (*handle, error) {
 		err = p.fs.dropPrivileges(h.fd)
 	}
 	// Truncation changes the attributes, and so does overlayfs when it copies a file up.
-	if err = errors.Join(err, at.info.stat(h.fd, "", 0)); err != nil {
+	if err = errors.Join(err, at.info.Read(h.fd, "", 0)); err != nil {
 		h.letGo()
 		return nil, err
 	}
@@ -151,7 +153,7 @@ func (p *pass) create(in *fuse.CreateIn, out *fuse.CreateOut) error {
 		}
 	}
 	h, err := p.openOrMake(in)
-	if err != nil {
+	if p.done(err) != nil {
 		return err
 	}
 	f.nodes.Lock()
@@ -177,7 +179,7 @@ func (p *pass) openOrMake(in *fuse.CreateIn) (*handle, error) {
 	h := &handle{flags: in.Flags, created: true}
 	// O_EXCL, because the ruling was for a file that is not there.
 	err := p.fs.asCaller(in.Caller, in.Umask, func() (err error) {
-		h.fd, err = openBeneath(p.at.fd, p.at.name, int(in.Flags&sourceFlags)|unix.O_CREAT|unix.O_EXCL, p.fs.modeFor(in.Caller, in.Mode)&0o7777)
+		h.fd, err = host.Beneath(p.at.fd, p.at.name, int(in.Flags&sourceFlags)|unix.O_CREAT|unix.O_EXCL, p.fs.modeFor(in.Caller, in.Mode)&0o7777)
 		return err
 	})
 	if errors.Is(err, unix.EEXIST) {
@@ -186,7 +188,7 @@ func (p *pass) openOrMake(in *fuse.CreateIn) (*handle, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := p.at.info.stat(h.fd, "", 0); err != nil {
+	if err := p.at.info.Read(h.fd, "", 0); err != nil {
 		h.letGo()
 		return nil, err
 	}
@@ -210,7 +212,7 @@ func (f *filesystem) Flush(_ <-chan struct{}, in *fuse.FlushIn) fuse.Status {
 	f.expireTwins(h.file, h.node)
 	if !h.volume.local.Load() {
 		// A network filesystem reports a failed write at close.
-		fd, err := unix.FcntlInt(uintptr(h.fd), unix.F_DUPFD_CLOEXEC, 0)
+		fd, err := host.Dup(h.fd)
 		if err == nil {
 			err = unix.Close(fd)
 		}

@@ -1,6 +1,7 @@
 package fs
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -9,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -40,51 +42,60 @@ type place struct {
 	readable bool
 	exists   bool
 	info     info
-	standIn  bool // the request came by way of a stand-in
 	unread   bool
+	ref      ref
+	// substitute is the node that the request named, while that is looked for by its name, as a substitute's is.
+	substitute *node
+	wasMadeUp  bool // that node is made up, and not a store's
+	// store is the folder that a ruling has led the name to, if any.
+	store string
+	// madeUp says that there is no fd: a ruling has made up the file, or the folder that would hold it.
+	madeUp bool
 	// detached is set if node has lost its name, and rights is then what the kernel will go on checking.
 	detached bool
 	rights   rights
 }
 
 // real reports whether the place is a file on the disk that the request may be about.
-func (at *place) real() bool { return at.exists && !at.standIn }
+func (at *place) real() bool { return at.exists && at.substitute == nil && !at.madeUp }
 
 // resolve finds what r names, and describes it in subject. It fails if the node is no longer at its path.
 func (at *place) resolve(f *filesystem, r ref, subject *tables.Subject) error {
 	t := f.nodes
 	t.Lock()
 	n := t.byID[r.id]
-	if n != nil && r.name == "" && n.standIn() {
-		at.standIn, n, r.name = true, n.parent, n.name
+	if n != nil && r.name == "" && n.foundByName(r.held) {
+		at.wasMadeUp = n.madeUp()
+		at.substitute, n, r.name = n, n.parent, n.name
 	}
 	if n == nil || r.name != "" && n.folder == nil {
 		t.Unlock()
-		if r.id == refusalsID {
-			return unix.EACCES
-		}
 		return unix.ESTALE
 	}
-	at.fs, at.node, at.name = f, n, r.name
+	at.fs, at.ref, at.node, at.name = f, r, n, r.name
 	at.describe(subject)
 	want, volume, watch := n.key, n.volume, (r.watch || r.name != "") && n.wantsWatch()
-	at.standIn, at.detached, at.rights = at.standIn || n.standIn(), !n.attached(), n.told.rights
+	at.madeUp, at.detached, at.rights = n.madeUp(), !n.attached(), n.told.rights
 	t.Unlock()
 
 	switch {
 	case len(subject.Folders) > maxDepth:
 		return unix.ENAMETOOLONG
-	case r.name != "" && f.isRefusalsFile(at.route, r.name):
-		return unix.EACCES
-	case want.Identity == tables.Identity{}:
+	case at.madeUp:
+		at.fd = -1
 		return nil
-	case r.name != "":
-		if err := at.open(at.route.path, want, volume, unix.O_PATH, watch); err != nil {
-			return at.lost(err, at.route.path, subject)
-		}
-		return at.found(f.source.statEntry(&at.info, at.info.volume, at.fd, at.name), subject)
+	case r.name == "":
+		return at.resolveNode(cmp.Or(subject.Stored, subject.Path), want, volume, watch, subject)
 	}
-	if err := at.openNode(r, subject.Path, want, volume, watch); err != nil {
+	if err := at.open(at.route.onDisk(), want, volume, unix.O_PATH, watch); err != nil {
+		return at.lost(err, at.route.path, subject)
+	}
+	return at.found(f.source.statEntry(&at.info, at.info.volume, at.fd, at.name), subject)
+}
+
+// resolveNode opens the place's own node, which should be the file want at a path on the disk.
+func (at *place) resolveNode(path string, want key, v *volume, watch bool, subject *tables.Subject) error {
+	if err := at.openNode(at.ref, path, want, v, watch); err != nil {
 		return at.lost(err, subject.Path, subject)
 	}
 	return at.found(nil, subject)
@@ -98,13 +109,16 @@ func (at *place) describe(subject *tables.Subject) {
 	}
 	switch {
 	case at.name != "":
-		subject.Path, subject.Folders = at.route.join(at.name), at.route.folders
+		*subject = at.route.subject(at.name)
 		n = n.folder.children[at.name]
 	case n.folder != nil:
 		subject.Path, subject.Folders = at.route.path, at.route.folders[:len(at.route.folders)-1]
+		subject.Stored = at.route.stored
 	default:
-		above := t.route(n.parent)
-		subject.Path, subject.Folders = above.join(n.name), above.folders
+		*subject = t.route(n.parent).subject(n.name)
+		if n.store != "" {
+			subject.Stored = host.Join(n.store, n.name)
+		}
 	}
 	subject.Created = n != nil && slices.ContainsFunc(n.handles, func(h *handle) bool { return h.created })
 }
@@ -131,7 +145,7 @@ func (at *place) open(path string, want key, v *volume, flags int, watch bool) e
 		at.fs.warnOnce("the source folder has been removed: unmount, and mount it again when it is back")
 		err = unix.ENOENT
 	case watch && at.fs.watcher.watch(at.node, fd, want):
-		err = at.info.stat(fd, "", 0) // no event tells of a change before the watch
+		err = at.info.Read(fd, "", 0) // no event tells of a change before the watch
 	}
 	if err != nil {
 		closeFD(fd)
@@ -164,8 +178,12 @@ func (at *place) openNode(r ref, path string, want key, v *volume, watch bool) e
 func (at *place) openSuccessor() error {
 	t, n := at.fs.nodes, at.node
 	t.Lock()
-	path, want, v, name := t.route(n.parent).path, n.parent.key, n.parent.volume, n.name
+	path, want, v, name := t.route(n.parent).onDisk(), n.parent.key, n.parent.volume, n.name
+	stored := n.store != ""
 	t.Unlock()
+	if stored {
+		return unix.ESTALE
+	}
 	dir := place{fs: at.fs}
 	if err := dir.open(path, want, v, unix.O_PATH, false); err != nil {
 		return err
@@ -196,7 +214,7 @@ func (at *place) borrow(when fallback, v *volume) bool {
 		return false
 	}
 	at.info.volume = v
-	err := at.info.stat(h.fd, "", 0)
+	err := at.info.Read(h.fd, "", 0)
 	if fit := when == always || at.info.Nlink == 0 || when == ifWritable && h.writable(); err != nil || !fit {
 		h.letGo()
 		return false
@@ -248,7 +266,7 @@ func (at *place) openFile(flags int) (int, error) {
 		return -1, unix.ESTALE
 	}
 	if at.name == "" {
-		return reopen(at.fd, flags)
+		return host.Reopen(at.fd, flags)
 	}
 	var now info
 	fd, err := at.fs.source.reach(&now, at.info.volume, at.fd, at.name, unix.O_PATH)
@@ -259,7 +277,7 @@ func (at *place) openFile(flags int) (int, error) {
 	if now.key() != at.info.key() {
 		return -1, unix.ESTALE
 	}
-	return reopen(fd, flags)
+	return host.Reopen(fd, flags)
 }
 
 // Open implements [tables.File].

@@ -122,7 +122,7 @@ func (r *folderReview) gather() (names []string) {
 		}
 		for name, child := range dir.folder.children {
 			// Nothing on a network filesystem is cached for long, and it may be slow to ask.
-			if !child.standIn() && child.volume.local.Load() {
+			if !child.madeUp() && child.volume.local.Load() {
 				names = append(names, name)
 			}
 		}
@@ -149,26 +149,24 @@ func (r *folderReview) compare(names []string) {
 		defer p.close()
 	}
 	var (
-		at      place
-		known   info
-		subject tables.Subject
-		ruling  tables.Ruling
+		at         place
+		remembered info
+		subject    tables.Subject
+		ruling     tables.Ruling
 	)
-	t, looking := r.fs.nodes, status.Ok() && !p.at.standIn
+	t, looking := r.fs.nodes, status.Ok() && !p.at.madeUp
 	for _, name := range names {
 		// Taken before the look, or a file made just after it would pass for missing.
 		t.Lock()
 		n := r.dir.folder.children[name]
-		remembered := r.change.verdicts && n != nil && n.told.links > 0
-		if remembered {
-			known = n.remembered()
+		var known *info
+		if r.change.verdicts && n != nil && n.told.links > 0 && n.store == "" {
+			remembered = n.remembered()
+			known = &remembered
 		}
 		t.Unlock()
-		switch {
-		case looking && remembered:
-			ruling = p.knownEntry(name, &known, &at, &subject)
-		case looking:
-			ruling = p.entry(name, &at, &subject)
+		if looking {
+			ruling = p.entry(name, known, &at, &subject)
 		}
 		t.Lock()
 		if n == r.dir.folder.children[name] {
@@ -189,11 +187,11 @@ func (r *folderReview) correct(name string, n *node, missing bool, at *place, ru
 			}
 		}
 	}
-	if n == nil || n.standIn() {
+	if n == nil || n.madeUp() {
 		return
 	}
 	same := at.exists && n.key == at.info.key()
-	if !same || !ruling.Allowed || ruling.Fleeting || ruling.StandIn {
+	if !same || !ruling.Allowed || ruling.Fleeting || at.madeUp {
 		r.relist = true
 		r.notices = append(r.notices, notice{id: r.dir.id, name: name, child: n.id, gone: missing}, notice{id: n.id})
 	}

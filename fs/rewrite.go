@@ -5,6 +5,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 // An editor empties a file and then writes it anew. If the judge refuses what it writes, the old content is put back.
@@ -21,7 +23,7 @@ type rewrite struct {
 
 // beginRewrite keeps the content of the file fd, which is about to be opened with flags. It returns nil if there is none to keep.
 func beginRewrite(fd int, flags uint32) *rewrite {
-	file, err := os.Open(procPath(fd))
+	file, err := os.Open(host.ProcPath(fd))
 	if err != nil {
 		return nil
 	}

@@ -26,11 +26,9 @@ type Judge interface {
 type Options struct {
 	// Source is the folder to show, by its absolute path.
 	Source string
-	// Project is the folder, at or under Source, that holds the refusals file. It defaults to Source.
+	// Project is the folder, at or under Source, whose device shows its own inode numbers. It defaults to Source.
 	Project string
 	Judge   Judge
-	// Refusals returns the text of the refusals file. If it is nil, there is no such file.
-	Refusals func() []byte
 	// ReadOnly refuses every change with EROFS.
 	ReadOnly bool
 	// NoExec has [Mount] make a mount from which no program can be run.
@@ -66,7 +64,6 @@ type filesystem struct {
 	life        context.Context // ends with the connection
 	source      *source
 	nodes       *nodeTable
-	refusals    *node // has the handles of the refusals file, and is in no folder
 	watcher     *watcher
 	watchFrom   time.Time
 	notifier    *notifier
@@ -128,7 +125,6 @@ func newFilesystemAt(point string, opts Options) (*filesystem, error) {
 		opts:          opts,
 		self:          fuse.Owner{Uid: uint32(os.Geteuid()), Gid: uint32(os.Getegid())},
 		source:        src,
-		refusals:      &node{id: refusalsID},
 		nodes:         newNodeTable(opts.Source, &src.rootInfo, opts.AllowOther),
 	}
 	f.allowance.warn, f.locks.allowance = f.warnOnce, &f.allowance

@@ -10,6 +10,8 @@ import (
 
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 // Mounted is one denyfs mount, live or dead.
@@ -54,7 +56,7 @@ func ClearDead(point string) error {
 		if errors.Is(err, unix.ENOTCONN) || errors.Is(err, unix.ECONNABORTED) {
 			return detach(top)
 		}
-	case <-time.After(identityLimit):
+	case <-time.After(host.Patience):
 	}
 	return nil
 }
@@ -93,7 +95,7 @@ func canonicalPoint(point string) (string, error) {
 		return filepath.Abs(point)
 	}
 	defer closeFD(fd)
-	return os.Readlink(procPath(fd))
+	return os.Readlink(host.ProcPath(fd))
 }
 
 // detachIfStill detaches ours, wherever it has been moved to, unless somebody else has.

@@ -1,14 +1,14 @@
 package fs
 
 import (
+	"context"
+	"errors"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sys/unix"
-)
 
-// identityLimit is how long a lookup may take before its path counts as unread.
-const identityLimit = 5 * time.Second
+	"github.com/denyfs/denyfs/internal/host"
+)
 
 // localKinds are the filesystems that change only through this kernel, so inotify sees every change,
 // and that have no server to hang. Every other kind is treated as a network filesystem.
@@ -42,7 +42,7 @@ func (v *volume) identify(fd int) error {
 		return nil
 	}
 	var kind unix.Statfs_t
-	if err := uninterrupted(func() error { return unix.Fstatfs(fd, &kind) }); err != nil {
+	if err := host.Uninterrupted(func() error { return unix.Fstatfs(fd, &kind) }); err != nil {
 		return err
 	}
 	v.classify(&kind)
@@ -63,25 +63,18 @@ func (v *volume) bounded(open func() (int, error), after func()) (int, error) {
 		after()
 		return -1, unix.ETIMEDOUT
 	}
-	type result struct {
-		fd  int
-		err error
-	}
-	done := make(chan result, 1)
-	go func() {
-		fd, err := open()
-		after()
-		done <- result{fd, err}
-	}()
-	select {
-	case r := <-done:
-		return r.fd, r.err
-	case <-time.After(identityLimit):
+	call := host.Start(func() (int, error) {
+		defer after()
+		return open()
+	})
+	fd, err := call.Wait(context.Background(), host.Patience)
+	if !errors.Is(err, host.ErrSlow) {
+		return fd, err
 	}
 	v.overdue.Add(1)
 	go func() {
-		if r := <-done; r.err == nil {
-			closeFD(r.fd)
+		if fd, err := call.Result(); err == nil {
+			closeFD(fd)
 		}
 		v.overdue.Add(-1)
 	}()

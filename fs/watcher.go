@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -103,7 +104,7 @@ func (w *watcher) begin() {
 	t.Lock()
 	defer t.Unlock()
 	if w.from = (time.Time{}); t.root.wantsWatch() {
-		w.add(t.root, procPath(w.fs.source.root), 0)
+		w.add(t.root, host.ProcPath(w.fs.source.root), 0)
 	}
 }
 
@@ -113,7 +114,7 @@ func (w *watcher) watch(n *node, fd int, k key) bool {
 	t.Lock()
 	defer t.Unlock()
 	if n.watch == 0 && n.key == k {
-		w.add(n, procPath(fd), 0)
+		w.add(n, host.ProcPath(fd), 0)
 	}
 	return n.watch != 0
 }

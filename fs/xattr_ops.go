@@ -6,6 +6,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -18,11 +19,11 @@ func forwarded(attr string) bool {
 // maxXattrList is the kernel's limit on the names of one file's attributes.
 const maxXattrList = 64 << 10
 
-// readXattrs runs read on a node's file. A stand-in and the refusals file have no attributes.
+// readXattrs runs read on a node's file. What is made up has no attributes.
 func (f *filesystem) readXattrs(cancel <-chan struct{}, in *fuse.InHeader, none fuse.Status, read func(path string) (int, error)) (uint32, fuse.Status) {
 	f.nodes.Lock()
 	n := f.nodes.byID[in.NodeId]
-	bare := n == nil || n.standIn()
+	bare := n == nil || n.madeUp()
 	f.nodes.Unlock()
 	if bare {
 		return 0, none
@@ -32,7 +33,7 @@ func (f *filesystem) readXattrs(cancel <-chan struct{}, in *fuse.InHeader, none 
 		return 0, status
 	}
 	defer p.close()
-	size, err := read(procPath(p.at.fd))
+	size, err := read(host.ProcPath(p.at.fd))
 	return uint32(max(size, 0)), statusOf(err)
 }
 
@@ -88,7 +89,7 @@ func (f *filesystem) changeXattr(cancel <-chan struct{}, in *fuse.InHeader, attr
 	if !forwarded(attr) {
 		return fuse.ENOTSUP
 	}
-	err := change(procPath(p.at.fd))
+	err := change(host.ProcPath(p.at.fd))
 	f.expireTwins(p.at.info.Identity, nil) // an ACL also sets the mode
 	return statusOf(err)
 }

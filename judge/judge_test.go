@@ -47,7 +47,7 @@ func TestListingLeavesOutWhatIsDeniedAndReportsNothing(t *testing.T) {
 	entry := r.start("Read(*.pem)").rule(r.op("list .")).Entry
 	for name, want := range map[string][2]bool{"a": {true, false}, "key.pem": {false, false}, ".env": {false, true}} {
 		s := r.subject(name)
-		if got := entry(&s); [2]bool{got.Allowed, got.Fleeting} != want || got.StandIn {
+		if got := entry(&s); [2]bool{got.Allowed, got.Fleeting} != want || got.Substitute != nil {
 			t.Errorf("%s: %+v, want allowed and fleeting %v", name, got, want)
 		}
 	}

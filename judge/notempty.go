@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"errors"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -12,8 +13,8 @@ import (
 // maxExplained is how many entries of a folder are looked at for one that the view shows.
 const maxExplained = 1024
 
-// explainNotEmpty returns the ruling's NotEmpty, if the operation would remove or replace a folder.
-func (t *trial) explainNotEmpty() func() {
+// explainNotEmpty returns the ruling's Done, if the operation would remove or replace a folder.
+func (t *trial) explainNotEmpty() func(error) {
 	folder := &t.op.Subject
 	if t.op.Op == tables.OpRename {
 		folder = &t.op.To
@@ -22,7 +23,11 @@ func (t *trial) explainNotEmpty() func() {
 		return nil
 	}
 	later := trial{judge: t.judge, ctx: t.ctx, op: t.op, snapshot: t.snapshot, epoch: t.epoch, deferral: deferral{on: true}}
-	return func() { later.tellIfAllHidden(folder) }
+	return func(err error) {
+		if errors.Is(err, unix.ENOTEMPTY) {
+			later.tellIfAllHidden(folder)
+		}
+	}
 }
 
 // tellIfAllHidden reports a folder that looks empty and is not. The sentence gives no rule, which could spell a name.

@@ -62,6 +62,8 @@ type Options struct {
 	Program func(pid uint32) string
 	// Arguments returns the caller's command line, by which git's pruning of worktrees is known. The default is as for Program.
 	Arguments func(pid uint32) []string
+	// Refusals returns the text of [RefusalsFile]. If it is nil, there is no such file.
+	Refusals func() []byte
 	// Report is told of each refusal, admission and notice. It must not block.
 	Report func(Record)
 	// Now is the clock. The default is time.Now.

@@ -61,7 +61,7 @@ func (t *trial) conceal(at *subject, d denial) verdict {
 	}
 	if standIn != nil && (t.op.Op == tables.OpLookup || t.op.Op == tables.OpList) {
 		t.judge.trackedNotice.Do(t.judge.tellTracked)
-		return verdict{Ruling: tables.Ruling{Allowed: true, Stat: standIn, StandIn: true, Entry: noEntry}}
+		return verdict{Ruling: tables.Ruling{Allowed: true, Substitute: &tables.Substitute{Stat: standIn}, Entry: noEntry}}
 	}
 	// To git, ENOENT for a tracked file is a deletion.
 	v.Hidden = standIn == nil && err == nil && t.op.Flags&unix.O_CREAT == 0
@@ -79,6 +79,9 @@ func (t *trial) list(at *subject) verdict {
 	v := allow
 	op := t.op
 	v.Entry = func(s *tables.Subject) tables.Ruling {
+		if listing.judge.isRefusalsFile(s.Path) {
+			return tables.Ruling{Hidden: true}
+		}
 		r := listing.entry(s)
 		if listing.deferral.wait != nil {
 			return listing.deferral.ruling(op)

@@ -195,7 +195,7 @@ func (r *rig) outcome(op *tables.Operation) (string, Record) {
 	switch {
 	case record.Class != "":
 		return string(record.Verdict) + " " + record.Class, record
-	case ruling.StandIn:
+	case ruling.Substitute != nil:
 		return "stand-in", record
 	case ruling.Allowed:
 		return "allowed", record

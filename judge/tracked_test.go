@@ -12,11 +12,11 @@ func TestStandInComesFromTheIndexAlone(t *testing.T) {
 	r.sh("echo more >> key.pem; rm gone.pem; put new.pem secrets/db/new secrets/other/k")
 	r.start("Read(*.pem)", "Read(secrets/**)")
 	got, notice := r.told(r.op("lookup key.pem"))
-	if st := got.Stat; st.Size != committed.Size || !st.Ctime.Equal(committed.Ctime) || st.Mode&0o100 == 0 || notice.Notice == "" {
+	if st := got.Substitute.Stat; st.Size != committed.Size || !st.Ctime.Equal(committed.Ctime) || st.Mode&0o100 == 0 || notice.Notice == "" {
 		t.Errorf("stand-in %+v for %+v, with %+v", st, committed, notice)
 	}
-	if got, again := r.told(r.op("lookup link.pem")); !got.Stat.IsSymlink() || again.Notice != "" {
-		t.Errorf("stand-in %+v for a link, with %+v", got.Stat, again)
+	if got, again := r.told(r.op("lookup link.pem")); !got.Substitute.Stat.IsSymlink() || again.Notice != "" {
+		t.Errorf("stand-in %+v for a link, with %+v", got.Substitute.Stat, again)
 	}
 	r.expect("stand-in", "lookup gone.pem", "lookup secrets", "lookup secrets/db", "list secrets/db", "lookup secrets/db/k")
 	r.expect("hidden", "lookup new.pem", "lookup secrets/db/new", "lookup secrets/other")

@@ -45,6 +45,9 @@ type subject struct {
 }
 
 func (t *trial) run() verdict {
+	if !t.dry && (t.judge.isRefusalsFile(t.op.Path) || t.judge.isRefusalsFile(t.op.To.Path)) {
+		return t.refusalsFile()
+	}
 	if refusal := t.begin(); refusal != nil {
 		return *refusal
 	}
@@ -100,7 +103,7 @@ func (t *trial) decide() verdict {
 	v := t.settle()
 	if v.Allowed && !t.dry {
 		t.remember(&at)
-		v.NotEmpty = t.explainNotEmpty()
+		v.Done = t.explainNotEmpty()
 	}
 	return v
 }

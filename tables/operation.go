@@ -78,6 +78,8 @@ type Subject struct {
 	File File
 	// Unread, if set, is the path at or above Path whose identity lookup failed or hung.
 	Unread string
+	// Stored, if set, is the path in a store that Stat and File describe, because a [Substitute] has led there.
+	Stored string
 	// Created is set while the handle that created this file through the mount is still open.
 	Created bool
 }
@@ -114,9 +116,8 @@ type Ruling struct {
 	Hidden bool
 	// Stat, if set, replaces the attributes on the disk in the answer to an OpLookup.
 	Stat *Stat
-	// StandIn says that Stat is all there is to show: the name is not listed,
-	// and nothing at or below it may be taken from the disk.
-	StandIn bool
+	// Substitute, if set, backs the operation's name in place of the source's file, and ToSubstitute its new name.
+	Substitute, ToSubstitute *Substitute
 	// Fleeting says that the ruling can change with no change to the rules
 	// or to this name, so it must not be cached.
 	Fleeting bool
@@ -125,8 +126,10 @@ type Ruling struct {
 	// Entry judges the entries of an allowed OpList, as quiet lookups under the same rules as the listing.
 	// If an entry's ruling has an Await, it is the listing that is judged afresh.
 	Entry func(*Subject) Ruling
-	// NotEmpty, if set, is called when an allowed OpRmdir or OpRename fails for what a folder holds, so that the judge can say why.
-	NotEmpty func()
+	// Extra has names for an allowed OpList to put to Entry besides the folder's own, since substitutes may back them.
+	Extra []string
+	// Done, if set, is told how an allowed open or change of a name or of attributes has ended, before any rename can follow.
+	Done func(error)
 	// Await, on a refusal, waits for something that may lift it, such as a person's answer.
 	// The filesystem calls it with no lock held, and judges the operation afresh if it returns true.
 	Await func(context.Context) bool

@@ -111,7 +111,7 @@ func openServing(ctx context.Context, flags *serveFlags, config rulesrc.Config, 
 // fsOptions makes the judge, and returns the options of a filesystem that asks it.
 // view gives the Source, and may give a Project, a Mountpoint and a Scope.
 func (s *serving) fsOptions(view judge.Options) (options fs.Options, err error) {
-	view.Rules, view.Report = s.rules, s.Record
+	view.Rules, view.Report, view.Refusals = s.rules, s.Record, s.Refusals
 	view.ReadOnly, view.Sandbox, view.Hook = s.flags.readOnly, s.flags.sandbox, s.flags.hook
 	view.StateDir, view.Session = s.stateDir, s.rules.Session()
 	if s.judge, err = judge.New(view); err != nil {
@@ -126,7 +126,7 @@ func (s *serving) fsOptions(view judge.Options) (options fs.Options, err error) 
 		return options, err
 	}
 	return fs.Options{
-		Source: view.Source, Project: view.Project, Judge: s.judge, Refusals: s.Refusals,
+		Source: view.Source, Project: view.Project, Judge: s.judge,
 		ReadOnly: s.flags.readOnly, Log: s.logger, Debug: s.flags.debug,
 		Notice: func(name, sentence string) { s.Record(audit.Record{Notice: name, Sentence: sentence}) },
 	}, nil

@@ -1,0 +1,112 @@
+package fs
+
+import (
+	"errors"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// A ruling can back a name with a substitute. One in a store is a place like any other, which is judged in its turn.
+// One that is made up has no descriptor, so no operation can pass it through to a disk.
+
+// redirect follows the ruling to a store at either end, and reports whether the operation must be judged again there.
+func (p *pass) redirect() (again bool, err error) {
+	if store := storeOf(p.ruling.Substitute); store != "" && p.op.Stored == "" && !p.keepsVerdict() {
+		again, err = true, p.at.enterStore(store, &p.op.Subject)
+	}
+	if store := storeOf(p.ruling.ToSubstitute); store != "" && p.op.To.Stored == "" && p.to.node != nil && err == nil {
+		again, err = true, p.to.enterStore(store, &p.op.To)
+	}
+	return again, err
+}
+
+func storeOf(s *tables.Substitute) string {
+	if s == nil {
+		return ""
+	}
+	return s.Folder
+}
+
+// enterStore moves a place that was resolved by name to the entry of that name in a store's folder.
+func (at *place) enterStore(folder string, subject *tables.Subject) error {
+	if at.name == "" {
+		return unix.ESTALE // The node is the source's file. The kernel looks the name up again.
+	}
+	at.close()
+	source := at.fs.source
+	at.store, at.exists, at.unread, at.madeUp = folder, false, false, false
+	subject.Stat, subject.File, subject.Unread, subject.Stored = nil, nil, "", host.Join(folder, at.name)
+	if n := at.substitute; n != nil && !at.wasMadeUp {
+		at.fs.nodes.Lock()
+		at.node, at.name, at.substitute = n, "", nil
+		if n.folder != nil {
+			at.route = at.fs.nodes.route(n)
+		}
+		want, watch := n.key, at.ref.watch && n.wantsWatch()
+		at.fs.nodes.Unlock()
+		return at.resolveNode(subject.Stored, want, source.stores, watch, subject)
+	}
+	fd, err := source.open(&at.info, source.stores, folder, unix.O_PATH|unix.O_DIRECTORY)
+	if errors.Is(err, unix.ENOENT) {
+		at.fd, at.madeUp = -1, true
+		return nil
+	}
+	if err != nil {
+		return at.lost(err, subject.Path, subject)
+	}
+	at.fd, at.owned = fd, true
+	return at.found(source.statEntry(&at.info, at.info.volume, fd, at.name), subject)
+}
+
+// makeUp puts a substitute that is on no disk in the place of what was found.
+func (at *place) makeUp(s *tables.Substitute) {
+	at.close()
+	at.fd, at.madeUp, at.unread, at.exists = -1, true, false, s.Stat != nil
+	if at.exists {
+		at.info = info{Info: host.Info{Stat: *s.Stat}, volume: noVolume}
+	}
+}
+
+// madeUpVerdict finishes the verdict on an allowed operation that has no disk behind one of its names.
+func (p *pass) madeUpVerdict() fuse.Status {
+	at, s := &p.at, p.ruling.Substitute
+	switch {
+	case p.ruling.ToSubstitute != nil, p.to.madeUp, s != nil && s.Folder != "":
+		return fuse.EACCES
+	case s == nil && at.store == "", at.name == "":
+		return stale // The rules have changed since the node was shown. The kernel looks the path up again.
+	case s != nil:
+		at.makeUp(s)
+	}
+	if at.substitute != nil && (!at.wasMadeUp || !at.exists || at.substitute.key != at.info.key()) {
+		return stale
+	}
+	switch p.op.Op {
+	case tables.OpLookup, tables.OpList, tables.OpGetxattr, tables.OpUnlink, tables.OpRmdir:
+		return fuse.OK
+	case tables.OpOpen:
+		return onlyIf(at.substitute != nil && s.Open != nil && !writes(p.op.Flags))
+	default:
+		return fuse.EACCES
+	}
+}
+
+// openMadeUp opens the bytes that p has admitted.
+func (p *pass) openMadeUp(out *fuse.OpenOut) error {
+	content, err := p.ruling.Substitute.Open()
+	if err != nil {
+		return err
+	}
+	out.OpenFlags = fuse.FOPEN_KEEP_CACHE // Other bytes would have another node.
+	if p.at.info.Born.IsZero() {
+		out.OpenFlags = fuse.FOPEN_DIRECT_IO
+	}
+	p.fs.nodes.Lock()
+	defer p.fs.nodes.Unlock()
+	out.Fh = p.fs.nodes.register(&handle{fd: -1, content: content, size: p.at.info.Size, node: p.at.substitute, volume: noVolume})
+	return nil
+}

@@ -1,0 +1,60 @@
+package judge
+
+import (
+	"bytes"
+	"cmp"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// RefusalsFile is the unlisted, read-only file at the project root in which a program can read why it was refused.
+// It hides any real file of that name.
+const RefusalsFile = ".denyfs-refusals"
+
+const (
+	refusalsInode = 1<<53 - 1
+	// maxRefusalsOpen bounds the memory that readers' copies take, in the whole process.
+	maxRefusalsOpen = 64
+)
+
+var refusalsOpen atomic.Int32
+
+func (j *Judge) isRefusalsFile(path string) bool {
+	folder, is := strings.CutSuffix(path, "/"+RefusalsFile)
+	return is && j.options.Refusals != nil && cmp.Or(folder, "/") == j.options.Project
+}
+
+// refusalsFile needs no rules, so that it can be read when all else is refused.
+func (t *trial) refusalsFile() verdict {
+	if t.face() != tables.Read {
+		return verdict{}
+	}
+	text, now := t.judge.options.Refusals(), t.judge.options.Now()
+	v := allow
+	v.Substitute = &tables.Substitute{
+		Stat: &tables.Stat{
+			Identity: tables.Identity{Ino: refusalsInode}, Mode: unix.S_IFREG | 0o444, Nlink: 1,
+			UID: uint32(unix.Geteuid()), GID: uint32(unix.Getegid()), Size: int64(len(text)), Mtime: now, Ctime: now,
+		},
+		Open: func() (tables.Content, error) {
+			if refusalsOpen.Add(1) > maxRefusalsOpen {
+				refusalsOpen.Add(-1)
+				return nil, unix.EMFILE
+			}
+			return refusalsCopy{bytes.NewReader(text)}, nil
+		},
+	}
+	return v
+}
+
+// refusalsCopy is one reader's, which later refusals do not shift.
+type refusalsCopy struct{ *bytes.Reader }
+
+func (refusalsCopy) Close() error {
+	refusalsOpen.Add(-1)
+	return nil
+}

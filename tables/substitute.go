@@ -1,0 +1,28 @@
+package tables
+
+import "io"
+
+// A Substitute backs a name in the view in place of the source's file, which is then neither read nor changed.
+// It is one of three things: a file in a store, something that denyfs has made up, or, if it is zero, nothing.
+//
+// Of the changes to what is not in a store, only a removal can be allowed. It succeeds, and touches no disk.
+type Substitute struct {
+	// Folder is the canonical path of a folder in a store. Its entry of the same name, or the lack of one, takes
+	// the name's place with all that is below it. The rest of the ruling does not count: the operation is
+	// judged again on what is found there, with Subject.Stored set. Nothing can be linked into or out of a store.
+	Folder string
+
+	// Stat describes a file or folder that is on no disk. Its Born, if set, must change whenever the bytes do,
+	// and lets the kernel keep them. A folder holds only the Extra names of its listing.
+	Stat *Stat
+	// Open gives one reader the file's bytes. Without it the file is a stand-in, which has only attributes.
+	Open func() (Content, error)
+	// Listed has it shown in its folder's listing.
+	Listed bool
+}
+
+// Content is the bytes of a substitute, for as long as a program has it open. It is read from many threads at once.
+type Content interface {
+	io.ReaderAt
+	io.Closer
+}
