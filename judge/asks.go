@@ -3,10 +3,7 @@ package judge
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -141,7 +138,7 @@ func (t *trial) parkAll(open []ask) verdict {
 	questions, ids := make([]asks.Ask, len(open)), make([]string, len(open))
 	for i, a := range open {
 		questions[i] = t.question(a)
-		questions[i].Program = t.program()
+		questions[i].Program = t.judge.processes().Program(t.op.PID)
 		id, err := desk.Park(questions[i])
 		if err != nil {
 			return t.asked(a, class, notParked(err))
@@ -164,17 +161,4 @@ func (t *trial) parkAll(open []ask) verdict {
 		}
 	}
 	return v
-}
-
-// program names the caller, for the person who is asked.
-func (t *trial) program() string {
-	switch o := &t.judge.options; {
-	case o.Program != nil:
-		return o.Program(t.op.PID)
-	case o.Scope != nil:
-		return ""
-	}
-	// Unlike cmdline, comm is read without the caller's memory, which the caller may have locked.
-	name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", t.op.PID))
-	return strings.TrimSuffix(string(name), "\n")
 }

@@ -1,25 +1,25 @@
 package judge
 
 import (
-	"fmt"
-	"os"
 	"slices"
-	"strings"
+
+	"github.com/denyfs/denyfs/internal/host"
 )
 
-// callerArguments returns the caller's command line, or nothing if its process cannot be seen.
-func (t *trial) callerArguments() []string {
-	o, pid := &t.judge.options, t.op.PID
-	// Bounded, since they lie in the caller's memory, which the caller may have locked.
-	arguments, _ := bounded(t.ctx, t.judge.looks, func() ([]string, error) {
-		switch {
-		case o.Arguments != nil:
-			return o.Arguments(pid), nil
-		case o.Scope != nil:
-			return nil, nil
-		}
-		line, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
-		return strings.Split(string(line), "\x00"), err
-	})
+// processes knows the callers of operations, if they can be seen.
+func (j *Judge) processes() host.Processes {
+	switch o := &j.options; {
+	case o.Proc != nil:
+		return host.Processes(o.Proc())
+	case o.Scope != nil:
+		return ""
+	}
+	return "/proc"
+}
+
+// arguments returns a thread's command line, or nothing if its process cannot be seen.
+func (t *trial) arguments(pid uint32) []string {
+	j := t.judge
+	arguments, _ := host.Bounded(t.ctx, j.looks, func() ([]string, error) { return j.processes().Arguments(pid), nil })
 	return slices.DeleteFunc(arguments, func(argument string) bool { return argument == "" })
 }

@@ -58,6 +58,6 @@ func (t *trial) callerUpdatesIndex(top string) bool {
 	if _, err := lstat(join(r.gitDir, "index.lock")); err != nil {
 		return false
 	}
-	arguments := t.callerArguments()
+	arguments := t.arguments(t.op.PID)
 	return len(arguments) == 0 || strings.HasPrefix(path.Base(arguments[0]), "git")
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/denyfs/denyfs/internal/git/gitfiles"
-	"github.com/denyfs/denyfs/internal/host"
 )
 
 // userSettingsLast is how long the user's git configuration is not read again.
@@ -54,6 +53,6 @@ func (t *trial) configured(r *repo, matches func(gitfiles.Setting) bool) bool {
 
 // gitSettings reads a git folder's configuration or, given none, the user's.
 func (j *Judge) gitSettings(gitDir string) []gitfiles.Setting {
-	_, settings := (&gitSurvey{root: j.options.Source, mountpoint: j.options.Mountpoint, env: host.Env(nil).OrOwn()}).settings(gitDir, gitDir == "")
+	_, settings := (&gitSurvey{root: j.options.Source, mountpoint: j.options.Mountpoint, env: j.options.Env}).settings(gitDir, gitDir == "")
 	return settings
 }

@@ -59,7 +59,7 @@ func (j *Judge) screen(placement *homeview.Placement, path string) *screening {
 			defer close(s.done)
 			all.running <- struct{}{}
 			defer func() { <-all.running }()
-			s.decision = hook.Run(j.life, nil, j.options.Hook, j.options.Project, path)
+			s.decision = hook.Run(j.life, j.options.Env, j.options.Hook, j.options.Project, path)
 			s.ended = j.options.Now()
 		}()
 	}

@@ -57,11 +57,11 @@ type Options struct {
 	StateDir, Session string
 	// CheckOnly makes a judge that serves no mount, and so leaves the session's approvals for one that does.
 	CheckOnly bool
-	// Program names the caller of an operation, for the person who is asked about it.
-	// The default reads /proc, unless Scope is set: a sandbox has process ids of its own.
-	Program func(pid uint32) string
-	// Arguments returns the caller's command line, by which git's pruning of worktrees is known. The default is as for Program.
-	Arguments func(pid uint32) []string
+	// Proc returns the path of the proc filesystem that knows the callers of operations.
+	// The default is /proc, or none if Scope is set: a sandbox has process ids of its own.
+	Proc func() string
+	// Env is the environment of the hook, and the one in which git's configuration is found. The default is this process's.
+	Env []string
 	// Refusals returns the text of [RefusalsFile]. If it is nil, there is no such file.
 	Refusals func() []byte
 	// Report is told of each refusal, admission and notice. It must not block.

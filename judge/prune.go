@@ -45,7 +45,7 @@ var lastingFiles = []string{"/HEAD", "/index", "/logs/HEAD", "/gitdir", "/common
 
 // callerPrunes goes by the command, or by the file if the caller cannot be seen, as from a sidecar.
 func (t *trial) callerPrunes(file string) bool {
-	arguments := t.callerArguments()
+	arguments := t.arguments(t.op.PID)
 	if len(arguments) == 0 {
 		return slices.Contains(lastingFiles, file)
 	}

@@ -108,9 +108,8 @@ func (t *trial) callerUses(at *subject, database *tables.Stat, suffix string) bo
 
 // callerIsThreadOf goes by the command line: a lock names a process, and any other request only a thread.
 func (t *trial) callerIsThreadOf(pid uint32) bool {
-	other := trial{judge: t.judge, ctx: t.ctx, op: &tables.Operation{PID: pid}}
-	arguments := t.callerArguments()
-	return len(arguments) > 0 && slices.Equal(arguments, other.callerArguments())
+	arguments := t.arguments(t.op.PID)
+	return len(arguments) > 0 && slices.Equal(arguments, t.arguments(pid))
 }
 
 // hasSidecar reports whether a database has content in a sidecar, or may have.

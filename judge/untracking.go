@@ -20,7 +20,7 @@ func (t *trial) keepTracked(incoming *subject) *verdict {
 	if r == nil || !r.announced.Load() || incoming.Stat == nil {
 		return nil
 	}
-	if arguments := t.callerArguments(); !slices.Contains(arguments, "rm") || !slices.Contains(arguments, "--cached") {
+	if arguments := t.arguments(t.op.PID); !slices.Contains(arguments, "rm") || !slices.Contains(arguments, "--cached") {
 		return nil
 	}
 	var next reading

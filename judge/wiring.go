@@ -29,6 +29,7 @@ func (o *Options) settle() (err error) {
 	if o.Rules == nil || o.Source == "" {
 		return errors.New("Options.Source and Options.Rules must be set")
 	}
+	o.Env = host.Env(o.Env).OrOwn()
 	given := o.Source
 	for _, path := range []*string{&o.Source, &o.Project, &o.Mountpoint} {
 		if *path, err = homeview.Canonical(*path); err != nil {

@@ -183,8 +183,7 @@ func (s *serving) runSandbox(ctx context.Context, shown *plan.Plan, project stri
 	var box *confine.Sandbox
 	options, err := s.fsOptions(judge.Options{
 		Source: "/", Project: project, Scope: shown.Scope,
-		Program:   func(pid uint32) string { return box.Processes().Program(pid) },
-		Arguments: func(pid uint32) []string { return box.Processes().Arguments(pid) },
+		Proc: func() string { return string(box.Processes()) },
 	})
 	if err != nil {
 		return ended, err
