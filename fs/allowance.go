@@ -11,8 +11,6 @@ const (
 	// reserve is how many descriptors no program in the mount can tie up. Without them one that keeps
 	// files open would stop new rules from being read, and the mount from being asked or unmounted.
 	reserve = 256
-	// lockOwnerCost is the most descriptors that one owner's locks on a file take, with a [claim].
-	lockOwnerCost = 4
 
 	outOfDescriptors = "denyfs has run out of file descriptors: close files in the mount, or raise its limit (ulimit -Hn)"
 )
@@ -23,28 +21,29 @@ type allowance struct {
 	warn func(message string)
 }
 
-// take reports whether n more may be held. The limit is read each time, since prlimit can raise it in a running mount.
-func (a *allowance) take(n int64) bool {
+// Take reports whether n more may be held. The limit is read each time, since prlimit can raise it in a running mount.
+func (a *allowance) Take(n int64) bool {
 	var limit unix.Rlimit
 	if held := a.held.Add(n); unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && uint64(held) <= limit.Cur-min(reserve, limit.Cur/2) {
 		return true
 	}
-	a.give(n)
+	a.Give(n)
 	a.warn(outOfDescriptors)
 	return false
 }
 
-func (a *allowance) give(n int64) { a.held.Add(-n) }
+// Give returns what Take allowed.
+func (a *allowance) Give(n int64) { a.held.Add(-n) }
 
 // forHandle runs an open if there is room for its handle. That is settled first, because an open can create or empty a file.
 func (a *allowance) forHandle(open func() fuse.Status) fuse.Status {
-	if !a.take(1) {
+	if !a.Take(1) {
 		return fuse.Status(unix.EMFILE)
 	}
 	status := fuse.EIO // as the caller is told if open panics
 	defer func() {
 		if !status.Ok() {
-			a.give(1)
+			a.Give(1)
 		}
 	}()
 	status = open()

@@ -35,7 +35,7 @@ func (f *filesystem) SetAttr(cancel <-chan struct{}, in *fuse.SetAttrIn, out *fu
 		return statusOf(err)
 	}
 	if p.at.info.IsDir() && in.Valid&fuse.FATTR_MODE != 0 && p.at.info.Mode&0o500 != 0o500 {
-		f.device.dropPages(in.NodeId) // the listing may no longer be read
+		f.device.DropPages(in.NodeId) // the listing may no longer be read
 	}
 	return f.changed(p.at.node, &p.at.info, out)
 }

@@ -146,6 +146,6 @@ func (f *filesystem) expireTwins(id tables.Identity, except *node) {
 	}
 	f.nodes.Unlock()
 	for _, twin := range twins {
-		f.device.expireAttrs(twin)
+		f.device.ExpireAttrs(twin)
 	}
 }

@@ -10,4 +10,17 @@
 //
 // A process that serves a mount must not itself use that mount: if it dies with a request of its
 // own outstanding, nothing is left to answer.
+//
+// # Lock order
+//
+// A thread takes these locks from the top down:
+//
+//	filesystem.catchingUp, watcher.reading
+//	filesystem.reviewing, filesystem.screening
+//	filesystem.names        held while the judge is asked, so the judge's locks come below it
+//	locks.Table
+//	nodeTable
+//	notifier, source, rounds, retries, reopens   each is taken last
+//
+// A wait for a person, a hook or a search holds none of them.
 package fs

@@ -37,7 +37,7 @@ func newRig(t *testing.T) *rig {
 	_, dir := testSource(t)
 	must(t, os.Mkdir(dir+"/d", 0o755), os.WriteFile(dir+"/d/f", []byte("text"), 0o644), os.Symlink("f", dir+"/d/l"))
 	b := &rig{t: t, dir: dir, judge: allow}
-	f, err := newFilesystem(Options{Source: dir, Judge: &b.judge})
+	f, err := newFilesystem("", Options{Source: dir, Judge: &b.judge})
 	must(t, err)
 	silent, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
 	must(t, err)

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/fs/internal/locks"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -42,6 +43,10 @@ type handle struct {
 func (h *handle) writable() bool { return h.flags&unix.O_ACCMODE != unix.O_RDONLY }
 
 func (h *handle) reads() bool { return h.flags&unix.O_ACCMODE != unix.O_WRONLY }
+
+func (h *handle) forLocks() locks.Handle {
+	return locks.Handle{ID: h.id, FD: h.fd, File: h.file, Writable: h.writable(), SharedMemory: h.sharedMemory}
+}
 
 // letGo ends one use of h. The last closes it.
 func (h *handle) letGo() {
@@ -101,7 +106,10 @@ func (t *nodeTable) openHandles() []*handle {
 }
 
 func (f *filesystem) release(h *handle) {
-	f.locks.release(h)
+	if h.locked.Load() {
+		_ = unix.Flock(h.fd, unix.LOCK_UN) // passthrough may keep the description open
+	}
+	f.locks.Release(h.forLocks())
 	t, n := f.nodes, h.node
 	t.Lock()
 	delete(t.handles, h.id)
@@ -114,5 +122,5 @@ func (f *filesystem) release(h *handle) {
 	}
 	t.Unlock()
 	h.letGo()
-	f.allowance.give(1)
+	f.allowance.Give(1)
 }

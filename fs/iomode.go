@@ -8,6 +8,8 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/fs/internal/locks"
 )
 
 const (
@@ -32,7 +34,7 @@ type openPlan struct {
 // grant registers h, and decides how the kernel will read and write through it. The node table is locked.
 func (p *pass) grant(h *handle, out *fuse.OpenOut) (openPlan, error) {
 	f, n, now := p.fs, h.node, &p.at.info
-	h.volume, h.sharedMemory = now.volume, strings.HasSuffix(n.name, "-shm") || isLMDBLockFile(n.name)
+	h.volume, h.sharedMemory = now.volume, strings.HasSuffix(n.name, "-shm") || locks.IsLMDBLockFile(n.name)
 	if h.screened = p.ruling.Screen && h.writable(); h.screened && n.backing != 0 {
 		h.letGo()
 		return openPlan{}, unix.EBUSY // the kernel would pass this open through too, unseen
@@ -78,7 +80,7 @@ func (f *filesystem) bypassesCache(h *handle, sizeUnsure bool) bool {
 		// Through its cache the kernel splits a write at page boundaries, and the host's appends could fall between.
 		return true
 	}
-	return sizeUnsure && f.device.mapsDirect.Load() && h.flags&openedToRun == 0 && !h.sharedMemory
+	return sizeUnsure && f.device.MapsDirect() && h.flags&openedToRun == 0 && !h.sharedMemory
 }
 
 var fillBuffers = sync.Pool{New: func() any { return new([fillLimit]byte) }}
@@ -88,7 +90,7 @@ func (f *filesystem) fill(h *handle, from, to int64) {
 	if size := int(to - from); size > 0 {
 		buf, _ := fillBuffers.Get().(*[fillLimit]byte)
 		if n, _ := unix.Pread(h.fd, buf[:size], from); n == size {
-			f.device.store(h.node.id, uint64(from), buf[:size])
+			f.device.Store(h.node.id, uint64(from), buf[:size])
 		}
 		fillBuffers.Put(buf)
 	}
@@ -110,7 +112,7 @@ func (f *filesystem) prepare(h *handle, plan openPlan) {
 		f.raiseSize(h, plan.size)
 	}
 	if plan.outdated {
-		f.device.expireAttrs(h.node.id)
+		f.device.ExpireAttrs(h.node.id)
 	}
 	if h.flags&unix.O_TRUNC != 0 {
 		f.expireTwins(h.file, h.node)

@@ -28,7 +28,7 @@ func (f *filesystem) GetLk(_ <-chan struct{}, in *fuse.LkIn, out *fuse.LkOut) fu
 		return fuse.OK
 	}
 	lock := recordLock(&in.Lk)
-	if err := f.locks.test(h, in.Owner, &lock); err != nil {
+	if err := f.locks.Test(h.forLocks(), in.Owner, &lock); err != nil {
 		return statusOf(err)
 	}
 	out.Lk = fuse.FileLock{Typ: uint32(lock.Type), Start: uint64(lock.Start), End: math.MaxInt64, Pid: uint32(max(lock.Pid, 0))}
@@ -53,9 +53,9 @@ func (f *filesystem) SetLk(_ <-chan struct{}, in *fuse.LkIn) fuse.Status {
 
 // SetLkw waits by trying again, because a thread that waits in the source's kernel could not be interrupted.
 func (f *filesystem) SetLkw(cancel <-chan struct{}, in *fuse.LkIn) fuse.Status {
-	crowded := f.locks.waiters.Add(1) > maxWaiters
-	defer f.locks.waiters.Add(-1)
-	for pause := longestPause / 64; ; pause = min(2*pause, max(longestPause, crowdPause*time.Duration(f.locks.waiters.Load()))) {
+	crowded := f.lockWaiters.Add(1) > maxWaiters
+	defer f.lockWaiters.Add(-1)
+	for pause := longestPause / 64; ; pause = min(2*pause, max(longestPause, crowdPause*time.Duration(f.lockWaiters.Load()))) {
 		if err := f.tryLock(in); !errors.Is(err, unix.EAGAIN) {
 			return statusOf(err)
 		}
@@ -85,13 +85,13 @@ func (f *filesystem) tryLock(in *fuse.LkIn) (err error) {
 	case in.LkFlags&fuse.LK_FLOCK != 0:
 		how := map[uint32]int{unix.F_RDLCK: unix.LOCK_SH, unix.F_WRLCK: unix.LOCK_EX, unix.F_UNLCK: unix.LOCK_UN}[in.Lk.Typ]
 		err = unix.Flock(h.fd, how|unix.LOCK_NB)
-	case f.opts.ReadOnly && f.sharesWithHost(h, recordLock(&in.Lk)):
+	case f.opts.ReadOnly && f.locks.SharesWithHost(h.forLocks(), recordLock(&in.Lk), f.canPassThrough):
 		err = unix.EAGAIN
 	default:
-		wasClaimed := f.locks.isClaimed(h.file)
-		err = f.locks.set(h, in.Owner, in.Lk.Pid, recordLock(&in.Lk), f.needsNoClaim)
-		if h.sharedMemory && !wasClaimed && f.locks.isClaimed(h.file) {
-			f.device.dropPages(h.node.id) // the host may have used this memory since the open
+		wasClaimed := f.locks.IsClaimed(h.file)
+		err = f.locks.Set(h.forLocks(), in.Owner, in.Lk.Pid, recordLock(&in.Lk), f.needsNoClaim)
+		if h.sharedMemory && !wasClaimed && f.locks.IsClaimed(h.file) {
+			f.device.DropPages(h.node.id) // the host may have used this memory since the open
 		}
 	}
 	if err == nil && in.Lk.Typ != unix.F_UNLCK {
@@ -111,13 +111,13 @@ func (f *filesystem) refresh(h *handle) {
 	if now.Read(h.fd, "", 0) != nil {
 		return
 	}
-	// SQLite locks its -shm file at every step, and maps it. Only this side is using it: see sqlite.go.
+	// SQLite locks its -shm file at every step, and maps it. Only this side is using it: see package locks.
 	if !cached || pages == now.stamp() || h.sharedMemory {
-		f.device.expireAttrs(n.id)
+		f.device.ExpireAttrs(n.id)
 		return
 	}
 	settled := now.settledStamp()
-	f.device.dropPages(n.id)
+	f.device.DropPages(n.id)
 	f.raiseSize(h, now.Size) // the kernel may throw the new size away when it asks for it
 	f.nodes.Lock()
 	n.pages = settled

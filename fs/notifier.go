@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/denyfs/denyfs/fs/internal/device"
 )
 
 const (
@@ -27,7 +29,7 @@ type notice struct {
 // notifier sends notices on threads of its own, since some wait for the kernel's locks. None of its calls waits.
 // Only send takes the node table's lock.
 type notifier struct {
-	device *device
+	device *device.Device
 	nodes  *nodeTable
 
 	mu sync.Mutex
@@ -47,7 +49,7 @@ type queued struct {
 	reached func()
 }
 
-func newNotifier(dev *device, nodes *nodeTable) *notifier {
+func newNotifier(dev *device.Device, nodes *nodeTable) *notifier {
 	return &notifier{device: dev, nodes: nodes}
 }
 
@@ -65,7 +67,7 @@ func (n *notifier) send(notices []notice) {
 			n.enqueue(what)
 			continue
 		}
-		if n.device.expireAttrs(what.id) {
+		if n.device.ExpireAttrs(what.id) {
 			continue
 		}
 		// The answer that brings the node may still be on its way. A notice for its name waits for that.
@@ -137,9 +139,9 @@ func (n *notifier) work() {
 func (n *notifier) deliver(what notice) {
 	switch {
 	case what.name == "":
-		n.device.dropPages(what.id)
+		n.device.DropPages(what.id)
 	case !n.nodes.superseded(what):
-		n.device.expireName(what.id, what.name, what.gone)
+		n.device.ExpireName(what.id, what.name, what.gone)
 	}
 }
 

@@ -68,7 +68,7 @@ func (p *pass) open(in *fuse.OpenIn, out *fuse.OpenOut) error {
 		err = f.catchUp()
 	}
 	if err != nil {
-		f.allowance.give(-1) // release gives it back, and so does the failure of this open
+		f.allowance.Give(-1) // release gives it back, and so does the failure of this open
 		f.release(h)
 	}
 	return err
@@ -202,7 +202,7 @@ func (f *filesystem) Flush(_ <-chan struct{}, in *fuse.FlushIn) fuse.Status {
 		return fuse.EBADF
 	}
 	h.flushed.Store(true)
-	f.locks.unlockAll(h.file, in.LockOwner)
+	f.locks.UnlockAll(h.file, in.LockOwner)
 	if !h.writable() {
 		return fuse.OK
 	}

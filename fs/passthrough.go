@@ -3,15 +3,8 @@ package fs
 import (
 	"errors"
 	"sync/atomic"
-	"unsafe"
 
-	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
-)
-
-const (
-	ioctlBackingOpen  = 0x4010e501
-	ioctlBackingClose = 0x4004e502
 )
 
 // passthrough has the kernel read and write the source's file itself. It needs root and Linux 6.9.
@@ -36,7 +29,7 @@ func (f *filesystem) beginPassthrough(h *handle, now *info, sizeUnsure bool) boo
 // endPassthrough is called when n's last handle has gone. The node table is locked.
 func (f *filesystem) endPassthrough(n *node) {
 	if n.backing != 0 {
-		f.closeBacking(n.backing)
+		f.device.CloseBacking(n.backing)
 		n.backing = 0
 	}
 }
@@ -45,7 +38,7 @@ func (f *filesystem) endPassthrough(n *node) {
 func (f *filesystem) canPassThrough(fd int) bool {
 	id := f.openBacking(fd)
 	if id != 0 {
-		f.closeBacking(id)
+		f.device.CloseBacking(id)
 	}
 	return id != 0
 }
@@ -55,16 +48,12 @@ func (f *filesystem) openBacking(fd int) int32 {
 	if f.passthrough.off.Load() {
 		return 0
 	}
-	id, err := f.device.ioctl(ioctlBackingOpen, unsafe.Pointer(&fuse.BackingMap{Fd: int32(fd)}))
+	id, err := f.device.OpenBacking(fd)
 	if err == nil {
-		return int32(id)
+		return id
 	}
 	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOTTY) || errors.Is(err, unix.EOPNOTSUPP) {
 		f.passthrough.off.Store(true)
 	}
 	return 0
-}
-
-func (f *filesystem) closeBacking(id int32) {
-	_, _ = f.device.ioctl(ioctlBackingClose, unsafe.Pointer(&id)) // fails only with the connection gone
 }

@@ -57,7 +57,7 @@ func (f *filesystem) undoRefusedRewrite(h *handle) error {
 		return nil
 	}
 	r.emptied, r.refused = false, false
-	defer f.device.expireAttrs(h.node.id)
+	defer f.device.ExpireAttrs(h.node.id)
 	// Emptied first, so that no reader meets the old content joined to a part of the new.
 	if err := unix.Ftruncate(h.fd, 0); err != nil {
 		return err

@@ -8,12 +8,16 @@ import (
 	"log"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/fs/internal/device"
+	"github.com/denyfs/denyfs/fs/internal/locks"
+	"github.com/denyfs/denyfs/fs/mounting"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -48,7 +52,7 @@ type Options struct {
 // Server serves one FUSE connection.
 type Server struct {
 	fs      *filesystem
-	workers *workers
+	workers *device.Workers
 	number  string
 	detach  func() error
 	close   func() error
@@ -60,7 +64,7 @@ type filesystem struct {
 
 	opts        Options
 	self        fuse.Owner
-	device      *device
+	device      *device.Device
 	life        context.Context // ends with the connection
 	source      *source
 	nodes       *nodeTable
@@ -68,7 +72,8 @@ type filesystem struct {
 	watchFrom   time.Time
 	notifier    *notifier
 	allowance   allowance
-	locks       lockTable
+	locks       *locks.Table
+	lockWaiters atomic.Int32
 	reopens     reopens
 	retries     retries
 	sweeps      sweeps
@@ -92,21 +97,43 @@ func (f *filesystem) warnOnce(message string) {
 	}
 }
 
-// Serve serves a /dev/fuse descriptor that was mounted elsewhere with [MountData], and takes it over.
-func Serve(device int, opts Options) (*Server, error) {
-	f, err := newFilesystem(opts)
+// Mount mounts opts.Source at the folder point and returns once it is being served.
+// Root mounts by itself; any other user needs fusermount3.
+func Mount(point string, opts Options) (*Server, error) {
+	point, err := mounting.CanonicalPoint(point)
 	if err != nil {
-		_ = unix.Close(device)
+		return nil, err
+	}
+	f, err := newFilesystem(point, opts)
+	if err != nil {
+		return nil, err
+	}
+	// All that can fail comes before the first request is answered: no program may see the mount work and then go.
+	m, err := mounting.Attach(point, mounting.Options{Source: f.opts.Source, ReadOnly: opts.ReadOnly, NoExec: opts.NoExec, AllowOther: opts.AllowOther})
+	if err != nil {
+		f.source.close()
+		return nil, err
+	}
+	server, err := f.serve(m.Device, m.Detach)
+	if err == nil {
+		server.number = m.Number
+	}
+	return server, err
+}
+
+// Serve serves a /dev/fuse descriptor that was mounted elsewhere with [mounting.Data], and takes it over.
+func Serve(fd int, opts Options) (*Server, error) {
+	f, err := newFilesystem("", opts)
+	if err != nil {
+		_ = unix.Close(fd)
 		return nil, err
 	}
 	// Such a connection ends with one command, and a process that has had inotify watches takes 10 ms longer to end.
 	f.watchFrom = time.Now().Add(100 * time.Millisecond)
-	return f.serve(device, func() error { return nil })
+	return f.serve(fd, func() error { return nil })
 }
 
-func newFilesystem(opts Options) (*filesystem, error) { return newFilesystemAt("", opts) }
-
-func newFilesystemAt(point string, opts Options) (*filesystem, error) {
+func newFilesystem(point string, opts Options) (*filesystem, error) {
 	if err := opts.attach(point); err != nil {
 		return nil, err
 	}
@@ -127,12 +154,12 @@ func newFilesystemAt(point string, opts Options) (*filesystem, error) {
 		source:        src,
 		nodes:         newNodeTable(opts.Source, &src.rootInfo, opts.AllowOther),
 	}
-	f.allowance.warn, f.locks.allowance = f.warnOnce, &f.allowance
+	f.allowance.warn, f.locks = f.warnOnce, locks.NewTable(&f.allowance)
 	return f, nil
 }
 
 func (f *filesystem) serve(fd int, detach func() error) (*Server, error) {
-	dev, err := newDevice(fd)
+	dev, err := device.Open(fd)
 	if err != nil {
 		f.source.close()
 		return nil, errors.Join(err, detach())
@@ -140,18 +167,17 @@ func (f *filesystem) serve(fd int, detach func() error) (*Server, error) {
 	f.device = dev
 	f.notifier = newNotifier(dev, f.nodes)
 	s := &Server{fs: f, detach: detach}
-	s.workers = newWorkers(dev, fuse.NewProtocolServer(f, f.protocolOptions()), f.source.rootInfo.volume.local.Load())
-	f.life = s.workers.life
+	s.workers = device.NewWorkers(dev, fuse.NewProtocolServer(f, f.protocolOptions()), f.source.rootInfo.volume.local.Load())
+	f.life = s.workers.Life()
 	f.watcher = newWatcher(f)
 	if f.watchFrom.IsZero() {
 		f.watcher.begin()
 	}
-	s.workers.afterReply = f.watcher.settle
 	s.close = sync.OnceValue(s.shutDown)
 	started := make(chan struct{})
 	defer close(started)
 	s.followJudge(started)
-	if err := s.workers.start(); err != nil {
+	if err := s.workers.Start(f.watcher.settle); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
@@ -160,7 +186,7 @@ func (f *filesystem) serve(fd int, detach func() error) (*Server, error) {
 func (f *filesystem) protocolOptions() *fuse.MountOptions {
 	opts := &fuse.MountOptions{
 		Name:                 "denyfs",
-		MaxWrite:             maxTransfer,
+		MaxWrite:             mounting.MaxTransfer,
 		MaxBackground:        64,
 		EnableLocks:          true,
 		EnableSymlinkCaching: true,
@@ -223,9 +249,9 @@ func (s *Server) shutDown() error {
 	}
 	// A notice can wait in the kernel for a request's answer, so the workers outlive the notifier.
 	f.notifier.stop()
-	s.workers.stop()
+	s.workers.Stop()
 	go func() {
-		s.workers.wait()
+		s.workers.Wait()
 		f.watcher.close()
 		for _, h := range f.nodes.openHandles() {
 			f.release(h)

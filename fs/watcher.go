@@ -45,7 +45,8 @@ type watcher struct {
 	// A change of rules must not wait for a comparison, which takes seconds in a large tree.
 	comparing, rejudging *rounds
 
-	running sync.WaitGroup
+	stopFollowingMounts func() // nil if they cannot be followed
+	running             sync.WaitGroup
 }
 
 type watch struct {
@@ -55,18 +56,16 @@ type watch struct {
 
 func newWatcher(f *filesystem) *watcher {
 	w := &watcher{fs: f, from: f.watchFrom, watches: map[int32]*watch{}, comparing: newRounds(), rejudging: newRounds()}
-	mounts, err := openMountTable(f.opts.Source)
-	if err == nil {
-		if w.inotify, err = unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC); err != nil {
-			mounts.close()
-		}
+	var err error
+	if w.stopFollowingMounts, err = followMounts(f.opts.Source, f.source.forgetVolume, w.reviewAll); err == nil {
+		w.inotify, err = unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
 	}
 	if err != nil {
 		w.inotify = -1
 		f.shortOfWatches("The source cannot be watched (" + err.Error() + "), so the view is slower: raise fs.inotify.max_user_instances.")
 	} else {
 		w.budget, w.events = watchBudget(), make([]byte, 256<<10)
-		w.running.Go(func() { w.listen(mounts) })
+		w.running.Go(w.listen)
 	}
 	w.running.Go(func() { w.comparing.serve(f.life, func() { f.review(f.nodes.root, &change{whole: true}) }) })
 	w.running.Go(func() {
@@ -166,19 +165,9 @@ func (w *watcher) unwatch(n *node) {
 	n.watch = 0
 }
 
-func (w *watcher) listen(mounts *mountTable) {
-	defer mounts.close()
-	for {
-		fds := []unix.PollFd{{Fd: int32(w.inotify), Events: unix.POLLIN}, mounts.pollFD(), w.fs.device.hangUp.pollFD()}
-		_, _ = unix.Poll(fds, -1)
-		if fds[2].Revents != 0 {
-			return
-		}
-		// A mount that comes or goes raises no event on the folder under it.
-		if fds[1].Revents != 0 && mounts.changed(w.fs.source.forgetVolume) {
-			w.reviewAll()
-		}
-		if w.drain() < len(w.events)/2 {
+func (w *watcher) listen() {
+	for w.fs.device.AwaitOther(w.inotify) {
+		if size := w.drain(); size < len(w.events)/2 {
 			time.Sleep(breather)
 		}
 	}
@@ -259,6 +248,9 @@ func (w *watcher) rejudgeAll() <-chan struct{} {
 // close waits for the watcher to see that the connection has ended.
 func (w *watcher) close() {
 	w.running.Wait()
+	if w.stopFollowingMounts != nil {
+		w.stopFollowingMounts()
+	}
 	if w.inotify >= 0 {
 		closeFD(w.inotify)
 	}

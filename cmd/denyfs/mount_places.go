@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/denyfs/denyfs/fs"
+	"github.com/denyfs/denyfs/fs/mounting"
 	"github.com/denyfs/denyfs/internal/dirs"
 	"github.com/denyfs/denyfs/internal/escape"
 	"github.com/denyfs/denyfs/internal/host"
@@ -75,7 +76,7 @@ func findMountpoint(mnt string) (string, error) {
 	if !at.isMountpoint() {
 		return at.path, nil
 	}
-	if err := fs.ClearDead(at.path); err != nil {
+	if err := mounting.ClearDead(at.path); err != nil {
 		return "", err
 	}
 	return at.path, checkVacant(at.path)

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/denyfs/denyfs/fs"
+	"github.com/denyfs/denyfs/fs/mounting"
 )
 
 func newUnmountCommand() *cobra.Command {
@@ -37,7 +37,7 @@ func unmount(mnt string) error {
 			}
 		}
 	}
-	return fs.Unmount(at.path)
+	return mounting.Unmount(at.path)
 }
 
 func completeMountpoints(*cobra.Command, []string, string) (points []string, _ cobra.ShellCompDirective) {

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/denyfs/denyfs/fs"
+	"github.com/denyfs/denyfs/fs/mounting"
 )
 
 // The connection and the new root are first mounted over a folder that every
@@ -87,7 +87,7 @@ func mountConnection(device int) error {
 	if err := unix.Mkdir(stageView, 0o700); err != nil {
 		return err
 	}
-	data := fs.MountData(device, os.Geteuid(), os.Getegid())
+	data := mounting.Data(device, os.Geteuid(), os.Getegid())
 	return unix.Mount("denyfs", stageView, "fuse.denyfs", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOATIME, data)
 }
 

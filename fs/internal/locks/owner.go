@@ -1,4 +1,4 @@
-package fs
+package locks
 
 import (
 	"golang.org/x/sys/unix"
@@ -15,15 +15,15 @@ type lockOwner struct {
 	writable bool
 	pid      uint32
 	// via is the handle that it last locked through. Its release ends the locks, if no close has.
-	via *handle
+	via uint64
 	// replay has the calls that led to the locks on a read-only fd.
 	replay []unix.Flock_t
 }
 
 // use prepares for a lock through h. The file is opened for writing only if h was, and the
 // owner's read locks then move to the new description, since a write lock needs one.
-func (o *lockOwner) use(h *handle) error {
-	if o.fd < 0 || h.writable() && !o.writable {
+func (o *lockOwner) use(h Handle) error {
+	if o.fd < 0 || h.Writable && !o.writable {
 		if len(o.replay) > maxReplay {
 			return unix.ENOLCK
 		}
@@ -38,9 +38,9 @@ func (o *lockOwner) use(h *handle) error {
 		if o.fd >= 0 {
 			unlockAndClose(o.fd)
 		}
-		o.fd, o.writable, o.replay = fd, h.writable(), nil
+		o.fd, o.writable, o.replay = fd, h.Writable, nil
 	}
-	o.via = h
+	o.via = h.ID
 	return nil
 }
 
@@ -56,16 +56,16 @@ func (o *lockOwner) set(lock unix.Flock_t) error {
 	return err
 }
 
-func lockDescription(h *handle) (int, error) {
+func lockDescription(h Handle) (int, error) {
 	mode := unix.O_RDONLY
-	if h.writable() {
+	if h.Writable {
 		mode = unix.O_RDWR
 	}
-	if fd, err := host.Reopen(h.fd, mode); err == nil {
+	if fd, err := host.Reopen(h.FD, mode); err == nil {
 		return fd, nil
 	}
 	// The file's mode no longer allows what the handle does.
-	return host.Dup(h.fd)
+	return host.Dup(h.FD)
 }
 
 func setLock(fd int, lock unix.Flock_t) error {
@@ -79,5 +79,5 @@ func testLock(fd int, lock *unix.Flock_t) error {
 // unlockAndClose does not leave the unlocking to the close: a child that is being started holds a copy of every descriptor.
 func unlockAndClose(fd int) {
 	_ = setLock(fd, unix.Flock_t{Type: unix.F_UNLCK})
-	closeFD(fd)
+	unix.Close(fd)
 }

@@ -1,4 +1,4 @@
-package fs
+package locks
 
 import (
 	"bytes"
@@ -29,17 +29,17 @@ func beginsWALRead(lock *unix.Flock_t, fd int) bool {
 // sqliteAttached is the byte of the -shm file that each connection locks while it trusts that memory.
 const sqliteAttached = 128
 
-// sharesWithHost reports whether a lock in a read-only mount would have SQLite rely on a copy of the host's memory.
+// SharesWithHost reports whether a lock in a read-only mount would have SQLite rely on a copy of the host's memory.
 // Such a mount can make no claim, which takes a descriptor for writing, and needs none: a reader that
 // finds nobody attached reads the -wal file by itself, under locks that hold off the host's checkpoints.
-func (f *filesystem) sharesWithHost(h *handle, lock unix.Flock_t) bool {
-	if h.sharedMemory {
-		return lock.Type == unix.F_RDLCK && lock.Start == sqliteAttached && lock.Len == 1 && !f.canPassThrough(h.fd)
+func (t *Table) SharesWithHost(h Handle, lock unix.Flock_t, canPassThrough func(fd int) bool) bool {
+	if h.SharedMemory {
+		return lock.Type == unix.F_RDLCK && lock.Start == sqliteAttached && lock.Len == 1 && !canPassThrough(h.FD)
 	}
 	// SQLite retries that lock for ten seconds, but gives up at once on this one.
-	if !beginsWALRead(&lock, h.fd) || f.canPassThrough(h.fd) || len(f.locks.lockers(h.file)) > 0 {
+	if !beginsWALRead(&lock, h.FD) || canPassThrough(h.FD) || len(t.Lockers(h.File)) > 0 {
 		return false
 	}
 	held := sqliteBytes.exclusive()
-	return testLock(h.fd, &held) != nil || held.Type != unix.F_UNLCK
+	return testLock(h.FD, &held) != nil || held.Type != unix.F_UNLCK
 }

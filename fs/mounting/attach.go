@@ -1,4 +1,5 @@
-package fs
+// Package mounting puts denyfs mounts in the mount table and takes them out, as root or through fusermount3.
+package mounting
 
 import (
 	"bytes"
@@ -18,45 +19,49 @@ const (
 	fsType     = "fuse." + subtype
 	devicePath = "/dev/fuse"
 	fusermount = "fusermount3"
+
+	// MaxTransfer is the most data in one read or write request.
+	MaxTransfer = 1 << 20
 )
 
-// Mount mounts opts.Source at the folder point and returns once it is being served.
-// Root mounts by itself; any other user needs fusermount3.
-func Mount(point string, opts Options) (*Server, error) {
-	point, err := canonicalPoint(point)
-	if err != nil {
-		return nil, err
-	}
-	f, err := newFilesystemAt(point, opts)
-	if err != nil {
-		return nil, err
-	}
-	mount := mountWithHelper
-	if f.self.Uid == 0 {
-		mount = mountAsRoot
-	}
-	device, err := mount(point, f.opts)
-	if err != nil {
-		f.source.close()
-		return nil, err
-	}
-	// All that can fail comes before the first request is answered: no program may see the mount work and then go.
-	ours, err := topmost(point)
-	if err != nil {
-		f.source.close()
-		closeFD(device)
-		return nil, errors.Join(err, detach(&mountinfo.Info{Mountpoint: point}))
-	}
-	server, err := f.serve(device, func() error { return detachIfStill(ours) })
-	if err == nil && ours != nil { // Somebody may have unmounted it already.
-		server.number = fmt.Sprintf("%d:%d", ours.Major, ours.Minor)
-	}
-	return server, err
+// Options are what the kernel is told of a mount.
+type Options struct {
+	Source                       string
+	ReadOnly, NoExec, AllowOther bool
 }
 
-// MountData is mount(2)'s data argument for a /dev/fuse descriptor that [Serve] will serve to one user.
-func MountData(device, uid, gid int) string {
-	return fmt.Sprintf("fd=%d,rootmode=40000,user_id=%d,group_id=%d,max_read=%d", device, uid, gid, maxTransfer)
+// A Mount is an entry of the mount table, whose requests wait to be read from Device.
+type Mount struct {
+	Device int
+	// Number is its device number, such as "0:52". It is empty if somebody has unmounted it already.
+	Number string
+	entry  *mountinfo.Info
+}
+
+// Attach mounts at a canonical point. Root mounts by itself; any other user needs fusermount3.
+func Attach(point string, opts Options) (*Mount, error) {
+	mount := mountWithHelper
+	if os.Geteuid() == 0 {
+		mount = mountAsRoot
+	}
+	device, err := mount(point, opts)
+	if err != nil {
+		return nil, err
+	}
+	m := &Mount{Device: device}
+	if m.entry, err = topmost(point); err != nil {
+		unix.Close(device)
+		return nil, errors.Join(err, detach(&mountinfo.Info{Mountpoint: point}))
+	}
+	if m.entry != nil {
+		m.Number = fmt.Sprintf("%d:%d", m.entry.Major, m.entry.Minor)
+	}
+	return m, nil
+}
+
+// Data is mount(2)'s data argument for a /dev/fuse descriptor that will be served to one user.
+func Data(device, uid, gid int) string {
+	return fmt.Sprintf("fd=%d,rootmode=40000,user_id=%d,group_id=%d,max_read=%d", device, uid, gid, MaxTransfer)
 }
 
 // sharing returns the mount options that open a mount to other users.
@@ -92,7 +97,7 @@ func mountAsRoot(point string, opts Options) (int, error) {
 	if opts.NoExec {
 		flags |= unix.MS_NOEXEC
 	}
-	err = unix.Mount(opts.Source, point, fsType, flags, MountData(device, 0, os.Getegid())+sharing(opts))
+	err = unix.Mount(opts.Source, point, fsType, flags, Data(device, 0, os.Getegid())+sharing(opts))
 	if err == nil {
 		return device, nil
 	}
@@ -115,9 +120,9 @@ func mountWithHelper(point string, opts Options) (int, error) {
 	if err != nil {
 		return -1, fmt.Errorf("cannot make a socket for %s: %w", fusermount, err)
 	}
-	defer closeFD(pair[0])
+	defer unix.Close(pair[0])
 	name := strings.NewReplacer(`\`, `\\`, `,`, `\,`).Replace(opts.Source)
-	options := fmt.Sprintf("nosuid,nodev,subtype=%s,fsname=%s,max_read=%d%s", subtype, name, maxTransfer, sharing(opts))
+	options := fmt.Sprintf("nosuid,nodev,subtype=%s,fsname=%s,max_read=%d%s", subtype, name, MaxTransfer, sharing(opts))
 	if opts.ReadOnly {
 		options += ",ro"
 	}

@@ -1,4 +1,4 @@
-package fs
+package locks
 
 import (
 	"strings"
@@ -12,7 +12,8 @@ import (
 // lmdbBytes is what each process locks in that file for as long as it has the database open.
 var lmdbBytes = byteRange{start: 0, length: 1}
 
-func isLMDBLockFile(name string) bool {
+// IsLMDBLockFile reports whether LMDB gives its lock files such a name.
+func IsLMDBLockFile(name string) bool {
 	return name == "lock.mdb" || strings.HasSuffix(name, "-lock")
 }
 

@@ -1,34 +1,19 @@
-package fs
+package mounting
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"time"
+	"slices"
 
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/internal/host"
 )
-
-// Mounted is one denyfs mount, live or dead.
-type Mounted struct{ Source, Point string }
-
-// Mounts lists the denyfs mounts in this process's mount table.
-func Mounts() ([]Mounted, error) {
-	table, err := readMounts(func(m *mountinfo.Info) bool { return m.FSType == fsType })
-	if err != nil {
-		return nil, err
-	}
-	mounts := make([]Mounted, len(table))
-	for i, m := range table {
-		mounts[i] = Mounted{Source: m.Source, Point: m.Mountpoint}
-	}
-	return mounts, nil
-}
 
 // Unmount detaches the denyfs mount at point, live or dead, busy or not.
 func Unmount(point string) error {
@@ -49,21 +34,16 @@ func ClearDead(point string) error {
 		return err
 	}
 	// stat may still be answered from the kernel's cache. statfs never is.
-	answer := make(chan error, 1)
-	go func() { answer <- unix.Statfs(point, new(unix.Statfs_t)) }()
-	select {
-	case err := <-answer:
-		if errors.Is(err, unix.ENOTCONN) || errors.Is(err, unix.ECONNABORTED) {
-			return detach(top)
-		}
-	case <-time.After(host.Patience):
+	_, err = host.Start(func() (any, error) { return nil, unix.Statfs(point, new(unix.Statfs_t)) }).Wait(context.Background(), host.Patience)
+	if errors.Is(err, unix.ENOTCONN) || errors.Is(err, unix.ECONNABORTED) {
+		return detach(top)
 	}
 	return nil
 }
 
 // findOurs returns point's canonical spelling, and the topmost mount there if that is a denyfs mount.
 func findOurs(point string) (string, *mountinfo.Info, error) {
-	point, err := canonicalPoint(point)
+	point, err := CanonicalPoint(point)
 	if err != nil {
 		return "", nil, err
 	}
@@ -72,40 +52,34 @@ func findOurs(point string) (string, *mountinfo.Info, error) {
 }
 
 // topmost returns the topmost mount at a canonical point, or nil if that is not a denyfs mount.
-func topmost(point string) (top *mountinfo.Info, _ error) {
-	stack, err := readMounts(func(m *mountinfo.Info) bool { return m.Mountpoint == point })
-	if len(stack) > 0 && stack[len(stack)-1].FSType == fsType {
-		top = stack[len(stack)-1]
+func topmost(point string) (*mountinfo.Info, error) {
+	table, err := host.ReadMounts()
+	if top := table.Holding(point); top != nil && top.Mountpoint == point && top.FSType == fsType {
+		return top, nil
 	}
-	return top, err
+	return nil, err
 }
 
-func readMounts(keep func(*mountinfo.Info) bool) ([]*mountinfo.Info, error) {
-	kept, err := mountinfo.GetMounts(func(m *mountinfo.Info) (skip, stop bool) { return !keep(m), false })
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the mount table: %w", err)
-	}
-	return kept, nil
-}
-
-// canonicalPoint resolves the links in point without a stat of point itself, which a dead or hung mount would not answer.
-func canonicalPoint(point string) (string, error) {
+// CanonicalPoint resolves the links in point without a stat of point itself, which a dead or hung mount would not answer.
+func CanonicalPoint(point string) (string, error) {
 	fd, err := unix.Open(point, unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return filepath.Abs(point)
 	}
-	defer closeFD(fd)
+	defer unix.Close(fd)
 	return os.Readlink(host.ProcPath(fd))
 }
 
-// detachIfStill detaches ours, wherever it has been moved to, unless somebody else has.
+// Detach unmounts m, wherever it has been moved to, unless somebody else has.
 // A busy mount lives on after that, and another may have its place.
-func detachIfStill(ours *mountinfo.Info) error {
+func (m *Mount) Detach() error {
+	ours := m.entry
 	if ours == nil {
 		return nil
 	}
-	found, err := readMounts(func(m *mountinfo.Info) bool { return m.ID == ours.ID && m.Major == ours.Major && m.Minor == ours.Minor })
-	if err != nil || len(found) == 0 {
+	found, err := host.ReadMounts()
+	found = slices.DeleteFunc(found, func(e *mountinfo.Info) bool { return e.ID != ours.ID || e.Major != ours.Major || e.Minor != ours.Minor })
+	if len(found) == 0 {
 		return err
 	}
 	top, err := topmost(found[0].Mountpoint)
@@ -118,7 +92,7 @@ func detachIfStill(ours *mountinfo.Info) error {
 	if err := detach(top); err != nil || top.ID == ours.ID {
 		return err
 	}
-	return detachIfStill(ours) // That was a bind of ours on itself.
+	return m.Detach() // That was a bind of ours on itself.
 }
 
 func detach(m *mountinfo.Info) error {

@@ -1,4 +1,4 @@
-package fs
+package locks
 
 import (
 	"errors"
@@ -28,8 +28,8 @@ func (r byteRange) exclusive() unix.Flock_t {
 }
 
 // bytesToClaim reports whether lock is the first of a connection that will share memory with others, and which bytes those lock.
-func bytesToClaim(h *handle, lock *unix.Flock_t, fd int) (byteRange, bool) {
-	if h.sharedMemory && opensLMDB(lock) {
+func bytesToClaim(h Handle, lock *unix.Flock_t, fd int) (byteRange, bool) {
+	if h.SharedMemory && opensLMDB(lock) {
 		return lmdbBytes, true
 	}
 	return sqliteBytes, beginsWALRead(lock, fd)
@@ -49,7 +49,7 @@ func (file *lockedFile) claimFor(owner uint64, lock unix.Flock_t, bytes byteRang
 		return err
 	}
 	if err := setLock(source, bytes.exclusive()); err != nil {
-		closeFD(source)
+		unix.Close(source)
 		return err
 	}
 	arena, err := unix.MemfdCreate("claimed-locks", unix.MFD_CLOEXEC)
@@ -71,7 +71,7 @@ func (file *lockedFile) dropIdleClaim() {
 	for owner := range c.owners {
 		c.dismiss(owner)
 	}
-	closeFD(c.arena)
+	unix.Close(c.arena)
 	unlockAndClose(c.source)
 	file.claim = nil
 }

@@ -1,4 +1,5 @@
-package fs
+// Package device is the connection to the kernel through /dev/fuse, and the threads that answer its requests.
+package device
 
 import (
 	"fmt"
@@ -11,35 +12,46 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// device is the connection to the kernel. Once it is closed, every call fails with ENODEV.
-type device struct {
+// Device is the connection to the kernel. Once it is closed, every call fails with ENODEV.
+type Device struct {
 	file *os.File
 	conn syscall.RawConn
-	// hangUp wakes whoever sleeps in await.
-	hangUp *bell
-	// mapsDirect is set if the kernel lets a handle that bypasses its cache be mapped, as from Linux 6.6.
+	// closed wakes whoever sleeps in await.
+	closed     *latch
 	mapsDirect atomic.Bool
 }
 
-func newDevice(fd int) (*device, error) {
+// Open takes over a descriptor that has been mounted.
+func Open(fd int) (*Device, error) {
+	const devicePath = "/dev/fuse"
 	// Wrapped while it still blocks, so that Go's poller leaves it alone: each request would wake that thread too.
 	file := os.NewFile(uintptr(fd), devicePath)
 	conn, err := file.SyscallConn()
 	if err == nil {
 		err = unix.SetNonblock(fd, true)
 	}
-	var hangUp *bell
+	var closed *latch
 	if err == nil {
-		hangUp, err = newBell()
+		closed, err = newLatch()
 	}
 	if err != nil {
 		_ = file.Close()
 		return nil, fmt.Errorf("cannot set up %s: %w", devicePath, err)
 	}
-	return &device{file: file, conn: conn, hangUp: hangUp}, nil
+	return &Device{file: file, conn: conn, closed: closed}, nil
 }
 
-func (d *device) use(call func(fd int) error) (err error) {
+// MapsDirect reports whether the kernel lets a handle that bypasses its cache be mapped, as from Linux 6.6.
+func (d *Device) MapsDirect() bool { return d.mapsDirect.Load() }
+
+// AwaitOther waits until another descriptor can be read, and reports false if the connection ends first.
+func (d *Device) AwaitOther(fd int) bool {
+	fds := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}, d.closed.pollFD()}
+	_, _ = unix.Poll(fds, -1)
+	return fds[1].Revents == 0
+}
+
+func (d *Device) use(call func(fd int) error) (err error) {
 	if d.conn.Control(func(fd uintptr) { err = call(int(fd)) }) != nil {
 		return unix.ENODEV
 	}
@@ -47,12 +59,11 @@ func (d *device) use(call func(fd int) error) (err error) {
 }
 
 // take reads one request, or fails with EAGAIN.
-func (d *device) take(buf []byte) (n int, err error) {
+func (d *Device) take(buf []byte) (n int, err error) {
 	err = d.use(func(fd int) error {
 		n, err = unix.Read(fd, buf)
 		return err
 	})
-	const opInit = 26
 	if hello := (*fuse.InitIn)(unsafe.Pointer(&buf[0])); err == nil && hello.Opcode == opInit {
 		d.mapsDirect.Store(hello.Flags64()&fuse.CAP_DIRECT_IO_ALLOW_MMAP != 0)
 	}
@@ -60,16 +71,16 @@ func (d *device) take(buf []byte) (n int, err error) {
 }
 
 // await reports whether there is something to take within the given milliseconds. A negative time is for ever.
-func (d *device) await(ms int) (ready bool) {
+func (d *Device) await(ms int) (ready bool) {
 	err := d.use(func(fd int) error {
-		n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}, d.hangUp.pollFD()}, ms)
+		n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}, d.closed.pollFD()}, ms)
 		ready = n > 0
 		return nil
 	})
 	return ready || err != nil
 }
 
-func (d *device) reply(message []byte) {
+func (d *Device) reply(message []byte) {
 	// This fails only if the caller or the connection is gone.
 	_ = d.use(func(fd int) error {
 		_, err := unix.Write(fd, message)
@@ -77,7 +88,7 @@ func (d *device) reply(message []byte) {
 	})
 }
 
-func (d *device) notify(code int32, body, payload []byte) error {
+func (d *Device) notify(code int32, body, payload []byte) error {
 	header := fuse.OutHeader{Status: -code}
 	header.Length = uint32(int(unsafe.Sizeof(header)) + len(body) + len(payload))
 	return d.use(func(fd int) error {
@@ -86,21 +97,21 @@ func (d *device) notify(code int32, body, payload []byte) error {
 	})
 }
 
-// expireAttrs makes the kernel ask for a node's attributes again. It takes no lock in the kernel,
+// ExpireAttrs makes the kernel ask for a node's attributes again. It takes no lock in the kernel,
 // so a handler may call it. Like every notice, it fails only if the kernel has no such thing cached.
-func (d *device) expireAttrs(id uint64) (known bool) {
+func (d *Device) ExpireAttrs(id uint64) (known bool) {
 	return d.notify(fuse.NOTIFY_INVAL_INODE, bytesOf(&fuse.NotifyInvalInodeOut{Ino: id, Off: -1}), nil) == nil
 }
 
-// dropPages also drops a node's data, listing or link text. It waits for reads and writes of that data.
-func (d *device) dropPages(id uint64) {
+// DropPages also drops a node's data, listing or link text. It waits for reads and writes of that data.
+func (d *Device) DropPages(id uint64) {
 	_ = d.notify(fuse.NOTIFY_INVAL_INODE, bytesOf(&fuse.NotifyInvalInodeOut{Ino: id}), nil)
 }
 
-// expireName makes the kernel look a name up again. It waits for the folder's lock, so no handler may call it.
+// ExpireName makes the kernel look a name up again. It waits for the folder's lock, so no handler may call it.
 // If the name is gone the kernel drops it, as kernels before 6.2 always do. That frees its node,
 // but takes the path of any working folder below it, and any mount on it.
-func (d *device) expireName(folder uint64, name string, gone bool) {
+func (d *Device) ExpireName(folder uint64, name string, gone bool) {
 	body := fuse.NotifyInvalEntryOut{Parent: folder, NameLen: uint32(len(name))}
 	if !gone {
 		body.Flags = fuse.EXPIRE_ONLY
@@ -108,14 +119,30 @@ func (d *device) expireName(folder uint64, name string, gone bool) {
 	_ = d.notify(fuse.NOTIFY_INVAL_ENTRY, bytesOf(&body), append([]byte(name), 0))
 }
 
-// store puts data in a node's page cache, and raises the kernel's idea of its size to the end of that data.
-func (d *device) store(id, offset uint64, data []byte) {
+// Store puts data in a node's page cache, and raises the kernel's idea of its size to the end of that data.
+func (d *Device) Store(id, offset uint64, data []byte) {
 	body := fuse.NotifyStoreOut{Nodeid: id, Offset: offset, Size: uint32(len(data))}
 	_ = d.notify(fuse.NOTIFY_STORE_CACHE, bytesOf(&body), data)
 }
 
+const (
+	ioctlBackingOpen  = 0x4010e501
+	ioctlBackingClose = 0x4004e502
+)
+
+// OpenBacking returns the kernel's id for a file that it is to read and write by itself.
+func (d *Device) OpenBacking(fd int) (int32, error) {
+	id, err := d.ioctl(ioctlBackingOpen, unsafe.Pointer(&fuse.BackingMap{Fd: int32(fd)}))
+	return int32(id), err
+}
+
+// CloseBacking gives up an id from OpenBacking.
+func (d *Device) CloseBacking(id int32) {
+	_, _ = d.ioctl(ioctlBackingClose, unsafe.Pointer(&id)) // fails only with the connection gone
+}
+
 // ioctl makes a request whose argument is a pointer.
-func (d *device) ioctl(request uintptr, arg unsafe.Pointer) (result uintptr, err error) {
+func (d *Device) ioctl(request uintptr, arg unsafe.Pointer) (result uintptr, err error) {
 	err = d.use(func(fd int) error {
 		var errno unix.Errno
 		if result, _, errno = unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(arg)); errno != 0 {
@@ -127,32 +154,32 @@ func (d *device) ioctl(request uintptr, arg unsafe.Pointer) (result uintptr, err
 }
 
 // close ends the connection as soon as no call is using it.
-func (d *device) close() {
+func (d *Device) close() {
 	_ = d.file.Close()
-	d.hangUp.ring()
+	d.closed.set()
 }
 
 func bytesOf[T any](message *T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(message)), unsafe.Sizeof(*message))
 }
 
-// bell wakes a thread that sleeps in poll(2). It stays rung.
-type bell struct {
+// latch wakes a thread that sleeps in poll(2). It stays set.
+type latch struct {
 	file *os.File // closed by the garbage collector, when nobody can be polling it
 	fd   int
 }
 
-func newBell() (*bell, error) {
+func newLatch() (*latch, error) {
 	fd, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
 	if err != nil {
 		return nil, err
 	}
-	return &bell{os.NewFile(uintptr(fd), "bell"), fd}, nil
+	return &latch{os.NewFile(uintptr(fd), "latch"), fd}, nil
 }
 
-func (b *bell) pollFD() unix.PollFd { return unix.PollFd{Fd: int32(b.fd), Events: unix.POLLIN} }
+func (l *latch) pollFD() unix.PollFd { return unix.PollFd{Fd: int32(l.fd), Events: unix.POLLIN} }
 
-func (b *bell) ring() {
+func (l *latch) set() {
 	one := uint64(1)
-	_, _ = b.file.Write(bytesOf(&one))
+	_, _ = l.file.Write(bytesOf(&one))
 }
