@@ -4,6 +4,7 @@ import (
 	"os"
 	"path"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -90,14 +91,14 @@ func (s *site) denies(end lead) bool {
 	return s.Row.Effect == tables.Deny && s.Row.Guards() && (s.Row.Group != tables.GroupEnv || end.ending != atFolder)
 }
 
-func (a *arrangement) follow(s *site, via, moved string, links []string) {
+func (a *arrangement) follow(s *site, via, moved string, links []host.Link) {
 	// A history is turned off by linking it to /dev/null, which holds nothing and which everything needs.
 	if moved != os.DevNull {
 		a.placed = append(a.placed, tables.Placed{Row: s.Row, Pattern: s.Pattern, Head: moved, Via: via})
 	}
 	if s.Row.Guards() && s.Row.Group != tables.GroupGit {
 		for _, link := range links {
-			a.placed = append(a.placed, tables.Placed{Row: s.Row, Pattern: s.Pattern, Reach: tables.LinkOnly, Head: link})
+			a.placed = append(a.placed, tables.Placed{Row: s.Row, Pattern: s.Pattern, Reach: tables.LinkOnly, Head: link.Path})
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -26,7 +27,7 @@ func TestUnreadChainLeavesEveryViewUnknownUntilItAnswers(t *testing.T) {
 	eachFault(t, homeLevels, func(m *machine, level string, fault error) {
 		m.link("/users/me/vault", "/p/store")
 		m.fail(level, fault)
-		m.equal("placing is bounded", m.place("Read(~/vault)") <= identityPatience, true)
+		m.equal("placing is bounded", m.place("Read(~/vault)") <= host.Patience, true)
 		m.equal("whole", m.placement.Whole(), false)
 		start := time.Now()
 		for range 100 {

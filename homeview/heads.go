@@ -134,7 +134,8 @@ func (s *survey) visit(ctx context.Context, n *headNode, at, folder string) {
 	l.head = n.path
 	if l.ending == stuck {
 		s.whole = false
-		if l.stoppedOnWayTo(s.before[at]) && s.keep(n, at) {
+		if earlier, known := s.before[at]; known && l.stoppedOnWayTo(earlier) {
+			s.keep(n, at)
 			return
 		}
 	}
@@ -147,9 +148,8 @@ func (s *survey) visit(ctx context.Context, n *headNode, at, folder string) {
 }
 
 // keep carries over what an earlier pass learned at and below a node, so that a failure uncovers nothing.
-func (s *survey) keep(n *headNode, at string) bool {
-	l, known := s.before[at]
-	if known {
+func (s *survey) keep(n *headNode, at string) {
+	if l, known := s.before[at]; known {
 		s.now[at] = l
 		for _, child := range n.children {
 			for _, name := range append(s.otherCases(child, at, nil, true), child.name()) {
@@ -157,7 +157,6 @@ func (s *survey) keep(n *headNode, at string) bool {
 			}
 		}
 	}
-	return known
 }
 
 // list returns a folder's entries by their folded names, or nil if that fails or would serve none of a node's children.

@@ -44,7 +44,7 @@ func (d *disk) readChain(ctx context.Context, home string, patience time.Duratio
 	if home == "" {
 		return c
 	}
-	end := d.follow(ctx, "/", home, patience, c.levels)
+	end := d.follow(ctx, "/", ".."+home, patience, c.levels) // The step up makes the root a level too.
 	maps.DeleteFunc(c.levels, func(level string, _ tables.Identity) bool { return !host.Holds(level, end.path) })
 	c.unread = end.unread
 	if end.ending == atFolder {

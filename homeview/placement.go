@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -74,8 +75,8 @@ func (p *Placement) Find(ctx context.Context, absPath string) Spot {
 		at = path.Join(at, name)
 		var id tables.Identity
 		if inFolder && spot.unread == "" {
-			entry, err := p.placer.disk.look(ctx, at, identityPatience)
-			if err != nil && !isAbsent(err) {
+			entry, err := p.placer.disk.look(ctx, at, host.Patience)
+			if err != nil && !host.Absent(err) {
 				spot.unread = at
 			}
 			id, inFolder = entry.Folder, entry.Folder != tables.Identity{}

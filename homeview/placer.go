@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -98,7 +99,7 @@ func (p *Placer) declaredChain(ctx context.Context) *chain {
 	if remembered := p.declared.Load(); remembered != nil {
 		return remembered
 	}
-	read := p.disk.readChain(ctx, p.config.Home, identityPatience)
+	read := p.disk.readChain(ctx, p.config.Home, host.Patience)
 	if read.complete() {
 		p.declared.CompareAndSwap(nil, read)
 	}
@@ -114,8 +115,9 @@ func (p *Placer) takeTurn(ctx context.Context, declared *chain, rows func() []ta
 	}
 	next := p.learned
 	next.homes.declared = cmp.Or(p.declared.Load(), declared)
-	if err := cmp.Or(p.advance(ctx, &next, rows()), ctx.Err()); err != nil {
-		return nil, err
+	err := p.advance(ctx, &next, rows())
+	if err != nil || ctx.Err() != nil {
+		return nil, cmp.Or(err, ctx.Err())
 	}
 	p.learned = next
 	return next.placement, nil

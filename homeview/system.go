@@ -2,15 +2,10 @@ package homeview
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/user"
 	"strconv"
-	"syscall"
-
-	"github.com/moby/sys/mountinfo"
 
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
@@ -66,40 +61,30 @@ func (s System) withLink(at, target string) System {
 }
 
 func look(path string) (Entry, error) {
-	info, err := os.Lstat(path)
-	switch {
-	case err != nil:
-		return Entry{}, err
-	case info.IsDir():
-		stat := info.Sys().(*syscall.Stat_t)
-		return Entry{Folder: tables.Identity{Dev: stat.Dev, Ino: stat.Ino}}, nil
-	case info.Mode()&fs.ModeSymlink != 0:
-		target, err := os.Readlink(path)
-		return Entry{Target: target}, err
+	st, target, err := host.Look(path)
+	if st.IsDir() {
+		return Entry{Folder: st.Identity}, nil
 	}
-	return Entry{}, nil
+	return Entry{Target: target}, err
 }
 
 func list(path string, limit int) ([]fs.DirEntry, error) {
-	folder, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	folder, err := host.Machine.Folder(path)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := folder.ReadDir(limit)
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return entries, errors.Join(err, folder.Close())
+	defer folder.Close()
+	return folder.Entries(limit)
 }
 
-func mountsAbove(path string) string {
-	// Without a mount table no change is seen, and a hung lookup is simply waited for.
-	mounts, _ := mountinfo.GetMounts(func(m *mountinfo.Info) (skip, stop bool) { return !host.Holds(m.Mountpoint, path), false })
-	ids := make([]int, len(mounts))
-	for i, m := range mounts {
-		ids[i] = m.ID
+func mountsAbove(path string) (ids string) {
+	table, _ := host.ReadMounts() // Without one no change is seen, and a hung lookup is simply waited for.
+	for _, m := range table {
+		if host.Holds(m.Mountpoint, path) {
+			ids += strconv.Itoa(m.ID) + " "
+		}
 	}
-	return fmt.Sprint(ids)
+	return ids
 }
 
 func accountHome() (string, error) {
@@ -111,9 +96,4 @@ func accountHome() (string, error) {
 		return "", nil
 	}
 	return "", err
-}
-
-// isAbsent reports whether a failed lookup is an answer: nothing is there.
-func isAbsent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
 }

@@ -30,8 +30,9 @@ func newViews(d *disk, compiled *tables.Tables, project string, heads map[string
 	v := &views{disk: d, top: &knownFolder{cursor: compiled.Root()}, byIdentity: map[tables.Identity][]*knownFolder{}}
 	for i, identities := range append([]map[string]tables.Identity{heads}, chains...) {
 		for at, id := range identities {
-			folder := v.top.make(at)
-			if folder.head = ""; i == 0 {
+			folder := v.top.ensure(at)
+			folder.head = ""
+			if i == 0 {
 				folder.head = at
 			}
 			// The rows for any depth are left to the path as spelled. In a view from outside
@@ -55,15 +56,15 @@ func (v *views) left(known *knownFolder, id tables.Identity) bool {
 		return false
 	}
 	entry, err := v.disk.look(context.Background(), known.head, headPatience)
-	return isAbsent(err) || err == nil && entry.Folder != id
+	return host.Absent(err) || err == nil && entry.Folder != id
 }
 
-// make returns the folder at an absolute path, counted from f.
-func (f *knownFolder) make(at string) *knownFolder {
+// ensure returns the folder at an absolute path, counted from f.
+func (f *knownFolder) ensure(at string) *knownFolder {
 	if at == "/" {
 		return f
 	}
-	parent, name := f.make(path.Dir(at)), path.Base(at)
+	parent, name := f.ensure(path.Dir(at)), path.Base(at)
 	if parent.children == nil {
 		parent.children = map[string]*knownFolder{}
 	}

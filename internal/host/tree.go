@@ -28,7 +28,7 @@ type Tree struct {
 
 // OpenTree opens a folder by its canonical path.
 func OpenTree(path string) (*Tree, error) {
-	root, err := (*Tree)(nil).Open(path, unix.O_PATH|unix.O_DIRECTORY)
+	root, err := Machine.Open(path, unix.O_PATH|unix.O_DIRECTORY)
 	if err != nil {
 		return nil, err
 	}

@@ -21,6 +21,8 @@ type Way struct {
 	At    string
 	Rest  []string
 	Links []Link
+	// WantsFolder says that a slash or a dot follows the last name, which must then lead to a folder.
+	WantsFolder bool
 }
 
 // End is At with the names that were not followed.
@@ -59,6 +61,9 @@ func Walk(from, path string, look func(w Way) (target string, err error)) (Way, 
 func (w *Way) begin(target string) {
 	if path.IsAbs(target) {
 		w.At = "/"
+	}
+	if _, last := path.Split(target); len(w.Rest) == 0 && (last == "" || last == ".") {
+		w.WantsFolder = true
 	}
 	names := slices.DeleteFunc(strings.Split(target, "/"), func(name string) bool { return name == "" || name == "." })
 	w.Rest = append(names, w.Rest...)

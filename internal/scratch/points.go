@@ -33,7 +33,10 @@ func (f *Folder) MakeWay(points []Point) (moves []Move, err error) {
 				missing.WriteString(way + "\x00")
 				continue
 			}
-			if err := errors.Join(err, openUp(filepath.Join(f.Path, way))); err != nil {
+			if err == nil {
+				err = openUp(filepath.Join(f.Path, way))
+			}
+			if err != nil {
 				return moves, err
 			}
 			if info.IsDir() && (point.IsDir || way != point.Path) {

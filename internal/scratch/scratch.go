@@ -87,7 +87,7 @@ func (f *Folder) close(limit time.Time) bool {
 	if filepath.Base(f.slot.Name()) == usualSlot {
 		return false
 	}
-	if os.Remove(f.Path) != nil {
+	if err := os.Remove(f.Path); err != nil {
 		return true
 	}
 	_ = os.Remove(f.slot.Name()) // A later sweep tries again.

@@ -93,7 +93,7 @@ func reopenReadOnly(fd int, want *unix.Stat_t) (int, error) {
 	if err := unix.Fstat(int(file), &got); err != nil || got.Dev != want.Dev || got.Ino != want.Ino {
 		return 0, errors.New("it has been replaced")
 	}
-	guarded, err := unix.Open(host.ProcPath(int(file)), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	guarded, err := host.Reopen(int(file), unix.O_RDONLY)
 	if err != nil {
 		return 0, err
 	}

@@ -39,6 +39,6 @@ func (a Agent) isRunBy(args []string) bool {
 	return false
 }
 
-func (a Agent) state() listed {
-	return listed{writable, a.State, a.Name + "'s " + a.Reason}
+func (a Agent) state() placeRow {
+	return placeRow{writable, a.State, a.Name + "'s " + a.Reason}
 }

@@ -18,7 +18,8 @@ func (s *survey) addGitSettings() {
 		if !answers(path) {
 			silent = append(silent, path)
 		} else if p, ok := s.find(path, wayOnly, ""); ok && !s.couldBeMade(p.path) {
-			return s.read(p.path, gitfiles.MaxConfigSize)
+			text, _ := host.Machine.ReadFile(p.path, gitfiles.MaxConfigSize)
+			return text
 		}
 		return nil
 	}
@@ -26,11 +27,11 @@ func (s *survey) addGitSettings() {
 	if home, ok := s.find(s.home(), wayOnly, ""); ok && host.Holds(home.path, gitDirs[0]) {
 		gitDirs = append(gitDirs, filepath.Join(s.home(), gitDirs[0][len(home.path):]))
 	}
-	for _, setting := range gitfiles.ReadConfigs(gitfiles.UserConfigs(s.getenv), s.home(), read, gitDirs...) {
+	for _, setting := range gitfiles.ReadConfigs(gitfiles.UserConfigs(s.env.Get), s.home(), read, gitDirs...) {
 		if !setting.Includes() && !slices.Contains(gitFileKeys, setting.Key) || slices.Contains(silent, setting.Value) {
 			continue
 		}
-		if p, ok := s.findUnasked(setting.Path("", s.home()), settings, "git's configuration names it"); ok && anyHolds(s.homes, p.path) {
+		if p, ok := s.findUnasked(setting.Path("", s.home()), settings, "git's configuration names it"); ok && host.AnyHolds(s.homes, p.path) {
 			s.add(p)
 		}
 	}

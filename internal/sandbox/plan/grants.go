@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 // grantsFolder, in the state folder, has a file for each place that a run was ever let write.
@@ -20,7 +22,7 @@ func (s *survey) grantFile(path string) string {
 // It leaves out a place that holds a home, or no link that the person makes would be followed again.
 func (s *survey) recordGrants() error {
 	for _, path := range s.paths(writable) {
-		if holdsAny(path, s.homes) {
+		if host.HoldsAny(path, s.homes) {
 			continue
 		}
 		if err := createOnce(s.grantFile(path), path+"\n"); err != nil {
@@ -42,8 +44,8 @@ func createOnce(file, text string) error {
 
 // grantedBefore reports whether a run could write in folder when the entry at path last changed.
 func (s *survey) grantedBefore(folder, path string) bool {
-	grant := s.look(s.grantFile(folder))
-	return grant.exists && grant.changed <= s.look(path).changed
+	grant, entry := s.look(s.grantFile(folder)).stat, s.look(path).stat
+	return grant != nil && entry != nil && !grant.Ctime.After(entry.Ctime) // No command can set a ctime.
 }
 
 // couldBeMade reports whether a command, in this run or an earlier one, could have made the entry at path.

@@ -6,9 +6,11 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/denyfs/denyfs/internal/host"
 )
 
-func TestFollowAgreesWithTheKernel(t *testing.T) {
+func TestLocateAgreesWithTheKernel(t *testing.T) {
 	h := newHost(t)
 	h.put("@/a/b/file", "")
 	h.link("@/a/up", "..")
@@ -23,7 +25,7 @@ func TestFollowAgreesWithTheKernel(t *testing.T) {
 		for range 1 + random.IntN(5) {
 			path += "/" + names[random.IntN(len(names))]
 		}
-		got, ok := resolver{}.follow(path)
+		got, ok := lookups{}.locate(path)
 		want, err := os.Stat(path)
 		if found := ok && got.exists(); found != (err == nil) {
 			t.Fatalf("%s: found is %v, and stat says %v", path, found, err)
@@ -34,23 +36,23 @@ func TestFollowAgreesWithTheKernel(t *testing.T) {
 	}
 }
 
-func TestTwins(t *testing.T) {
-	table := mountTable{
+func TestAliases(t *testing.T) {
+	table := host.MountTable{
 		{Major: 1, Root: "/", Mountpoint: "/"},
 		{Major: 1, Root: "/home", Mountpoint: "/opt/homes"},
 		{Major: 1, Root: "/home/me/.ssh", Mountpoint: "/usr/src/keys"},
 		{Major: 1, Root: "/nix/store", Mountpoint: "/nix/store"},
 		{Major: 2, Root: "/", Mountpoint: "/usr/local"},
 	}
-	whole, parts := table.twins("/home/me")
+	whole, parts := aliasesOutside(table, "/home/me")
 	if !slices.Equal(whole, []string{"/opt/homes/me"}) || !slices.Equal(parts, []string{"/usr/src/keys"}) {
-		t.Errorf("twins of the home: %q and %q", whole, parts)
+		t.Errorf("aliases of the home: %q and %q", whole, parts)
 	}
-	if got := table.twinsBelow("/usr"); !slices.Equal(got, []string{"/home/me/.ssh", "/opt/homes/me/.ssh"}) {
-		t.Errorf("twins below /usr: %q", got)
+	if got := new(hazards).inspect("/usr", table).aliases; !slices.Equal(got, []string{"/home/me/.ssh", "/opt/homes/me/.ssh"}) {
+		t.Errorf("aliases below /usr: %q", got)
 	}
-	if got := table.twinsBelow("/nix"); len(got) > 0 {
-		t.Errorf("twins below /nix: %q", got)
+	if got := new(hazards).inspect("/nix", table).aliases; len(got) > 0 {
+		t.Errorf("aliases below /nix: %q", got)
 	}
 }
 

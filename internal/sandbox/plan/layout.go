@@ -16,14 +16,15 @@ import (
 //
 // A place inside another gets no mount of its own. So a rename between the two
 // stays on one filesystem, and the judge alone says what is shown or writable.
-func (p *Plan) layOut(ctx context.Context, placement *homeview.Placement, table mountTable, sockets []place) error {
+func (p *Plan) layOut(ctx context.Context, placement *homeview.Placement, table host.MountTable, sockets []place) error {
 	hazards, err := findHazards(placement, p.all.places, p.unguarded)
 	if err != nil {
 		return err
 	}
 	var views []string
 	for _, folder := range outermost(p.all.paths(system)) {
-		if !p.tryNative(ctx, folder, table, hazards) {
+		p.mountIfSafe(ctx, folder, table, hazards)
+		if !p.isNative(folder) {
 			views = append(views, folder)
 		}
 	}
@@ -37,11 +38,11 @@ func (p *Plan) layOut(ctx context.Context, placement *homeview.Placement, table 
 		p.mounts = append(p.mounts, confine.Mount{Kind: confine.MountFiltered, Path: view})
 	}
 	for _, part := range systemParts {
-		if p.isFolder(part) && anyHolds(views, part) {
-			p.tryNative(ctx, part, table, hazards)
+		if p.isFolder(part) && host.AnyHolds(views, part) {
+			p.mountIfSafe(ctx, part, table, hazards)
 		}
 	}
-	if p.isFolder(sshFolder) && !anyHolds(views, sshFolder) {
+	if p.isFolder(sshFolder) && !host.AnyHolds(views, sshFolder) {
 		p.mounts = append(p.mounts, confine.Mount{Kind: confine.MountFiltered, Path: sshFolder})
 	}
 	p.mountSockets(ctx, placement, sockets)
@@ -53,26 +54,26 @@ func (p *Plan) layOut(ctx context.Context, placement *homeview.Placement, table 
 }
 
 func (p *Plan) isFolder(path string) bool {
-	l, ok := p.all.follow(path)
-	return ok && l.isDir() && len(l.links) == 0
+	l, ok := p.all.locate(path)
+	return ok && l.stat.IsDir() && len(l.links) == 0
 }
 
-func (p *Plan) tryNative(ctx context.Context, path string, table mountTable, h *hazards) bool {
+// mountIfSafe mounts a system folder natively, or else notes why it must be filtered.
+func (p *Plan) mountIfSafe(ctx context.Context, path string, table host.MountTable, h *hazards) {
 	folder := h.inspect(path, table)
-	if why := h.in(ctx, folder); why != "" {
+	if why := h.whyFiltered(ctx, folder); why != "" {
 		p.filtered[path] = why
-		return false
+		return
 	}
 	p.native = append(p.native, folder)
 	p.mounts = append(p.mounts, confine.Mount{Kind: confine.MountNative, Path: path})
-	return true
 }
 
 // outermost drops each path that another holds.
 func outermost(paths []string) (outer []string) {
 	slices.Sort(paths)
 	for _, path := range paths {
-		if !anyHolds(outer, path) {
+		if !host.AnyHolds(outer, path) {
 			outer = append(outer, path)
 		}
 	}
@@ -86,7 +87,7 @@ func mountPoint(p place) string {
 	if !needsView || !p.exists() && !p.access.writable {
 		return ""
 	}
-	if p.isDir() {
+	if p.stat.IsDir() {
 		return p.path
 	}
 	folder := p.found
@@ -118,8 +119,8 @@ func (p *Plan) fillIn() {
 	}
 	for _, at := range p.all.places {
 		for _, l := range at.links {
-			if !isMachinery(l.path) {
-				own = append(own, confine.Mount{Kind: confine.MountLink, Path: l.path, From: l.target})
+			if !isMachinery(l.Path) {
+				own = append(own, confine.Mount{Kind: confine.MountLink, Path: l.Path, From: l.Target})
 			}
 		}
 	}
@@ -143,7 +144,7 @@ func (p *Plan) addIfFree(m confine.Mount) {
 // addScratch makes the folders that TMPDIR and XDG_RUNTIME_DIR name. A TMPDIR that would not keep its files becomes /tmp.
 func (p *Plan) addScratch() {
 	for _, variable := range []string{"TMPDIR", "XDG_RUNTIME_DIR"} {
-		path := filepath.Clean(p.all.getenv(variable))
+		path := filepath.Clean(p.all.env.Get(variable))
 		crossesLink := slices.ContainsFunc(p.mounts, func(m confine.Mount) bool { return m.Kind == confine.MountLink && host.Holds(m.Path, path) })
 		switch {
 		case !filepath.IsAbs(path) || isMachinery(path) || crossesLink:
@@ -153,7 +154,7 @@ func (p *Plan) addScratch() {
 			}
 		case variable == "TMPDIR" && !host.Holds(tmpFolder, path):
 			p.setenv(variable, tmpFolder)
-		case anyHolds(privateFolders, path):
+		case host.AnyHolds(privateFolders, path):
 			p.addIfFree(confine.Mount{Kind: confine.MountFolder, Path: path})
 		}
 	}

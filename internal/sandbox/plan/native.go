@@ -17,8 +17,9 @@ import (
 
 // nativeFolder is a system folder that is mounted straight from the host, for speed.
 type nativeFolder struct {
-	path  string
-	twins []string
+	path string
+	// aliases are the other paths to something in it.
+	aliases []string
 	// open is a mount in it, or the folder itself, where the person can make a socket that Landlock would not guard, or "".
 	open string
 }
@@ -42,9 +43,9 @@ func findHazards(placement *homeview.Placement, places []place, unguarded bool) 
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the host's sockets: %w", err)
 	}
-	folders := resolver{}
+	folders := lookups{}
 	for _, path := range parseSockets(string(table)) {
-		if l, ok := folders.follow(filepath.Dir(path)); ok {
+		if l, ok := folders.locate(filepath.Dir(path)); ok {
 			h.sockets = append(h.sockets, filepath.Join(l.path, filepath.Base(path)))
 		}
 	}
@@ -68,16 +69,34 @@ func parseSockets(table string) []string {
 // kernelFolder holds only the kernel's own filesystems, which have no sockets.
 const kernelFolder = "/sys"
 
-func (h *hazards) inspect(path string, table mountTable) nativeFolder {
-	folder := nativeFolder{path: path, twins: table.twinsBelow(path)}
+func (h *hazards) inspect(path string, table host.MountTable) nativeFolder {
+	var tops []string
+	for _, m := range table.Below(path) {
+		tops = append(tops, m.Mountpoint)
+	}
+	tops = append(tops, path)
+	folder := nativeFolder{path: path}
+	for _, top := range tops {
+		whole, parts := aliasesOutside(table, top)
+		folder.aliases = slices.Concat(folder.aliases, outside(path, whole), outside(path, parts))
+	}
 	if !h.unguarded {
 		return folder
 	}
-	tops := append(table.pointsBelow(path), path)
 	if i := slices.IndexFunc(tops, isOpen); i >= 0 {
 		folder.open = tops[i]
 	}
 	return folder
+}
+
+// aliasesOutside returns the paths outside a folder that bind mounts give to it, and to parts of it.
+func aliasesOutside(table host.MountTable, folder string) (whole, parts []string) {
+	whole, parts = table.Aliases(folder)
+	return outside(folder, whole), outside(folder, parts)
+}
+
+func outside(folder string, paths []string) []string {
+	return slices.DeleteFunc(paths, func(path string) bool { return host.Holds(folder, path) })
 }
 
 // isOpen goes by a folder's owner and mode, since access(2) tells root that it can write anywhere.
@@ -89,8 +108,8 @@ func isOpen(folder string) bool {
 	return stat.Mode&unix.S_IWOTH != 0 || stat.Uid != 0 && int(stat.Uid) == os.Geteuid()
 }
 
-// in says why a folder must be filtered, or returns "" if it can be native.
-func (h *hazards) in(ctx context.Context, folder nativeFolder) string {
+// whyFiltered says why a folder must be filtered, or returns "" if it can be native.
+func (h *hazards) whyFiltered(ctx context.Context, folder nativeFolder) string {
 	for _, p := range h.places {
 		needsJudge := p.access == closed || p.access.writable || p.access == readDirectory
 		if needsJudge && (host.Holds(folder.path, p.path) || p.access != closed && host.Holds(p.path, folder.path)) {
@@ -100,11 +119,11 @@ func (h *hazards) in(ctx context.Context, folder nativeFolder) string {
 	if folder.open != "" {
 		return "a socket could be made in " + folder.open
 	}
-	for _, path := range append([]string{folder.path}, folder.twins...) {
+	for _, path := range append([]string{folder.path}, folder.aliases...) {
 		switch {
 		case h.placement.Find(ctx, path).AnchoredBelow(tables.Read):
 			return "a row can match in " + path
-		case holdsAny(path, h.sockets):
+		case host.HoldsAny(path, h.sockets):
 			return "a socket lies in " + path
 		case h.unguarded && path != folder.path && unix.Access(path+"/", unix.W_OK) == nil:
 			return "a socket could be made in " + path

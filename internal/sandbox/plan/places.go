@@ -31,16 +31,16 @@ var (
 	wayOnly = &access{}
 )
 
-// listed is a row of a table of places. Each word of paths starts at the home
+// placeRow is a row of a table of places. Each word of paths starts at the home
 // (~), at the root, or at a variable, which must then hold an absolute path.
 // One that ends in .* or _* is the name before that, and the names that extend it so.
-type listed struct {
+type placeRow struct {
 	access *access
 	paths  string
 	reason string
 }
 
-var systemFolders = []listed{
+var systemFolders = []placeRow{
 	{system, "/usr /bin /sbin /lib /lib32 /lib64 /libx32", "programs and libraries"},
 	{system, "/etc", "accounts, certificates and name resolution"},
 	{system, "/opt /nix", "software from outside the distribution"},
@@ -61,7 +61,7 @@ const (
 	neverSystem = "/var"
 )
 
-var homeEntries = []listed{
+var homeEntries = []placeRow{
 	{
 		settings, `~/.profile ~/.bashrc ~/.bashrc.d ~/.bash_profile ~/.bash_login ~/.bash_logout ~/.bash_aliases
 			~/.zshenv ~/.zshrc ~/.zprofile ~/.zlogin ~/.zlogout ~/.config/zsh ~/.config/fish`,
@@ -87,7 +87,7 @@ var homeEntries = []listed{
 	{toolchain, "~/go/bin ~/.rbenv ~/.ghcup ~/.opam", "Go, Ruby, Haskell and OCaml toolchains"},
 }
 
-var caches = []listed{
+var caches = []placeRow{
 	{cache, "~/.cache ~/.ccache", "most tools keep their caches here"},
 	{
 		cache, "~/.npm $npm_config_cache ~/.node-gyp ~/.pnpm-store ~/.local/share/pnpm/store ~/.yarn/berry ~/.bun/install/cache",

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/moby/sys/mountinfo"
-
 	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/sandbox/confine"
@@ -46,7 +44,7 @@ type Plan struct {
 	placement *homeview.Placement // the one that the plan was made for
 	// listed has the places that do not depend on the rules, and all has those too that do.
 	listed, all *survey
-	scope       atomic.Pointer[node]
+	scope       atomic.Pointer[scopeTree]
 	unguarded   bool
 
 	mounts []confine.Mount
@@ -59,9 +57,9 @@ type Plan struct {
 
 // New finds the places that a request shows. It looks at no more than the ways to them.
 func New(ctx context.Context, request Request, placement *homeview.Placement) (*Plan, error) {
-	table, err := mountinfo.GetMounts(nil)
+	table, err := host.ReadMounts()
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the mount table; mount /proc: %w", err)
+		return nil, fmt.Errorf("%w; mount /proc", err)
 	}
 	if err := checkProject(request, placement.Homes(), table); err != nil {
 		return nil, err
@@ -85,13 +83,13 @@ func New(ctx context.Context, request Request, placement *homeview.Placement) (*
 	return p, nil
 }
 
-func checkProject(request Request, homes []string, table mountTable) error {
+func checkProject(request Request, homes []string, table host.MountTable) error {
 	if isMachinery(request.Project) {
 		return errors.New(request.Project + " cannot be the project root: run from a project's folder, or name one with --workspace")
 	}
 	for _, home := range homes {
-		twins, _ := table.twins(home)
-		if !request.ProjectNamed && holdsAny(request.Project, append(twins, home)) {
+		aliases, _ := aliasesOutside(table, home)
+		if !request.ProjectNamed && host.HoldsAny(request.Project, append(aliases, home)) {
 			return fmt.Errorf("the project root %s is or holds the home %s, so all of it would be writable\n"+
 				"run from a project's folder, or name this one with --workspace if you mean it", request.Project, home)
 		}
@@ -100,8 +98,8 @@ func checkProject(request Request, homes []string, table mountTable) error {
 }
 
 // surveyListed takes the writable places first, since they decide which links can be trusted.
-func surveyListed(request Request, homes []string, table mountTable) *survey {
-	s := &survey{resolver: resolver{}, project: request.Project, stateDir: request.StateDir, homes: homes, env: request.Env}
+func surveyListed(request Request, homes []string, table host.MountTable) *survey {
+	s := &survey{lookups: lookups{}, project: request.Project, stateDir: request.StateDir, homes: homes, env: request.Env}
 	s.addCanonical(s.project, writable, "the project root")
 	s.addTable(caches...)
 	for _, agent := range Agents {
@@ -122,7 +120,7 @@ func surveyListed(request Request, homes []string, table mountTable) *survey {
 	s.addOtherWorktrees()
 	s.addGitSettings()
 	s.addToolchains()
-	if pwd, ok := s.find(s.getenv("PWD"), wayOnly, ""); ok && pwd.path == request.Dir {
+	if pwd, ok := s.find(s.env.Get("PWD"), wayOnly, ""); ok && pwd.path == request.Dir {
 		s.add(pwd)
 	}
 	return s
@@ -131,34 +129,34 @@ func surveyListed(request Request, homes []string, table mountTable) *survey {
 func (s *survey) addSystem() {
 	for _, row := range systemFolders {
 		for path := range strings.FieldsSeq(row.paths) {
-			if p, ok := s.find(path, system, row.reason); ok && p.isDir() && !host.Holds(neverSystem, p.path) && !isMachinery(p.path) {
+			if p, ok := s.find(path, system, row.reason); ok && p.stat.IsDir() && !host.Holds(neverSystem, p.path) && !isMachinery(p.path) {
 				s.add(p)
 			}
 		}
 	}
-	if p, ok := s.findUnasked(resolverFile, toolchain, resolverFile+" leads here"); ok && len(p.links) > 0 && !p.isDir() {
+	if p, ok := s.findUnasked(resolverFile, toolchain, resolverFile+" leads here"); ok && len(p.links) > 0 && !p.stat.IsDir() {
 		s.add(p)
 	}
 }
 
 // closeHomes keeps the homes, and other paths to them or to the project, from showing as parts of a system folder.
-func (s *survey) closeHomes(table mountTable) {
+func (s *survey) closeHomes(table host.MountTable) {
 	folders := s.paths(system)
-	if home, ok := s.find(s.home(), closed, "the home: only what is listed in it is shown"); ok && home.isDir() {
-		if isMachinery(home.path) || holdsAny(home.path, folders) || slices.Contains(privateFolders, home.path) {
+	if home, ok := s.find(s.home(), closed, "the home: only what is listed in it is shown"); ok && home.stat.IsDir() {
+		if isMachinery(home.path) || host.HoldsAny(home.path, folders) || slices.Contains(privateFolders, home.path) {
 			home.access = wayOnly
 		}
 		s.add(home)
 	}
 	others := slices.Clone(s.homes)
 	for _, home := range s.homes {
-		whole, _ := table.twins(home)
+		whole, _ := aliasesOutside(table, home)
 		others = append(others, whole...)
 	}
-	whole, parts := table.twins(s.project)
+	whole, parts := aliasesOutside(table, s.project)
 	for _, path := range slices.Concat(others, whole, parts) {
 		// Accounts of daemons have homes such as /usr/sbin.
-		if anyHolds(folders, path) && !holdsAny(path, folders) && !slices.Contains(s.paths(closed), path) {
+		if host.AnyHolds(folders, path) && !host.HoldsAny(path, folders) && !slices.Contains(s.paths(closed), path) {
 			s.addCanonical(path, closed, "another path to a home or to the project")
 		}
 	}

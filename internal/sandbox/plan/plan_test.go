@@ -393,7 +393,7 @@ func TestSocketInTheViewGetsASecondName(t *testing.T) {
 }
 
 func BenchmarkScope(b *testing.B) {
-	top := newScope([]place{{lead: lead{path: "/home/me/code/app"}, access: settings}})
+	top := newScope([]place{{location: location{path: "/home/me/code/app"}, access: settings}})
 	for b.Loop() {
 		top.scope("/home/me/code/app/src/server/main.go")
 	}

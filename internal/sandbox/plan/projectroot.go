@@ -14,7 +14,7 @@ func (s *survey) keepProjectRoot(request Request) {
 	const reason = "it decides the project root of the next run"
 	dotGit := filepath.Join(s.project, ".git")
 	startsBelow := !request.ProjectNamed && request.Dir != s.project
-	if s.look(dotGit).exists && (startsBelow || s.outerRepository() != "") {
+	if s.exists(dotGit) && (startsBelow || s.outerRepository() != "") {
 		s.addCanonical(dotGit, kept, reason)
 	}
 	for dir := request.Dir; startsBelow && dir != s.project && host.Holds(s.project, dir); dir = filepath.Dir(dir) {
@@ -26,7 +26,7 @@ func (s *survey) keepProjectRoot(request Request) {
 func (s *survey) outerRepository() string {
 	for folder := s.project; folder != "/"; {
 		folder = filepath.Dir(folder)
-		if s.look(filepath.Join(folder, ".git")).exists {
+		if s.exists(filepath.Join(folder, ".git")) {
 			return folder
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"github.com/denyfs/denyfs/judge"
 )
 
-// node is one name on the way to a place. A tree of them never changes once it is settled.
-type node struct {
-	children map[string]*node
+// scopeTree is one name on the way to a place. A tree of them never changes once it is settled.
+type scopeTree struct {
+	children map[string]*scopeTree
 	accesses []*access
 	// creatable marks a missing folder on the way to a writable place.
 	creatable bool
@@ -46,8 +46,8 @@ func (o offer) scope() judge.Scope {
 	return judge.Scope{Shown: shown, Writable: o.writable, AnchoredOnly: shown && !o.everyRow}
 }
 
-func newScope(places []place) *node {
-	top := &node{}
+func newScope(places []place) *scopeTree {
+	top := &scopeTree{}
 	for _, p := range places {
 		top.insert(p)
 	}
@@ -55,9 +55,9 @@ func newScope(places []place) *node {
 	return top
 }
 
-func (n *node) insert(p place) {
+func (n *scopeTree) insert(p place) {
 	for _, l := range p.links {
-		n.reach(l.path)
+		n.reach(l.Path)
 	}
 	if p.access == wayOnly {
 		return
@@ -69,13 +69,13 @@ func (n *node) insert(p place) {
 	}
 	if p.joint != "" {
 		n.extend(p.path+p.joint, p.access)
-		if len(p.links) > 0 && filepath.Base(p.links[len(p.links)-1].path) == filepath.Base(p.spelled) {
-			n.extend(p.links[len(p.links)-1].path+p.joint, p.access)
+		if len(p.links) > 0 && filepath.Base(p.links[len(p.links)-1].Path) == filepath.Base(p.spelled) {
+			n.extend(p.links[len(p.links)-1].Path+p.joint, p.access)
 		}
 	}
 }
 
-func (n *node) extend(path string, a *access) {
+func (n *scopeTree) extend(path string, a *access) {
 	folder := n.reach(filepath.Dir(path))
 	if folder.extended == nil {
 		folder.extended = map[string]*access{}
@@ -83,20 +83,20 @@ func (n *node) extend(path string, a *access) {
 	folder.extended[filepath.Base(path)] = a
 }
 
-func (n *node) reach(path string) *node {
+func (n *scopeTree) reach(path string) *scopeTree {
 	for name := range strings.FieldsFuncSeq(path, func(c rune) bool { return c == '/' }) {
 		if n.children[name] == nil {
 			if n.children == nil {
-				n.children = map[string]*node{}
+				n.children = map[string]*scopeTree{}
 			}
-			n.children[name] = &node{}
+			n.children[name] = &scopeTree{}
 		}
 		n = n.children[name]
 	}
 	return n
 }
 
-func (n *node) settle(o offer) {
+func (n *scopeTree) settle(o offer) {
 	for _, a := range n.accesses {
 		o = o.with(a)
 	}
@@ -114,7 +114,7 @@ func (n *node) settle(o offer) {
 }
 
 // scope answers for a clean absolute path, without allocating.
-func (n *node) scope(path string) judge.Scope {
+func (n *scopeTree) scope(path string) judge.Scope {
 	for rest := path[1:]; rest != ""; {
 		var name string
 		name, rest, _ = strings.Cut(rest, "/")
@@ -128,7 +128,7 @@ func (n *node) scope(path string) judge.Scope {
 }
 
 // beside answers for an entry that leads to no place, and for all below it.
-func (n *node) beside(name string) judge.Scope {
+func (n *scopeTree) beside(name string) judge.Scope {
 	for prefix, a := range n.extended {
 		if strings.HasPrefix(name, prefix) {
 			scope := offer{}.with(a).scope()

@@ -3,13 +3,14 @@ package plan
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/denyfs/denyfs/homeview"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/sandbox/confine"
 	"github.com/denyfs/denyfs/tables"
 )
@@ -20,11 +21,11 @@ const socketFolder = "/dev/sockets/"
 // findSockets adds the ways to the sockets that were asked for.
 func (p *Plan) findSockets() ([]place, error) {
 	var sockets []place
-	own, _ := p.all.follow(p.request.RuntimeDir)
+	own, _ := p.all.locate(p.request.RuntimeDir)
 	for _, path := range p.request.Sockets {
 		at, trusted := p.all.find(path, socket, "--socket")
 		switch {
-		case at.mode != fs.ModeSocket || !at.exists():
+		case !at.exists() || at.stat.Mode&syscall.S_IFMT != syscall.S_IFSOCK:
 			return nil, fmt.Errorf("--socket %s is not a socket: start its server, or drop the flag", path)
 		case own.path == filepath.Dir(at.path):
 			return nil, fmt.Errorf("--socket %s is denyfs's own, and would let the command control a view: drop the flag", path)
@@ -48,7 +49,7 @@ func (p *Plan) mountSockets(ctx context.Context, placement *homeview.Placement, 
 		if !inView || placement.Find(ctx, at.path).Match(tables.Read, false).Deny == nil {
 			p.mounts = append(p.mounts, confine.Mount{Kind: confine.MountSocket, Path: at.path, From: at.path})
 		}
-		if !inView && !slices.ContainsFunc(at.links, func(l link) bool { return p.isMounted(l.path) }) {
+		if !inView && !slices.ContainsFunc(at.links, func(l host.Link) bool { return p.isMounted(l.Path) }) {
 			continue
 		}
 		second := socketFolder + strconv.Itoa(i+1)

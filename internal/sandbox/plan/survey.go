@@ -15,7 +15,7 @@ import (
 
 // place is a path that was wanted, and where it leads.
 type place struct {
-	lead
+	location
 	access *access
 	reason string
 	// spelled is the path before its links were followed.
@@ -30,12 +30,12 @@ type place struct {
 // lead anywhere. So it follows no link inside a place that a command can write
 // or once could, and the scope pins the way to each place, so that no link can be made there.
 type survey struct {
-	resolver
+	lookups
 	project  string
 	main     string // what mainTree found
 	stateDir string
 	homes    []string // every spelling of every home
-	env      []string
+	env      host.Env
 	places   []place
 	// tainted has the places that a command can write, in this run or with another agent.
 	tainted []place
@@ -44,18 +44,9 @@ type survey struct {
 
 // clone returns a survey that can be added to, and looks at the host afresh.
 func (s survey) clone() *survey {
-	s.resolver, s.places, s.notices = resolver{}, slices.Clone(s.places), nil
+	s.lookups, s.places, s.notices = lookups{}, slices.Clone(s.places), nil
 	s.tainted = slices.Clone(s.tainted)
 	return &s
-}
-
-func (s *survey) getenv(name string) string {
-	for _, variable := range s.env {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value
-		}
-	}
-	return ""
 }
 
 // find follows a path unless that takes a link which a command could have made.
@@ -63,13 +54,13 @@ func (s *survey) find(path string, a *access, reason string) (place, bool) {
 	if !filepath.IsAbs(path) {
 		return place{}, false
 	}
-	l, ok := s.follow(path)
-	p := place{lead: l, access: a, reason: reason, spelled: path}
+	l, ok := s.locate(path)
+	p := place{location: l, access: a, reason: reason, spelled: path}
 	return p, ok && s.trusts(p)
 }
 
 func (s *survey) trusts(p place) bool {
-	return !slices.ContainsFunc(p.links, func(l link) bool { return s.couldBeMade(l.path) })
+	return !slices.ContainsFunc(p.links, func(l host.Link) bool { return s.couldBeMade(l.Path) })
 }
 
 func (s *survey) isTainted(path string) bool {
@@ -83,6 +74,15 @@ func (s *survey) add(p place) {
 	s.taint(p)
 }
 
+// addCanonical adds the name itself, even if it is a link.
+func (s *survey) addCanonical(path string, a *access, reason string) {
+	l := location{path: path, found: filepath.Dir(path), stat: s.look(path).stat}
+	if l.exists() {
+		l.found = path
+	}
+	s.add(place{location: l, access: a, reason: reason, spelled: path})
+}
+
 func (s *survey) taint(p place) {
 	if p.access.writable {
 		s.tainted = append(s.tainted, p)
@@ -90,7 +90,7 @@ func (s *survey) taint(p place) {
 }
 
 // addTable adds the places of some rows.
-func (s *survey) addTable(rows ...listed) {
+func (s *survey) addTable(rows ...placeRow) {
 	for _, row := range rows {
 		for _, p := range s.findListed(row) {
 			s.add(p)
@@ -98,7 +98,7 @@ func (s *survey) addTable(rows ...listed) {
 	}
 }
 
-func (s *survey) findListed(row listed) (found []place) {
+func (s *survey) findListed(row placeRow) (found []place) {
 	for word := range strings.FieldsSeq(row.paths) {
 		joint := ""
 		if start, extended := strings.CutSuffix(word, "*"); extended {
@@ -123,7 +123,7 @@ func (s *survey) findUnasked(path string, a *access, reason string) (place, bool
 	if !ok {
 		return p, false
 	}
-	if host.Holds(s.project, p.path) || isMachinery(p.path) || holdsAny(p.path, s.homes) || holdsAny(p.path, privateFolders) {
+	if host.Holds(s.project, p.path) || isMachinery(p.path) || host.HoldsAny(p.path, s.homes) || host.HoldsAny(p.path, privateFolders) {
 		p.access = wayOnly
 	}
 	return p, true
@@ -146,7 +146,7 @@ func (s *survey) expand(word string) []string {
 		case "~":
 			start = s.home()
 		default:
-			start, _, _ = strings.Cut(s.getenv(start[1:]), ":")
+			start, _, _ = strings.Cut(s.env.Get(start[1:]), ":")
 		}
 		if filepath.IsAbs(start) {
 			paths = append(paths, filepath.Join(start, rest))
@@ -181,7 +181,7 @@ func (s *survey) addAllowances(allowances []homeview.Allowance) {
 		case p.path == "" || host.Holds(s.project, p.path):
 		case !trusted:
 			s.leaveOut(p, "a confined command could have made a link on the way to it; name the folder that the link leads to")
-		case holdsAny(p.path, state) || anyHolds(state, p.path):
+		case host.HoldsAny(p.path, state) || host.AnyHolds(state, p.path):
 			s.leaveOut(p, "it holds part of denyfs's state folder, "+escape.Text(s.stateDir)+"; name the folders in it that you need")
 		case isMachinery(p.path):
 			s.leaveOut(p, "the sandbox has its own")
@@ -205,7 +205,7 @@ func (s *survey) partsOf(folder string) (parts []string) {
 		paths = append(paths, filepath.Join(folder, entry.Name()))
 	}
 	for _, path := range paths {
-		if l, ok := s.follow(path); ok {
+		if l, ok := s.locate(path); ok {
 			parts = append(parts, l.path)
 		}
 	}

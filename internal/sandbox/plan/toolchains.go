@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 // Tools keep logins beside their bin folders, and a project's bin may be on PATH
@@ -22,7 +24,7 @@ const onPath = "PATH leads here"
 
 // addToolchains adds the folders of PATH that lead into a home, and what their programs are links to.
 func (s *survey) addToolchains() {
-	for _, dir := range filepath.SplitList(s.getenv("PATH")) {
+	for _, dir := range filepath.SplitList(s.env.Get("PATH")) {
 		if !s.leadsIntoHome(dir) {
 			continue
 		}
@@ -42,16 +44,16 @@ func (s *survey) addToolchains() {
 // leadsIntoHome also counts a folder that is spelled elsewhere, as the one that fnm links to from /run.
 func (s *survey) leadsIntoHome(dir string) bool {
 	p, ok := s.find(dir, toolchain, onPath)
-	return ok && (anyHolds(s.homes, filepath.Clean(dir)) || anyHolds(s.homes, p.path))
+	return ok && (host.AnyHolds(s.homes, filepath.Clean(dir)) || host.AnyHolds(s.homes, p.path))
 }
 
 func (s *survey) addLinkedProgram(path string) {
 	program, ok := s.findUnasked(path, toolchain, onPath)
-	if !ok || !program.exists() || !program.mode.IsRegular() || unix.Access(program.path, unix.X_OK) != nil {
+	if !ok || !program.stat.IsRegular() || unix.Access(program.path, unix.X_OK) != nil {
 		return
 	}
 	s.add(program)
-	if dir := filepath.Dir(program.path); filepath.Base(dir) == "bin" && anyHolds(s.homes, dir) {
+	if dir := filepath.Dir(program.path); filepath.Base(dir) == "bin" && host.AnyHolds(s.homes, dir) {
 		s.addToolchain(dir)
 	}
 }
@@ -59,7 +61,7 @@ func (s *survey) addLinkedProgram(path string) {
 // addToolchain reports false if there is no such folder, or it adds nothing.
 func (s *survey) addToolchain(dir string) (place, bool) {
 	bin, ok := s.findUnasked(dir, toolchain, onPath)
-	if !ok || !bin.isDir() {
+	if !ok || !bin.stat.IsDir() {
 		return bin, false
 	}
 	if bin.access == wayOnly {
@@ -73,11 +75,11 @@ func (s *survey) addToolchain(dir string) (place, bool) {
 	// A command can make ~/go/pkg/tool, for one, and must not pass ~/go off as a toolchain.
 	hasMark := func(name string) bool {
 		path := filepath.Join(top, name)
-		return s.look(path).exists && !s.couldBeMade(path)
+		return s.exists(path) && !s.couldBeMade(path)
 	}
 	parts := toolchainParts
 	switch {
-	case filepath.Base(bin.path) != "bin", holdsAny(top, s.homes), filepath.Base(top) == ".local", s.look(filepath.Join(top, ".git")).exists:
+	case filepath.Base(bin.path) != "bin", host.HoldsAny(top, s.homes), filepath.Base(top) == ".local", s.exists(filepath.Join(top, ".git")):
 		parts = nil
 	case slices.ContainsFunc(toolchainMarks, hasMark):
 		parts, bin.access = []string{"."}, toolchain
@@ -94,9 +96,9 @@ func (s *survey) addToolchain(dir string) (place, bool) {
 // inCheckout reports whether a folder is part of another project in a home, whose secrets only the rows for any depth would hide.
 // Version managers are git checkouts too, and are listed.
 func (s *survey) inCheckout(folder string) bool {
-	for ; anyHolds(s.homes, folder) && !slices.Contains(s.homes, folder); folder = filepath.Dir(folder) {
-		if s.look(filepath.Join(folder, ".git")).exists {
-			return !anyHolds(s.paths(toolchain), folder)
+	for ; host.AnyHolds(s.homes, folder) && !slices.Contains(s.homes, folder); folder = filepath.Dir(folder) {
+		if s.exists(filepath.Join(folder, ".git")) {
+			return !host.AnyHolds(s.paths(toolchain), folder)
 		}
 	}
 	return false

@@ -1,14 +1,14 @@
 package plan
 
 import (
-	"io"
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 // gitPrograms are the entries of a git folder through which git can be made to run a program.
@@ -45,17 +45,8 @@ func (s *survey) ownGitFolder() string {
 
 // answers reports whether a path can be looked up in a second. What git names may lie on a disk that hangs, and the command may not need it.
 func answers(path string) bool {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		_, _ = os.Stat(path)
-	}()
-	select {
-	case <-done:
-		return true
-	case <-time.After(time.Second):
-		return false
-	}
+	_, err := host.Start(func() (os.FileInfo, error) { return os.Stat(path) }).Wait(context.Background(), time.Second)
+	return !errors.Is(err, host.ErrSlow)
 }
 
 // addOtherWorktrees shows the .git file of each of the repository's work trees.
@@ -70,22 +61,16 @@ func (s *survey) addOtherWorktrees() {
 		own := filepath.Join(common, "worktrees", entry.Name())
 		// A command can write gitdir, so the file that it names must point back.
 		dotGit, ok := s.followPointer(filepath.Join(own, "gitdir"), gitfiles.ParseCommonDir)
-		if back, points := s.followPointer(dotGit, gitfiles.ParseGitFile); !ok || !points || back != own || filepath.Base(dotGit) != ".git" {
+		if !ok || filepath.Base(dotGit) != ".git" {
+			continue
+		}
+		if back, ok := s.followPointer(dotGit, gitfiles.ParseGitFile); !ok || back != own {
 			continue
 		}
 		if p, ok := s.findUnasked(dotGit, settings, "git would prune this worktree if it could not see that"); ok {
 			s.add(p)
 		}
 	}
-}
-
-// addCanonical adds the name itself, even if it is a link.
-func (s *survey) addCanonical(path string, a *access, reason string) {
-	l := lead{path: path, found: filepath.Dir(path), mode: os.ModeDir}
-	if e := s.look(path); e.exists {
-		l.found, l.mode = path, e.mode
-	}
-	s.add(place{lead: l, access: a, reason: reason, spelled: path})
 }
 
 // worktreeFolder returns COMMON/worktrees/NAME, if that and the project's .git file name each other.
@@ -97,7 +82,7 @@ func (s *survey) worktreeFolder(dotGit string) (string, bool) {
 		return "", false
 	}
 	common := filepath.Dir(filepath.Dir(own))
-	if !s.look(filepath.Join(common, "HEAD")).exists || holdsAny(common, s.homes) {
+	if !s.exists(filepath.Join(common, "HEAD")) || host.HoldsAny(common, s.homes) {
 		return "", false
 	}
 	back, ok := s.followPointer(filepath.Join(own, "gitdir"), gitfiles.ParseCommonDir)
@@ -106,7 +91,8 @@ func (s *survey) worktreeFolder(dotGit string) (string, bool) {
 
 // followPointer returns the canonical form of the path that one of git's small files holds.
 func (s *survey) followPointer(file string, parse func([]byte) (string, error)) (string, bool) {
-	path, err := parse(s.read(file, 2*gitfiles.MaxPointerSize))
+	text, _ := host.Machine.ReadFile(file, 2*gitfiles.MaxPointerSize) // No text is no pointer.
+	path, err := parse(text)
 	if err != nil {
 		return "", false
 	}
@@ -118,21 +104,4 @@ func (s *survey) followPointer(file string, parse func([]byte) (string, error)) 
 	}
 	p, ok := s.find(path, wayOnly, "")
 	return p.path, ok && p.exists()
-}
-
-// read returns a regular file's bytes, up to one past limit, or nil.
-func (s *survey) read(file string, limit int64) []byte {
-	if e := s.look(file); !e.exists || !e.mode.IsRegular() {
-		return nil
-	}
-	opened, err := os.OpenFile(file, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
-	if err != nil {
-		return nil
-	}
-	defer opened.Close()
-	data, err := io.ReadAll(io.LimitReader(opened, limit+1))
-	if err != nil {
-		return nil
-	}
-	return data
 }

@@ -47,7 +47,7 @@ func (p *Plan) Follow(ctx context.Context, live Live) {
 			live.Rescoped(p.allow(placement))
 		}
 		hazards, err := findHazards(placement, p.all.places, p.unguarded)
-		p.filter(live, func(folder nativeFolder) bool { return err != nil || hazards.in(ctx, folder) != "" })
+		p.filter(live, func(folder nativeFolder) bool { return err != nil || hazards.whyFiltered(ctx, folder) != "" })
 	}
 }
 
