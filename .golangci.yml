@@ -43,8 +43,9 @@ linters:
         tables:
           list-mode: lax
           files: ["${base-path}/tables/**", "!$test"]
+          allow: [github.com/denyfs/denyfs/internal/git/gitnames, github.com/denyfs/denyfs/internal/unseen]
           deny:
-            - { pkg: github.com/denyfs/denyfs, desc: tables imports nothing of ours }
+            - { pkg: github.com/denyfs/denyfs, desc: tables imports only lists of names and characters }
             - { pkg: os, desc: tables does no I/O }
         homeview-and-fs:
           list-mode: lax
@@ -55,7 +56,7 @@ linters:
         rulesrc:
           list-mode: lax
           files: ["${base-path}/rulesrc/**", "!$test"]
-          allow: [github.com/denyfs/denyfs/tables, github.com/denyfs/denyfs/homeview, github.com/denyfs/denyfs/internal/host]
+          allow: [github.com/denyfs/denyfs/tables, github.com/denyfs/denyfs/homeview, github.com/denyfs/denyfs/internal/host, github.com/denyfs/denyfs/internal/unseen]
           deny:
             - { pkg: github.com/denyfs/denyfs, desc: rulesrc imports only tables and homeview }
         judge:

@@ -16,7 +16,7 @@ type arrangement struct {
 	heads   []Head
 }
 
-func (l *layout) arrange(found, auxiliary leads) (*arrangement, error) {
+func (l *layout) arrange(found, auxiliary destinations) (*arrangement, error) {
 	a := &arrangement{placed: make([]tables.Placed, 0, len(l.sites)), folders: map[string]tables.Identity{}}
 	cases, auxiliaryCases := found.otherCases(), auxiliary.otherCases()
 	for i := range l.sites {
@@ -37,26 +37,26 @@ func (l *layout) arrange(found, auxiliary leads) (*arrangement, error) {
 }
 
 // mayExist reports whether a path of rootedDepth segments exists, or could not be looked up.
-func (found leads) mayExist(at string) bool {
+func (found destinations) mayExist(at string) bool {
 	_, there := found[at]
 	return there || found[path.Dir(at)].ending == stuck
 }
 
 // place puts a site where it is spelled, and then wherever a link in its head leads.
-func (a *arrangement) place(s *site, found leads) {
+func (a *arrangement) place(s *site, found destinations) {
 	a.placed = append(a.placed, s.Placed)
 	denies := s.node != nil && s.denies(found[s.node.path])
 	end := ""
 	for n := s.node; n != nil; n = n.parent {
-		l := found[n.path]
-		if denies && l.ending == atFolder {
-			a.folders[l.path] = l.folder
+		dest := found[n.path]
+		if denies && dest.ending == atFolder {
+			a.folders[dest.path] = dest.folder
 		}
-		if len(l.links) == 0 {
+		if len(dest.links) == 0 {
 			continue
 		}
-		moved := path.Join(l.path, s.node.path[len(n.path):])
-		a.follow(s, n.path, moved, l.links)
+		moved := path.Join(dest.path, s.node.path[len(n.path):])
+		a.follow(s, n.path, moved, dest.links)
 		if end == "" {
 			end = moved
 		}
@@ -70,15 +70,15 @@ func (a *arrangement) place(s *site, found leads) {
 }
 
 // placeOtherCases does the same for the segments of a head that are on the disk in another letter case.
-func (a *arrangement) placeOtherCases(s *site, found leads, cases map[string][]string) {
+func (a *arrangement) placeOtherCases(s *site, found destinations, cases map[string][]string) {
 	for n := s.node; n != nil && s.Row.NamesAnyCase(); n = n.parent {
 		for _, at := range cases[n.path] {
-			l := found[at]
-			moved := path.Join(l.path, s.node.path[len(n.path):])
-			if len(l.links) > 0 {
-				a.follow(s, at, moved, l.links)
+			dest := found[at]
+			moved := path.Join(dest.path, s.node.path[len(n.path):])
+			if len(dest.links) > 0 {
+				a.follow(s, at, moved, dest.links)
 			}
-			if s.denies(l) && moved != os.DevNull {
+			if s.denies(dest) && moved != os.DevNull {
 				a.heads = append(a.heads, Head{s.Row, moved})
 			}
 		}
@@ -87,7 +87,7 @@ func (a *arrangement) placeOtherCases(s *site, found leads, cases map[string][]s
 
 // denies reports whether the site denies what its head leads to.
 // A folder is nothing to the env group, be it a virtual environment or the far end of a link to "/".
-func (s *site) denies(end lead) bool {
+func (s *site) denies(end destination) bool {
 	return s.Row.Effect == tables.Deny && s.Row.Guards() && (s.Row.Group != tables.GroupEnv || end.ending != atFolder)
 }
 

@@ -21,8 +21,8 @@ const (
 	stuck // a lookup failed, or there were too many links
 )
 
-// lead is where a path leads.
-type lead struct {
+// destination is where a path leads.
+type destination struct {
 	// head is the segment of a head that was followed, as the row spells it.
 	head string
 	// path has its links followed as far as they could be, and the remainder appended.
@@ -33,22 +33,22 @@ type lead struct {
 	links  []host.Link     // those that were crossed
 }
 
-func (l lead) equal(other lead) bool {
-	return l.head == other.head && l.path == other.path && l.ending == other.ending && l.folder == other.folder && slices.Equal(l.links, other.links)
+func (dest destination) equal(other destination) bool {
+	return dest.head == other.head && dest.path == other.path && dest.ending == other.ending && dest.folder == other.folder && slices.Equal(dest.links, other.links)
 }
 
-// stoppedOnWayTo reports whether a stuck lead is the beginning of an earlier one, and not a link that was changed since.
-func (l lead) stoppedOnWayTo(earlier lead) bool {
-	beyond := func(link host.Link) bool { return host.Holds(l.unread, link.Path) }
-	return len(l.links) == 0 || host.Holds(l.unread, earlier.path) || slices.ContainsFunc(earlier.links, beyond)
+// stoppedOnWayTo reports whether a stuck destination is the beginning of an earlier one, and not a link that was changed since.
+func (dest destination) stoppedOnWayTo(earlier destination) bool {
+	beyond := func(link host.Link) bool { return host.Holds(dest.unread, link.Path) }
+	return len(dest.links) == 0 || host.Holds(dest.unread, earlier.path) || slices.ContainsFunc(earlier.links, beyond)
 }
 
 // follow resolves a relative path from a canonical folder. It tells seen, if set, of each folder on the way.
-func (d *disk) follow(ctx context.Context, from, relative string, patience time.Duration, seen map[string]tables.Identity) lead {
-	var l lead
+func (d *disk) follow(ctx context.Context, from, relative string, patience time.Duration, seen map[string]tables.Identity) destination {
+	var dest destination
 	step := func(w host.Way) (string, error) {
 		entry, err := d.look(ctx, w.At, patience)
-		l.folder = entry.Folder
+		dest.folder = entry.Folder
 		switch {
 		case err != nil, entry.Target != "":
 			return entry.Target, err
@@ -60,19 +60,19 @@ func (d *disk) follow(ctx context.Context, from, relative string, patience time.
 		return "", nil
 	}
 	way, err := host.Walk(from, relative, step)
-	if err == nil && way.WantsFolder && l.folder == (tables.Identity{}) {
+	if err == nil && way.WantsFolder && dest.folder == (tables.Identity{}) {
 		_, err = step(way) // A link to "/" or "." has no name that the walk would stop at.
 	}
 	switch {
 	case host.Absent(err):
-		l.ending = absent
+		dest.ending = absent
 	case err != nil && !errors.Is(err, fs.SkipAll):
-		l.ending, l.unread = stuck, way.At
-	case l.folder == tables.Identity{}:
-		l.ending = atFile
+		dest.ending, dest.unread = stuck, way.At
+	case dest.folder == tables.Identity{}:
+		dest.ending = atFile
 	default:
-		l.ending = atFolder
+		dest.ending = atFolder
 	}
-	l.path, l.links = way.End(), way.Links
-	return l
+	dest.path, dest.links = way.End(), way.Links
+	return dest
 }

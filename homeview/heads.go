@@ -54,16 +54,16 @@ func (n *headNode) markAnyCase(written string) {
 	}
 }
 
-// leads says where segments of heads lead, by their paths as the disk spells them.
+// destinations says where segments of heads lead, by their paths as the disk spells them.
 // It leaves out what is absent, and most plain files, so that their coming and going moves nothing.
-type leads map[string]lead
+type destinations map[string]destination
 
 // otherCases lists, for each segment of a head, the paths in other letter cases that were followed for it.
-func (found leads) otherCases() map[string][]string {
+func (found destinations) otherCases() map[string][]string {
 	cases := map[string][]string{}
-	for at, l := range found {
-		if at != l.head {
-			cases[l.head] = append(cases[l.head], at)
+	for at, dest := range found {
+		if at != dest.head {
+			cases[dest.head] = append(cases[dest.head], at)
 		}
 	}
 	for _, paths := range cases {
@@ -85,17 +85,17 @@ const (
 	rootedDepth = 2
 )
 
-// survey is one pass over a tree of heads.
-type survey struct {
+// headPass is one pass over a tree of heads.
+type headPass struct {
 	disk        *disk
-	before, now leads
+	before, now destinations
 	casesBefore map[string][]string
 	whole       bool
 }
 
 // descend follows the children of a node, which the disk spells as at, and which leads to a canonical folder.
-func (s *survey) descend(ctx context.Context, n *headNode, at, folder string) {
-	listed := s.list(ctx, folder, n)
+func (p *headPass) descend(ctx context.Context, n *headNode, at, folder string) {
+	listed := p.list(ctx, folder, n)
 	for _, child := range n.children {
 		// A regular file is left out, but for the depth at which its being there places a row.
 		alike := slices.DeleteFunc(slices.Clone(listed[tables.Fold(child.name())]), func(entry fs.DirEntry) bool {
@@ -103,22 +103,22 @@ func (s *survey) descend(ctx context.Context, n *headNode, at, folder string) {
 		})
 		// An automounter's folder answers for names that it does not list, so only a long search goes by the listing.
 		if listed == nil || len(n.children) < manyNames || len(alike) > 0 {
-			s.visit(ctx, child, path.Join(at, child.name()), folder)
+			p.visit(ctx, child, path.Join(at, child.name()), folder)
 		}
-		for _, name := range s.otherCases(child, at, alike, listed == nil) {
-			s.visit(ctx, child, path.Join(at, name), folder)
+		for _, name := range p.otherCases(child, at, alike, listed == nil) {
+			p.visit(ctx, child, path.Join(at, name), folder)
 		}
 	}
 }
 
 // otherCases returns a node's other names in its folder. Without a listing, they are those of the last pass.
-func (s *survey) otherCases(n *headNode, at string, alike []fs.DirEntry, unlisted bool) []string {
+func (p *headPass) otherCases(n *headNode, at string, alike []fs.DirEntry, unlisted bool) []string {
 	var names []string
 	for _, entry := range alike {
 		names = append(names, entry.Name())
 	}
 	if unlisted {
-		for _, before := range s.casesBefore[n.path] {
+		for _, before := range p.casesBefore[n.path] {
 			if path.Dir(before) == at {
 				names = append(names, path.Base(before))
 			}
@@ -129,44 +129,44 @@ func (s *survey) otherCases(n *headNode, at string, alike []fs.DirEntry, unliste
 	return names[:min(len(names), maxCases)]
 }
 
-func (s *survey) visit(ctx context.Context, n *headNode, at, folder string) {
-	l := s.disk.follow(ctx, folder, path.Base(at), headPatience, nil)
-	l.head = n.path
-	if l.ending == stuck {
-		s.whole = false
-		if earlier, known := s.before[at]; known && l.stoppedOnWayTo(earlier) {
-			s.keep(n, at)
+func (p *headPass) visit(ctx context.Context, n *headNode, at, folder string) {
+	dest := p.disk.follow(ctx, folder, path.Base(at), headPatience, nil)
+	dest.head = n.path
+	if dest.ending == stuck {
+		p.whole = false
+		if earlier, known := p.before[at]; known && dest.stoppedOnWayTo(earlier) {
+			p.keep(n, at)
 			return
 		}
 	}
-	if len(l.links) > 0 || l.ending == atFolder || l.ending != absent && n.depth <= rootedDepth {
-		s.now[at] = l
+	if len(dest.links) > 0 || dest.ending == atFolder || dest.ending != absent && n.depth <= rootedDepth {
+		p.now[at] = dest
 	}
-	if l.ending == atFolder {
-		s.descend(ctx, n, at, l.path)
+	if dest.ending == atFolder {
+		p.descend(ctx, n, at, dest.path)
 	}
 }
 
 // keep carries over what an earlier pass learned at and below a node, so that a failure uncovers nothing.
-func (s *survey) keep(n *headNode, at string) {
-	if l, known := s.before[at]; known {
-		s.now[at] = l
+func (p *headPass) keep(n *headNode, at string) {
+	if dest, known := p.before[at]; known {
+		p.now[at] = dest
 		for _, child := range n.children {
-			for _, name := range append(s.otherCases(child, at, nil, true), child.name()) {
-				s.keep(child, path.Join(at, name))
+			for _, name := range append(p.otherCases(child, at, nil, true), child.name()) {
+				p.keep(child, path.Join(at, name))
 			}
 		}
 	}
 }
 
 // list returns a folder's entries by their folded names, or nil if that fails or would serve none of a node's children.
-func (s *survey) list(ctx context.Context, folder string, n *headNode) map[string][]fs.DirEntry {
+func (p *headPass) list(ctx context.Context, folder string, n *headNode) map[string][]fs.DirEntry {
 	if len(n.children) < manyNames && !slices.ContainsFunc(n.children, func(child *headNode) bool { return child.anyCase }) {
 		return nil
 	}
 	limit := max(minListed, len(n.children)*entriesPerName)
-	entries, err := s.disk.listings.do(ctx, folder, headPatience, func() ([]fs.DirEntry, error) {
-		entries, err := s.disk.List(folder, limit)
+	entries, err := p.disk.listings.do(ctx, folder, headPatience, func() ([]fs.DirEntry, error) {
+		entries, err := p.disk.List(folder, limit)
 		if len(entries) >= limit {
 			return nil, errCutShort
 		}

@@ -120,7 +120,7 @@ func TestPathIsAlsoTriedAtTheRootIfItExistsThere(t *testing.T) {
 func TestConfigurationFolders(t *testing.T) {
 	onMachine(t, func(m *machine) {
 		environment := map[string]string{"CLAUDE_CONFIG_DIR": "/p/claude", "XDG_CONFIG_HOME": "/xdg", "XDG_DATA_HOME": "/p/data"}
-		folders, err := ConfigFolders([]string{"/p/one", "/p/two"}, func(name string) string { return environment[name] })
+		folders, err := ConfigFolders([]string{"/p/one", "/p/two"}, func(name string) string { return environment[name] }, filepath.Abs)
 		m.equal("error", err, nil)
 		m.config.ConfigFolders = folders
 		m.link("/xdg", "/p/xdg")

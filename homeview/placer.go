@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -13,8 +12,8 @@ import (
 	"github.com/denyfs/denyfs/tables"
 )
 
-// surveyPatience bounds one pass over the heads, however many of them are slow.
-const surveyPatience = 5 * time.Second
+// passPatience bounds one pass over the heads, however many of them are slow.
+const passPatience = 5 * time.Second
 
 // Config says where rows are to be placed.
 type Config struct {
@@ -32,8 +31,8 @@ type Config struct {
 	System        System
 }
 
-// ConfigFolders returns the configuration folders that --config-dir and the environment name.
-func ConfigFolders(configDirs []string, getenv func(string) string) (map[string][]string, error) {
+// ConfigFolders returns the configuration folders that --config-dir and the environment name, made absolute by abs.
+func ConfigFolders(configDirs []string, getenv func(string) string, abs func(string) (string, error)) (map[string][]string, error) {
 	named := map[string][]string{
 		".sema":        configDirs,
 		".claude":      {getenv("CLAUDE_CONFIG_DIR")},
@@ -49,7 +48,7 @@ func ConfigFolders(configDirs []string, getenv func(string) string) (map[string]
 			if folder == "" {
 				continue
 			}
-			absolute, err := filepath.Abs(folder)
+			absolute, err := abs(folder)
 			if err != nil {
 				return nil, err
 			}
@@ -71,12 +70,12 @@ type Placer struct {
 
 // learned is the outcome of each stage of the last placing.
 type learned struct {
-	rows                  []tables.Row
-	patterns              [][]tables.Pattern
-	homes                 homes
-	layout                *layout
-	leads, auxiliaryLeads leads
-	placement             *Placement
+	rows            []tables.Row
+	patterns        [][]tables.Pattern
+	homes           homes
+	layout          *layout
+	main, auxiliary destinations
+	placement       *Placement
 }
 
 // NewPlacer returns a Placer. It looks nothing up yet.
@@ -139,12 +138,12 @@ func (p *Placer) advance(ctx context.Context, next *learned, rows []tables.Row) 
 			return err
 		}
 	}
-	auxiliary := p.survey(ctx, left, next.layout.auxiliaryHeads, last.auxiliaryLeads)
-	main := p.survey(ctx, surveyPatience, next.layout.heads, last.leads)
-	next.leads, next.auxiliaryLeads = main.now, auxiliary.now
+	auxiliary := p.followHeads(ctx, left, next.layout.auxiliaryHeads, last.auxiliary)
+	main := p.followHeads(ctx, passPatience, next.layout.heads, last.main)
+	next.main, next.auxiliary = main.now, auxiliary.now
 	whole := main.whole && auxiliary.whole && next.homes.whole()
 	if next.layout == last.layout && whole == last.placement.whole &&
-		maps.EqualFunc(next.leads, last.leads, lead.equal) && maps.EqualFunc(next.auxiliaryLeads, last.auxiliaryLeads, lead.equal) {
+		maps.EqualFunc(next.main, last.main, destination.equal) && maps.EqualFunc(next.auxiliary, last.auxiliary, destination.equal) {
 		return nil
 	}
 	next.placement, err = p.compile(next, whole)
@@ -160,16 +159,16 @@ func (p *Placer) learnAuxiliary(ctx context.Context, next *learned) time.Duratio
 	return time.Until(deadline)
 }
 
-func (p *Placer) survey(ctx context.Context, limit time.Duration, heads *headTree, before leads) *survey {
+func (p *Placer) followHeads(ctx context.Context, limit time.Duration, heads *headTree, before destinations) *headPass {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	s := &survey{disk: &p.disk, before: before, casesBefore: before.otherCases(), now: leads{}, whole: true}
-	s.descend(ctx, heads.top, "/", "/")
-	return s
+	pass := &headPass{disk: &p.disk, before: before, casesBefore: before.otherCases(), now: destinations{}, whole: true}
+	pass.descend(ctx, heads.top, "/", "/")
+	return pass
 }
 
 func (p *Placer) compile(next *learned, whole bool) (*Placement, error) {
-	arranged, err := next.layout.arrange(next.leads, next.auxiliaryLeads)
+	arranged, err := next.layout.arrange(next.main, next.auxiliary)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/internal/unseen"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -57,7 +58,7 @@ func (f ignoreFile) addLine(c *content, line string, from tables.Origin) error {
 		return err
 	case undecoded(line):
 		return fmt.Errorf("line %.80q: %w", row.Rule, errNotUnicode)
-	case ruleFileLine.MatchString(tables.Visible(line)):
+	case ruleFileLine.MatchString(unseen.Strip(line)):
 		return errors.New("an ignore file holds bare patterns, one a line: give a JSON rule file to --rules")
 	}
 	c.add(row, from)
@@ -81,7 +82,7 @@ func (f ignoreFile) addOtherReadings(c *content, line string, from tables.Origin
 		}
 	}
 	written := withoutComment(line)
-	for _, meant := range slices.Compact([]string{written, tables.TrimUnseen(written), withoutComment(tables.Visible(line))}) {
+	for _, meant := range slices.Compact([]string{written, unseen.Trim(written), withoutComment(unseen.Strip(line))}) {
 		if meant != line {
 			add(meant, from.Relative)
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -64,11 +65,11 @@ func Open(ctx context.Context, config Config) (*Rules, error) {
 	if err != nil {
 		return nil, err
 	}
-	folders, err := homeview.ConfigFolders(config.ConfigDirs, env.Get)
+	folders, err := homeview.ConfigFolders(config.ConfigDirs, env.Get, filepath.Abs)
 	if err != nil {
 		return nil, err
 	}
-	if config.Mountpoint, err = homeview.Canonical(config.Mountpoint); err != nil {
+	if config.Mountpoint, err = host.Canonical(config.Mountpoint); err != nil {
 		return nil, fmt.Errorf("the mount point cannot be used: %w", err)
 	}
 	homes := homeview.Config{Project: root.canonical, Source: root.canonical, Mountpoint: config.Mountpoint, Home: env.Get("HOME"), ConfigFolders: folders}

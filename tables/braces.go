@@ -7,7 +7,7 @@ import (
 )
 
 // countAlternatives says how many globs a glob's braces stand for, without making them.
-// It stops counting just past MaxAlternatives.
+// It stops counting just past maxAlternatives.
 func countAlternatives(glob string) int {
 	if !strings.Contains(glob, "{") || !doublestar.ValidatePattern(glob) {
 		return 1
@@ -24,7 +24,7 @@ func countAlternatives(glob string) int {
 		case token == "}" && len(open) > 1:
 			open = open[:len(open)-1]
 			outer := &open[len(open)-1]
-			outer.current = min(outer.current*(top.finished+top.current), MaxAlternatives+1)
+			outer.current = min(outer.current*(top.finished+top.current), maxAlternatives+1)
 		}
 	}
 	return open[0].current

@@ -35,10 +35,10 @@ type Placed struct {
 // Both are one tree of segments, in which rows share their common beginnings.
 // A path is matched by keeping the set of nodes that it has reached.
 type Tables struct {
-	names    map[nameEdgeKey][]*node
-	root     *node
-	anyDepth *node
-	anywhere *node
+	names    map[nameEdgeKey][]*trieNode
+	root     *trieNode
+	anyDepth *trieNode
+	anywhere *trieNode
 	project  []string
 }
 
@@ -48,8 +48,8 @@ type nameEdgeKey struct {
 	name string
 }
 
-// node is the place in the tree after some segments.
-type node struct {
+// trieNode is the place in the tree after some segments.
+type trieNode struct {
 	id        int32
 	floating  bool        // it is under Tables.anyDepth
 	outermost bool        // it is one name from Tables.anyDepth
@@ -58,13 +58,13 @@ type node struct {
 	guards    [2]bool     // by face: a deny or ask row ends below
 	named     [forms]bool // Tables.names has edges from here
 	globs     [forms]*globSet
-	deeper    *node // after **
+	deeper    *trieNode // after **
 	ends      []*entry
-	heads     [2]*Row       // by effect: an anchored row whose head this is a segment of
-	excepts   map[scope]int // the order of the last negation that ends below
+	heads     [2]*Row               // by effect: an anchored row whose head this is a segment of
+	excepts   map[negationScope]int // the order of the last negation that ends below
 }
 
-func (n *node) isLeaf() bool {
+func (n *trieNode) isLeaf() bool {
 	return n.named == [forms]bool{} && n.globs == [forms]*globSet{}
 }
 
@@ -94,7 +94,7 @@ const (
 type builder struct {
 	*Tables
 	nodes    int32
-	children map[childKey]*node
+	children map[childKey]*trieNode
 	entries  map[entryKey]*entry
 	globSets []*globSet
 	expanded int
@@ -107,8 +107,8 @@ type childKey struct {
 
 // entryKey is shared by rows that end at one node and act alike.
 type entryKey struct {
-	at *node
-	scope
+	at *trieNode
+	negationScope
 	covers   cover
 	role     role
 	git      GitPart
@@ -117,8 +117,8 @@ type entryKey struct {
 
 func newBuilder(project string, size int) *builder {
 	b := &builder{
-		Tables:   &Tables{names: make(map[nameEdgeKey][]*node, size), project: slices.Collect(names(project))},
-		children: make(map[childKey]*node, size),
+		Tables:   &Tables{names: make(map[nameEdgeKey][]*trieNode, size), project: slices.Collect(names(project))},
+		children: make(map[childKey]*trieNode, size),
 		entries:  make(map[entryKey]*entry, size),
 	}
 	b.root, b.anyDepth, b.anywhere = b.newNode(false), b.newNode(true), b.newNode(false)
@@ -126,9 +126,9 @@ func newBuilder(project string, size int) *builder {
 	return b
 }
 
-func (b *builder) newNode(floating bool) *node {
+func (b *builder) newNode(floating bool) *trieNode {
 	b.nodes++
-	return &node{id: b.nodes, floating: floating}
+	return &trieNode{id: b.nodes, floating: floating}
 }
 
 func (b *builder) add(p *Placed, order int) {
@@ -136,7 +136,7 @@ func (b *builder) add(p *Placed, order int) {
 		return
 	}
 	e := newEntry(p, order)
-	at := [...]*node{FromRoot: b.root, FromAnyDepth: b.anyDepth, FromAnywhere: b.anywhere, LinkOnly: b.root}[p.Reach]
+	at := [...]*trieNode{FromRoot: b.root, FromAnyDepth: b.anyDepth, FromAnywhere: b.anywhere, LinkOnly: b.root}[p.Reach]
 	for name := range names(path.Clean(p.Head)) {
 		at = b.descend(at, segment{text: name}, e)
 		if p.Reach == FromRoot && e.role == guarding && outranks(p.Row, at.heads[p.Row.Effect]) {
@@ -152,8 +152,8 @@ func (b *builder) add(p *Placed, order int) {
 }
 
 // end records that e matches at a node. Of rows that act alike the last is enough, as it outlives the most negations.
-func (b *builder) end(at *node, e *entry) {
-	key := entryKey{at, e.scope, e.covers, e.role, e.row.Git, e.asFolder}
+func (b *builder) end(at *trieNode, e *entry) {
+	key := entryKey{at, e.negationScope, e.covers, e.role, e.row.Git, e.asFolder}
 	if same := b.entries[key]; same != nil {
 		*same = *e
 		return
@@ -163,7 +163,7 @@ func (b *builder) end(at *node, e *entry) {
 }
 
 // descend returns the node that follows from by one segment of e's pattern.
-func (b *builder) descend(from *node, next segment, e *entry) *node {
+func (b *builder) descend(from *trieNode, next segment, e *entry) *trieNode {
 	from.noteBelow(e)
 	if next == anyFolders {
 		if from.loops {
@@ -190,7 +190,7 @@ func (b *builder) descend(from *node, next segment, e *entry) *node {
 	return to
 }
 
-func (n *node) noteBelow(e *entry) {
+func (n *trieNode) noteBelow(e *entry) {
 	switch {
 	case e.role == guarding:
 		n.guards[e.face], n.guards[Write] = true, true
@@ -198,14 +198,14 @@ func (n *node) noteBelow(e *entry) {
 		n.lifts = true
 	case e.row.syntax == ruleSyntax:
 		if n.excepts == nil {
-			n.excepts = map[scope]int{}
+			n.excepts = map[negationScope]int{}
 		}
-		n.excepts[e.scope] = e.order
+		n.excepts[e.negationScope] = e.order
 	}
 }
 
 // connect adds every edge by which a name matches the segment in key.
-func (b *builder) connect(from, to *node, key childKey) {
+func (b *builder) connect(from, to *trieNode, key childKey) {
 	if !key.glob || key.generous {
 		b.addName(from, to, key.form, key.name)
 	}
@@ -238,13 +238,13 @@ func (b *builder) alternatives(glob string) []string {
 	return expandBraces(glob)
 }
 
-func (b *builder) addName(from, to *node, in form, name string) {
+func (b *builder) addName(from, to *trieNode, in form, name string) {
 	key := nameEdgeKey{from.id, in, keys(name)[in]}
 	b.names[key] = append(b.names[key], to)
 	from.named[in] = true
 }
 
-func (b *builder) addGlob(from, to *node, in form, glob string) {
+func (b *builder) addGlob(from, to *trieNode, in form, glob string) {
 	if from.globs[in] == nil {
 		from.globs[in] = new(globSet)
 		b.globSets = append(b.globSets, from.globs[in])

@@ -5,24 +5,26 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/denyfs/denyfs/internal/git/gitnames"
 )
 
 // Cursor is the state of matching at one absolute path.
 // It never changes, so it can be kept, shared and stepped from any number of times.
 type Cursor struct {
 	tables  *Tables
-	reached []*node // by this path exactly
-	looping []*node // by a ** at or above this path
-	hits    []hit   // exceptions first, then in the order of their rows
+	reached []*trieNode // by this path exactly
+	looping []*trieNode // by a ** at or above this path
+	hits    []hit       // exceptions first, then in the order of their rows
 	// toProject counts the segments from here down to the project root. It is 0 off that way.
 	toProject int
-	zone      gitZone
+	zone      gitnames.Zone
 }
 
 // Root returns the cursor at "/".
 func (t *Tables) Root() Cursor {
 	c := Cursor{tables: t, toProject: len(t.project)}
-	c.arrive([]*node{t.root, t.anyDepth, t.anywhere}, noRows)
+	c.arrive([]*trieNode{t.root, t.anyDepth, t.anywhere}, gitnames.NoRows)
 	return c
 }
 
@@ -49,7 +51,7 @@ func names(clean string) iter.Seq[string] {
 // Step returns the cursor at the entry of this folder that is called name.
 func (c Cursor) Step(name string) Cursor {
 	t, key := c.tables, keys(name)
-	found := make([]*node, 0, 16)
+	found := make([]*trieNode, 0, 16)
 	for _, from := range c.looping {
 		found = t.follow(from, &key, found)
 	}
@@ -58,7 +60,7 @@ func (c Cursor) Step(name string) Cursor {
 			found = t.follow(from, &key, found)
 		}
 	}
-	zone, spared := c.zone.enter(name)
+	zone, spared := c.zone.Enter(name)
 	next := Cursor{tables: t, looping: c.looping, hits: c.hitsBelow(), zone: zone}
 	if c.toProject > 0 && name == t.project[len(t.project)-c.toProject] {
 		if c.toProject == 1 {
@@ -74,7 +76,7 @@ func (c Cursor) Step(name string) Cursor {
 	return next
 }
 
-func (t *Tables) follow(from *node, key *[forms]string, found []*node) []*node {
+func (t *Tables) follow(from *trieNode, key *[forms]string, found []*trieNode) []*trieNode {
 	for in := range forms {
 		if from.named[in] {
 			found = append(found, t.names[nameEdgeKey{from.id, in, key[in]}]...)
@@ -87,8 +89,8 @@ func (t *Tables) follow(from *node, key *[forms]string, found []*node) []*node {
 }
 
 // arrive adds the nodes that the cursor's path has reached. The slices that it has may be shared.
-func (c *Cursor) arrive(found []*node, spared sparing) {
-	c.reached = sortNodes(append([]*node(nil), found...))
+func (c *Cursor) arrive(found []*trieNode, spared gitnames.Sparing) {
+	c.reached = sortNodes(append([]*trieNode(nil), found...))
 	looping, hits := slices.Clip(c.looping), slices.Clip(c.hits)
 	for _, n := range c.reached {
 		loop := n.deeper
@@ -98,11 +100,12 @@ func (c *Cursor) arrive(found []*node, spared sparing) {
 		if loop != nil && (!loop.isLeaf() || loop.floating) && !slices.Contains(c.looping, loop) {
 			looping = append(looping, loop)
 		}
-		if spared == allRows && n.outermost {
+		if spared == gitnames.AllRows && n.outermost {
 			continue
 		}
 		for _, e := range n.ends {
-			hits = append(hits, hit{entry: e, ifFolder: n.outermost && (spared == rowsIfFile || spared == folderRows && e.asFolder)})
+			sparesFile := spared == gitnames.RowsIfFile || spared == gitnames.FolderRows && e.asFolder
+			hits = append(hits, hit{entry: e, ifFolder: n.outermost && sparesFile})
 		}
 	}
 	if len(looping) > len(c.looping) {
@@ -127,8 +130,8 @@ func compareHits(a, b hit) int {
 	return 1
 }
 
-func sortNodes(nodes []*node) []*node {
-	slices.SortFunc(nodes, func(a, b *node) int { return cmp.Compare(a.id, b.id) })
+func sortNodes(nodes []*trieNode) []*trieNode {
+	slices.SortFunc(nodes, func(a, b *trieNode) int { return cmp.Compare(a.id, b.id) })
 	return slices.Compact(nodes)
 }
 
@@ -149,7 +152,7 @@ func (c *Cursor) hitsBelow() []hit {
 	return append([]hit(nil), below...)
 }
 
-func isFloating(n *node) bool { return n.floating }
+func isFloating(n *trieNode) bool { return n.floating }
 
 // Anchored returns the cursor without the rows that hold at any depth, here and below.
 func (c Cursor) Anchored() Cursor {
@@ -177,13 +180,13 @@ func without[T any](list []T, drop func(T) bool) []T {
 func (c Cursor) SameBelow(other Cursor) bool {
 	return c.tables == other.tables && c.toProject == other.toProject && c.zone == other.zone &&
 		slices.Equal(c.looping, other.looping) &&
-		slices.Equal(without(c.reached, (*node).isLeaf), without(other.reached, (*node).isLeaf)) &&
+		slices.Equal(without(c.reached, (*trieNode).isLeaf), without(other.reached, (*trieNode).isLeaf)) &&
 		slices.Equal(c.hitsBelow(), other.hitsBelow())
 }
 
 // AnchoredBelow reports whether an anchored deny or ask row can match this path, or one below it, on a face.
 func (c Cursor) AnchoredBelow(face Face) bool {
-	guards := func(n *node) bool { return !n.floating && n.guards[face] }
+	guards := func(n *trieNode) bool { return !n.floating && n.guards[face] }
 	return slices.ContainsFunc(c.reached, guards) || slices.ContainsFunc(c.looping, guards) ||
 		slices.ContainsFunc(c.hits, func(h hit) bool { return !h.floating && h.role == guarding && h.face <= face })
 }

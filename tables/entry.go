@@ -9,8 +9,8 @@ const (
 	lifting
 )
 
-// scope is shared by a negation and the rows that it can take paths out of.
-type scope struct {
+// negationScope is shared by a negation and the rows that it can take paths out of.
+type negationScope struct {
 	file, group string
 	syntax      syntax
 	effect      Effect
@@ -19,7 +19,7 @@ type scope struct {
 }
 
 // unfollowed is the scope of negations that followed no link. They apply wherever a row was placed.
-func (s scope) unfollowed() scope {
+func (s negationScope) unfollowed() negationScope {
 	s.via = ""
 	return s
 }
@@ -27,7 +27,7 @@ func (s scope) unfollowed() scope {
 // entry is a placed pattern, as the tables keep it.
 type entry struct {
 	row *Row
-	scope
+	negationScope
 	order    int
 	role     role
 	covers   cover
@@ -39,7 +39,7 @@ func newEntry(p *Placed, order int) *entry {
 	row := p.Row
 	e := &entry{
 		row: row, order: order, covers: row.covers, floating: p.Reach == FromAnyDepth,
-		scope: scope{row.file, row.Group, row.syntax, row.Effect, row.Face, p.Via},
+		negationScope: negationScope{row.file, row.Group, row.syntax, row.Effect, row.Face, p.Via},
 	}
 	switch {
 	case p.Reach == LinkOnly:
@@ -85,7 +85,7 @@ func (h hit) carriesDown() bool {
 
 // negates reports whether e is a later negation in other's scope.
 func (e *entry) negates(other *entry) bool {
-	return e.role == negating && e.order > other.order && (e.scope == other.scope || e.scope == other.unfollowed())
+	return e.role == negating && e.order > other.order && (e.negationScope == other.negationScope || e.negationScope == other.unfollowed())
 }
 
 // outranks reports whether a refusal should name row rather than other, which may be nil.

@@ -3,7 +3,7 @@ package tables
 import (
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
+	"github.com/denyfs/denyfs/internal/git/gitnames"
 )
 
 // GitPlace is a path from which a repository's git takes hooks or configuration, though no built-in row names it.
@@ -12,14 +12,6 @@ type GitPlace struct {
 	// and GitFile for the git folder that a .git file names.
 	Part GitPart
 	Path string
-}
-
-// hookNames cover what git would run from a folder, which may hold other things too.
-const hookNames = "{pre-*,post-*,p4-*,*-msg,update,proc-receive,reference-transaction,push-to-checkout,sendemail-validate,fsmonitor-watchman}"
-
-// IsHookName reports whether git might run a file of that name in a folder of hooks.
-func IsHookName(name string) bool {
-	return doublestar.MatchUnvalidated(hookNames, name) && !strings.Contains(name, ".")
 }
 
 // Rows returns the rows of the git group that guard the place, whose path is absolute and clean.
@@ -35,7 +27,7 @@ func (p GitPlace) Rows() []Row {
 	case GitHooks:
 		const reason = "core.hooksPath has git run hooks from there, outside any sandbox"
 		add(builtin{reason: reason, covers: coverPath, git: GitHooks}, at)
-		add(builtin{reason: reason, covers: coverFile, git: GitHook}, at+"/"+hookNames)
+		add(builtin{reason: reason, covers: coverFile, git: GitHook}, at+"/"+gitnames.Hooks)
 		add(builtin{reason: "no hook has a dot in its name", covers: coverFile}, "!"+at+"/*.*")
 	case GitHook:
 		add(builtin{reason: "git runs it as a hook, outside any sandbox", covers: coverFile, git: GitHook}, at)
@@ -52,3 +44,9 @@ func (p GitPlace) Rows() []Row {
 	}
 	return rows
 }
+
+// IsHookName is [gitnames.IsHookName].
+func IsHookName(name string) bool { return gitnames.IsHookName(name) }
+
+// IsGitsFile is [gitnames.IsGitsFile].
+func IsGitsFile(path string) bool { return gitnames.IsGitsFile(path) }

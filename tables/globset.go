@@ -19,7 +19,7 @@ type globSet struct {
 
 type globEdge struct {
 	glob string
-	to   *node
+	to   *trieNode
 }
 
 // clueState is a prefix of some clue. State 0 is the empty one, and doubles as "none".
@@ -165,7 +165,7 @@ func (s *globSet) advance(at int32, c byte) int32 {
 }
 
 // match appends the node that each glob matching name leads to.
-func (s *globSet) match(name string, found []*node) []*node {
+func (s *globSet) match(name string, found []*trieNode) []*trieNode {
 	found = s.try(s.clueless, name, found)
 	if s.first == nil {
 		return found
@@ -186,7 +186,7 @@ func (s *globSet) match(name string, found []*node) []*node {
 	return found
 }
 
-func (s *globSet) try(globs []int32, name string, found []*node) []*node {
+func (s *globSet) try(globs []int32, name string, found []*trieNode) []*trieNode {
 	for _, i := range globs {
 		if edge := &s.globs[i]; doublestar.MatchUnvalidated(edge.glob, name) {
 			found = append(found, edge.to)

@@ -11,8 +11,8 @@ const (
 	MaxRows = 20_000
 	// MaxPatternBytes is the length of the longest pattern.
 	MaxPatternBytes = 4096
-	// MaxAlternatives is the most that the braces of one pattern may expand to.
-	MaxAlternatives = 1024
+	// maxAlternatives is the most that the braces of one pattern may expand to.
+	maxAlternatives = 1024
 	// MaxSegments bounds the memory of all rows together, which the other limits alone do not.
 	MaxSegments = 500_000
 )
@@ -25,7 +25,7 @@ func checkLimits(text string) error {
 	if len(text) > MaxPatternBytes {
 		return fmt.Errorf("%w of 4,096 bytes a pattern: shorten it", ErrLimit)
 	}
-	if countAlternatives(text) > MaxAlternatives {
+	if countAlternatives(text) > maxAlternatives {
 		return fmt.Errorf("%w of 1,024 brace alternatives a pattern: split it, or use a wildcard", ErrLimit)
 	}
 	return nil

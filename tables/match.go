@@ -70,19 +70,19 @@ func (c *Cursor) lifts(h hit) bool {
 
 // leadsToException reports whether a negation of h's row has this folder on its way.
 func (c *Cursor) leadsToException(h hit) bool {
-	return c.leadsTo(func(n *node) bool {
-		return n.excepts != nil && max(n.excepts[h.scope], n.excepts[h.unfollowed()]) > h.order
+	return c.leadsTo(func(n *trieNode) bool {
+		return n.excepts != nil && max(n.excepts[h.negationScope], n.excepts[h.unfollowed()]) > h.order
 	})
 }
 
 func (c *Cursor) leadsToLift() bool {
-	return c.leadsTo(func(n *node) bool { return n.lifts && n != c.tables.anyDepth })
+	return c.leadsTo(func(n *trieNode) bool { return n.lifts && n != c.tables.anyDepth })
 }
 
 // leadsTo looks among the patterns that are under way. One that could merely start here is not:
 // otherwise Read(!ca.pem) would lay open every denied folder.
-func (c *Cursor) leadsTo(wanted func(*node) bool) bool {
-	return slices.ContainsFunc(c.reached, wanted) || slices.ContainsFunc(c.looping, func(n *node) bool {
+func (c *Cursor) leadsTo(wanted func(*trieNode) bool) bool {
+	return slices.ContainsFunc(c.reached, wanted) || slices.ContainsFunc(c.looping, func(n *trieNode) bool {
 		return n != c.tables.anyDepth && n != c.tables.anywhere && wanted(n)
 	})
 }

@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/denyfs/denyfs/internal/unseen"
 )
 
 var (
@@ -107,7 +109,7 @@ func (r *Row) parse(flag bool) error {
 func splitRule(rule string, flag, strict bool) (Face, string, error) {
 	name, rest, open := strings.Cut(rule, "(")
 	if !strict {
-		name, rest = Visible(name), strings.TrimRightFunc(rest, isUnseen)
+		name, rest = unseen.Strip(name), strings.TrimRightFunc(rest, unseen.Is)
 	}
 	pattern, closed := strings.CutSuffix(rest, ")")
 	at := slices.IndexFunc(fileTools, func(t fileTool) bool { return strings.EqualFold(t.name, strings.TrimSpace(name)) })
@@ -128,7 +130,7 @@ func splitRule(rule string, flag, strict bool) (Face, string, error) {
 		return Read, "", fmt.Errorf("an allow row must be spelled exactly: write %s", spell(tool.face, "PATTERN"))
 	case !open:
 		return tool.face, "**", nil
-	case !closed || secondRule.MatchString(Visible(pattern)):
+	case !closed || secondRule.MatchString(unseen.Strip(pattern)):
 		return Read, "", errors.New("it must be one tool name and one pattern in parentheses, as in Read(.env)")
 	}
 	return tool.face, pattern, nil

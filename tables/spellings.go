@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/denyfs/denyfs/internal/unseen"
 )
 
 // argumentNames are the labels that people copy from a tool's input, as in Read(file_path:.env).
@@ -43,7 +45,7 @@ func spellings(text string) []string {
 			found = append(found, text)
 		}
 	}
-	for _, text := range slices.Compact([]string{text, TrimUnseen(text), Visible(text)}) {
+	for _, text := range slices.Compact([]string{text, unseen.Trim(text), unseen.Strip(text)}) {
 		for _, text := range append([]string{text}, listed(text)...) {
 			for _, mend := range mends {
 				text = mend(text)

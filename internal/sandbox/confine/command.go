@@ -17,8 +17,8 @@ import (
 const defaultPath = "/usr/local/bin:/usr/bin:/bin"
 
 // startCommand starts the command from a confined thread, which then ends.
-func startCommand(args []string, what setup, files []uintptr) (*process, error) {
-	p := &process{signals: catchRelayed(), heard: map[syscall.Signal]time.Time{}, jobControl: what.JobControl}
+func startCommand(args []string, what setup, files []uintptr) (*runningCommand, error) {
+	p := &runningCommand{signals: catchRelayed(), heard: map[syscall.Signal]time.Time{}, jobControl: what.JobControl}
 	done := make(chan error)
 	go func() {
 		runtime.LockOSThread() // Never unlocked, so the thread goes with this goroutine.

@@ -40,12 +40,12 @@ const (
 	deviceAttrs   = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NOEXEC
 )
 
-// tree is a descriptor of mounts that are attached nowhere yet.
-type tree int
+// detachedTree is a descriptor of mounts that are attached nowhere yet.
+type detachedTree int
 
 // cloneTree copies the mounts at and below path, and sets attrs on every one.
 // Plans hold canonical paths, so a symlink in path was put there since, and is refused.
-func cloneTree(path string, attrs uint64) (tree, error) {
+func cloneTree(path string, attrs uint64) (detachedTree, error) {
 	at, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 	if err != nil {
 		return 0, err
@@ -60,11 +60,11 @@ func cloneTree(path string, attrs uint64) (tree, error) {
 		unix.Close(fd)
 		return 0, err
 	}
-	return tree(fd), nil
+	return detachedTree(fd), nil
 }
 
 // newTree makes a fresh filesystem.
-func newTree(fsType string, attrs int, options map[string]string) (tree, error) {
+func newTree(fsType string, attrs int, options map[string]string) (detachedTree, error) {
 	config, err := unix.Fsopen(fsType, unix.FSOPEN_CLOEXEC)
 	if err != nil {
 		return 0, err
@@ -79,11 +79,11 @@ func newTree(fsType string, attrs int, options map[string]string) (tree, error) 
 		return 0, err
 	}
 	fd, err := unix.Fsmount(config, unix.FSMOUNT_CLOEXEC, attrs)
-	return tree(fd), err
+	return detachedTree(fd), err
 }
 
 // attach mounts t at path, making the mount point if it is missing, and closes t.
-func (t tree) attach(path string) error {
+func (t detachedTree) attach(path string) error {
 	defer unix.Close(int(t))
 	var stat unix.Stat_t
 	if err := unix.Fstat(int(t), &stat); err != nil {

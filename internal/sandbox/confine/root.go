@@ -23,14 +23,14 @@ const (
 type root struct {
 	device int
 	mounts []Mount
-	trees  []tree // what goes at each of mounts
+	trees  []detachedTree // what goes at each of mounts
 	// covers has the filtered view of each native folder, in case it is needed later.
-	covers map[string]tree
+	covers map[string]detachedTree
 }
 
 // stageRoot does what can be done before the connection is served.
 func stageRoot(mounts []Mount) (*root, error) {
-	r := &root{mounts: mounts, trees: make([]tree, len(mounts)), covers: map[string]tree{}}
+	r := &root{mounts: mounts, trees: make([]detachedTree, len(mounts)), covers: map[string]detachedTree{}}
 	var err error
 	for i, m := range mounts {
 		if r.trees[i], err = hostTree(m); err != nil {
@@ -57,7 +57,7 @@ func stageRoot(mounts []Mount) (*root, error) {
 }
 
 // hostTree makes m's tree, if it has one that is not part of the connection.
-func hostTree(m Mount) (tree, error) {
+func hostTree(m Mount) (detachedTree, error) {
 	switch m.Kind {
 	case MountNative:
 		return cloneTree(m.Path, readOnlyAttrs)
@@ -149,7 +149,7 @@ func pivot() error {
 	return unix.Chdir("/")
 }
 
-func put(m Mount, t tree) error {
+func put(m Mount, t detachedTree) error {
 	switch m.Kind {
 	case MountNothing:
 		return nil

@@ -20,8 +20,8 @@ const (
 	relayWindow = time.Second
 )
 
-// process is the running command, as init sees it.
-type process struct {
+// runningCommand is the running command, as init sees it.
+type runningCommand struct {
 	pid     int
 	signals chan os.Signal
 	heard   map[syscall.Signal]time.Time
@@ -32,14 +32,14 @@ type process struct {
 }
 
 // forgetSignals drops those that came before there was a command to share them, so the daemon's copies count.
-func (p *process) forgetSignals() {
+func (p *runningCommand) forgetSignals() {
 	for len(p.signals) > 0 {
 		<-p.signals
 	}
 }
 
 // supervise carries out the daemon's orders until the command ends.
-func (p *process) supervise(daemon *channel, r *root) (report, error) {
+func (p *runningCommand) supervise(daemon *channel, r *root) (report, error) {
 	changes, orders := make(chan syscall.WaitStatus), make(chan order)
 	go p.reap(changes)
 	go readOrders(daemon, orders)
@@ -66,7 +66,7 @@ func (p *process) supervise(daemon *channel, r *root) (report, error) {
 }
 
 // reap collects every orphan, and tells when the command stops or ends.
-func (p *process) reap(changes chan<- syscall.WaitStatus) {
+func (p *runningCommand) reap(changes chan<- syscall.WaitStatus) {
 	for {
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, syscall.WUNTRACED, nil)
@@ -93,7 +93,7 @@ func readOrders(daemon *channel, orders chan<- order) {
 	}
 }
 
-func (p *process) obey(next order, r *root) error {
+func (p *runningCommand) obey(next order, r *root) error {
 	switch {
 	case next.Relay != 0:
 		p.relay(next.Relay)
@@ -106,7 +106,7 @@ func (p *process) obey(next order, r *root) error {
 }
 
 // hear notes a signal to the daemon's process group, which stands for the command's.
-func (p *process) hear(sig syscall.Signal) {
+func (p *runningCommand) hear(sig syscall.Signal) {
 	if sig == unix.SIGCONT && p.jobControl {
 		return // The daemon's order follows, and the terminal must change hands first.
 	}
@@ -116,7 +116,7 @@ func (p *process) hear(sig syscall.Signal) {
 	}
 }
 
-func (p *process) relay(sig syscall.Signal) {
+func (p *runningCommand) relay(sig syscall.Signal) {
 	for len(p.signals) > 0 {
 		p.hear((<-p.signals).(syscall.Signal))
 	}
@@ -126,7 +126,7 @@ func (p *process) relay(sig syscall.Signal) {
 	delete(p.heard, sig)
 }
 
-func (p *process) resume(foreground bool) {
+func (p *runningCommand) resume(foreground bool) {
 	group := p.group()
 	if group == 0 {
 		_ = unix.Kill(p.pid, unix.SIGCONT)
@@ -141,7 +141,7 @@ func (p *process) resume(foreground bool) {
 }
 
 // group returns the command's process group, or 0 if that is the daemon's, which has no number in here.
-func (p *process) group() int {
+func (p *runningCommand) group() int {
 	group, err := unix.Getpgid(p.pid)
 	if err != nil {
 		return 0

@@ -1,19 +1,19 @@
-package tables
+package gitnames
 
 import (
 	"slices"
 	"strings"
 )
 
-// gitZone says where in a .git folder a path lies.
+// Zone says where in a .git folder a path lies. The zero Zone is outside any.
 //
 // A row of one name for any depth, such as secrets/**, logs or *.lock, is meant for the workspace. It would also match
 // the branch fix/secrets, the reflogs or index.lock, and git gc destroys the commits of what it cannot see.
 // So such a row passes over the names that git makes for itself. A longer row, such as **/refs/heads/main, does not.
-type gitZone uint8
+type Zone uint8
 
 const (
-	outsideGit gitZone = iota
+	outsideGit Zone = iota
 	inGit
 	inStore
 	inSteps
@@ -24,16 +24,17 @@ const (
 	amongRefs
 )
 
-// sparing says which rows of one name pass over an entry.
-type sparing uint8
+// Sparing says which rows of one name pass over an entry.
+type Sparing uint8
 
+// The kinds of sparing.
 const (
-	noRows sparing = iota
-	// folderRows are those written like config/**. They still take in a folder of that name, such as a submodule's.
-	folderRows
-	// rowsIfFile is all rows, unless the entry is a folder.
-	rowsIfFile
-	allRows
+	NoRows Sparing = iota
+	// FolderRows are those written like config/**. They still take in a folder of that name, such as a submodule's.
+	FolderRows
+	// RowsIfFile is all rows, unless the entry is a folder.
+	RowsIfFile
+	AllRows
 )
 
 // configFiles may hold a token, so a row for a file of that name takes them in. A row for a folder does not:
@@ -41,7 +42,7 @@ const (
 var configFiles = []string{"config", "config.worktree"}
 
 // gitsFolders gives the zone that each of git's folders opens.
-var gitsFolders = map[string]gitZone{
+var gitsFolders = map[string]Zone{
 	"refs": inRefs, "objects": inStore, "reftable": inStore, "modules": inModules, "worktrees": inWorktrees,
 	"logs": inGit, "info": inGit, "branches": inGit,
 	"rebase-merge": inSteps, "rebase-apply": inSteps, "sequencer": inSteps, "rr-cache": inSteps,
@@ -49,42 +50,42 @@ var gitsFolders = map[string]gitZone{
 
 // IsGitsFile reports whether git keeps a file at a clean path, which a row for a folder of that name does not mean.
 func IsGitsFile(path string) bool {
-	zone, spared := outsideGit, noRows
-	for name := range names(path) {
-		zone, spared = zone.enter(name)
+	zone, spared := outsideGit, NoRows
+	for name := range strings.SplitSeq(path, "/") {
+		zone, spared = zone.Enter(name)
 	}
-	return spared == folderRows || spared == rowsIfFile
+	return spared == FolderRows || spared == RowsIfFile
 }
 
-// enter returns the zone of an entry, and which rows pass over it.
+// Enter returns the zone of an entry, and which rows pass over it.
 // A submodule's name may hold slashes, so git's folders are known at any depth in .git.
-func (z gitZone) enter(name string) (gitZone, sparing) {
+func (z Zone) Enter(name string) (Zone, Sparing) {
 	switch {
 	case name == ".git":
-		return inGit, noRows
+		return inGit, NoRows
 	case z == outsideGit:
-		return outsideGit, noRows
+		return outsideGit, NoRows
 	case z == inStore && (strings.Trim(name, "0123456789abcdef") == "" || isStoreName(name)),
 		z == inRefs && name == ".tmp-renamed-log":
-		return z, allRows
+		return z, AllRows
 	case strings.HasPrefix(name, "."): // No ref starts with a dot.
-		return outsideGit, noRows
+		return outsideGit, NoRows
 	case z == inModules: // The submodule's history is denied with its folder.
-		return inGit, noRows
+		return inGit, NoRows
 	case z == amongRefs, z == inRefs && (isRefKind(name) || strings.HasSuffix(name, ".lock")):
-		return amongRefs, allRows
+		return amongRefs, AllRows
 	case z == inRefs:
-		return amongRefs, noRows
+		return amongRefs, NoRows
 	case z == inWorktrees, strings.HasSuffix(name, ".lock"):
-		return inGit, allRows
+		return inGit, AllRows
 	case gitsFolders[name] != outsideGit:
-		return gitsFolders[name], allRows
+		return gitsFolders[name], AllRows
 	case z == inSteps && isStepName(name):
-		return inSteps, allRows
+		return inSteps, AllRows
 	case slices.Contains(configFiles, name):
-		return inGit, folderRows
-	case isGitsFile(name):
-		return inGit, rowsIfFile
+		return inGit, FolderRows
+	case isFileName(name):
+		return inGit, RowsIfFile
 	}
-	return inGit, noRows
+	return inGit, NoRows
 }
