@@ -12,6 +12,8 @@ import (
 
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 const (
@@ -155,15 +157,12 @@ func runHelper(helper *exec.Cmd) error {
 }
 
 func receiveDevice(socket int) (int, error) {
-	control := make([]byte, unix.CmsgSpace(4))
-	_, size, _, _, err := unix.Recvmsg(socket, make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC)
+	device, err := host.Receive(socket)
 	if err != nil {
 		return -1, fmt.Errorf("cannot hear from %s: %w", fusermount, err)
 	}
-	if messages, _ := unix.ParseSocketControlMessage(control[:size]); len(messages) == 1 {
-		if fds, _ := unix.ParseUnixRights(&messages[0]); len(fds) == 1 {
-			return fds[0], nil
-		}
+	if device >= 0 {
+		return device, nil
 	}
 	return -1, fmt.Errorf("%s did not pass %s back", fusermount, devicePath)
 }

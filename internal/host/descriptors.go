@@ -49,6 +49,18 @@ func Reopen(fd, flags int) (fresh int, err error) {
 // Dup returns a second descriptor of an open file.
 func Dup(fd int) (int, error) { return unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0) }
 
+// Receive reads one byte from a socket, and returns the descriptor that came with it, or -1.
+func Receive(socket int) (int, error) {
+	control := make([]byte, unix.CmsgSpace(4))
+	_, size, _, _, err := unix.Recvmsg(socket, make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC)
+	if messages, _ := unix.ParseSocketControlMessage(control[:size]); len(messages) == 1 {
+		if fds, _ := unix.ParseUnixRights(&messages[0]); len(fds) == 1 {
+			return fds[0], nil
+		}
+	}
+	return -1, err
+}
+
 // ProcPath names a descriptor's file for the calls that take no descriptor.
 func ProcPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
 

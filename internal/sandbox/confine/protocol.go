@@ -96,20 +96,3 @@ func (c *channel) sendDevice(device int) error {
 	}
 	return unix.Sendmsg(int(c.socket.Fd()), []byte{0}, rights, nil, unix.MSG_NOSIGNAL)
 }
-
-func (c *channel) receiveDevice() (int, error) {
-	rights := make([]byte, unix.CmsgSpace(4))
-	_, size, _, _, err := unix.Recvmsg(int(c.socket.Fd()), make([]byte, 1), rights, unix.MSG_CMSG_CLOEXEC)
-	if err != nil || size == 0 {
-		return noDevice, err
-	}
-	messages, err := unix.ParseSocketControlMessage(rights[:size])
-	if err != nil {
-		return noDevice, err
-	}
-	fds, err := unix.ParseUnixRights(&messages[0])
-	if err != nil {
-		return noDevice, err
-	}
-	return fds[0], nil
-}

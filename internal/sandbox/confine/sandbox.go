@@ -129,7 +129,8 @@ func (s *Sandbox) build(what setup) (device int, err error) {
 	if err := s.channel.send(what); err != nil {
 		return noDevice, errInitEnded
 	}
-	if device, err = s.channel.receiveDevice(); device != noDevice {
+	device, err = host.Receive(int(s.channel.socket.Fd()))
+	if device != noDevice {
 		return device, nil
 	}
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -64,6 +65,8 @@ func New(ctx context.Context, request Request, placement *homeview.Placement) (*
 	if err := checkProject(request, placement.Homes(), table); err != nil {
 		return nil, err
 	}
+	// Of two variables of one name the plan would go by the last, and the command by the first. This drops the first.
+	request.Env = (&exec.Cmd{Env: append([]string{}, request.Env...)}).Environ()
 	p := &Plan{
 		request: request, placement: placement, listed: surveyListed(request, placement.Homes(), table),
 		unguarded: request.Nested || !confine.CanGuardSockets(),

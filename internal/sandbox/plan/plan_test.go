@@ -398,3 +398,14 @@ func BenchmarkScope(b *testing.B) {
 		top.scope("/home/me/code/app/src/server/main.go")
 	}
 }
+
+func TestPlanAndCommandAgreeOnARepeatedVariable(t *testing.T) {
+	h := newHost(t)
+	h.setenv("GOCACHE=@/first")
+	h.setenv("GOCACHE=@/last")
+	plan := h.plan()
+	h.expect(plan, map[string]string{"@/first/x": "", "@/last/x": "rwa"})
+	if env := plan.Spec().Env; len(env) != 1 || env[0] != h.at("GOCACHE=@/last") {
+		t.Errorf("the command gets %q", env)
+	}
+}
