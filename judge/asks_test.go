@@ -194,7 +194,7 @@ func TestGitConfigIsJudgedByContent(t *testing.T) {
 	r.expect("allowed", replace)
 
 	writing := r.op(replace)
-	writing.File = hostFile{writing.Path, writing.Stat}
+	writing.File = r.judge.source.Subject(writing.Path, writing.Stat).File
 	if r.rule(writing).Allowed {
 		t.Error("a file that is open for writing became the config")
 	}

@@ -20,6 +20,6 @@ func (j *Judge) processes() host.Processes {
 // arguments returns a thread's command line, or nothing if its process cannot be seen.
 func (t *trial) arguments(pid uint32) []string {
 	j := t.judge
-	arguments, _ := host.Bounded(t.ctx, j.looks, func() ([]string, error) { return j.processes().Arguments(pid), nil })
+	arguments, _ := host.Bounded(t.ctx, j.source.Slots, func() ([]string, error) { return j.processes().Arguments(pid), nil })
 	return slices.DeleteFunc(arguments, func(argument string) bool { return argument == "" })
 }

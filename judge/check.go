@@ -8,6 +8,7 @@ import (
 
 	"github.com/denyfs/denyfs/internal/audit"
 	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/internal/twins"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -23,18 +24,18 @@ func (j *Judge) Check(ctx context.Context, absPath string, face tables.Face) Rec
 }
 
 func (j *Judge) check(ctx context.Context, absPath string, face tables.Face) Record {
-	r, err := j.follow(ctx, stop{path: "/"}, absPath)
+	r, err := j.source.Follow(ctx, host.Route{At: host.Stop{Path: "/"}}, absPath)
 	// A link that is denied hides where it leads.
-	for _, link := range r.stops {
-		if link.stat.IsSymlink() {
-			if record := j.try(ctx, &tables.Operation{Op: tables.OpLookup, Subject: *link.subject()}); record.Verdict.Refuses() {
+	for _, link := range r.Stops {
+		if link.Stat.IsSymlink() {
+			if record := j.try(ctx, &tables.Operation{Op: tables.OpLookup, Subject: *j.source.Subject(link.Path, link.Stat)}); record.Verdict.Refuses() {
 				return record
 			}
 		}
 	}
-	op := &tables.Operation{Op: tables.OpOpen, Subject: *r.at.subject()}
+	op := &tables.Operation{Op: tables.OpOpen, Subject: *j.source.Subject(r.At.Path, r.At.Stat)}
 	if err != nil {
-		op.Subject = tables.Subject{Path: filepath.Clean(absPath), Unread: r.at.path}
+		op.Subject = tables.Subject{Path: filepath.Clean(absPath), Unread: r.At.Path}
 	}
 	if face == tables.Write {
 		op.Flags = unix.O_WRONLY
@@ -50,9 +51,9 @@ func (j *Judge) check(ctx context.Context, absPath string, face tables.Face) Rec
 		return record
 	}
 	// An allow row can lift a name inside a folder that stays hidden.
-	for folder, _ := split(op.Path); !host.Holds(folder, j.options.Project); folder, _ = split(folder) {
-		if st, _ := lstat(folder); st.IsDir() {
-			if above := j.try(ctx, &tables.Operation{Op: tables.OpLookup, Subject: *stop{path: folder, stat: st}.subject()}); above.Verdict.Refuses() {
+	for folder, _ := host.Split(op.Path); !host.Holds(folder, j.options.Project); folder, _ = host.Split(folder) {
+		if st, _ := j.source.Lstat(folder); st.IsDir() {
+			if above := j.try(ctx, &tables.Operation{Op: tables.OpLookup, Subject: *j.source.Subject(folder, st)}); above.Verdict.Refuses() {
 				return above
 			}
 		}
@@ -63,7 +64,7 @@ func (j *Judge) check(ctx context.Context, absPath string, face tables.Face) Rec
 // try judges an operation that nobody is making.
 func (j *Judge) try(ctx context.Context, op *tables.Operation) Record {
 	for {
-		t := trial{judge: j, ctx: ctx, op: op, dry: true}
+		t := trial{judge: j, ctx: ctx, op: op, dry: true, waiter: twins.Blocking(ctx)}
 		v := t.run()
 		switch {
 		case v.record != nil:

@@ -10,7 +10,7 @@ import (
 // raiseData asks before an operation loses data that was there before the mount.
 func (t *trial) raiseData(at *subject, a ask) {
 	if t.op.Op == tables.OpCreate && !t.dry {
-		t.judge.newborn.put(at.path, true)
+		t.judge.newborn.Put(at.Path, true)
 	}
 	if t.losesData() && t.irreplaceable(at.Subject) {
 		t.raise(a)
@@ -33,7 +33,7 @@ func (t *trial) losesData() bool {
 }
 
 func (t *trial) irreplaceable(s *tables.Subject) bool {
-	return s.Stat != nil && t.judge.predates(s) && (!t.committed(s.Path, s) || hasSidecar(s.Path, walSuffix))
+	return s.Stat != nil && t.judge.predates(s) && (!t.committed(s.Path, s) || t.hasSidecar(s.Path, walSuffix))
 }
 
 // predates reports whether a file was born before the mount. Where the filesystem does not say,
@@ -41,7 +41,7 @@ func (t *trial) irreplaceable(s *tables.Subject) bool {
 func (j *Judge) predates(s *tables.Subject) bool {
 	born := s.Stat.Born
 	if born.IsZero() || born.Before(j.started) && j.started.Sub(born) < host.Tick(born) {
-		_, made := j.newborn.get(s.Path)
+		_, made := j.newborn.Get(s.Path)
 		return !made
 	}
 	return born.Before(j.started)

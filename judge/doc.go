@@ -8,4 +8,22 @@
 //
 // What could not be checked is refused. An operation that no row touches costs
 // one step of the tables and no system call.
+//
+// This package only decides. It looks at the source from its descriptor, through
+// internal/host, and asks internal/places which rows hold at a path, internal/twins
+// about hard links, and internal/git/gitview what git is to be shown.
+//
+// # Locks
+//
+// An operation is judged under the filesystem's lock on names. So a wait for a
+// person, a hook or a scan is handed back as the ruling's Await, and so is any
+// call of the listeners. A lock is taken only before those that follow it here:
+//
+//  1. The filesystem's lock on names.
+//  2. A repository's lock on reading its index, or the one on making its owned copy.
+//  3. One of these, which are never held together: the registry of repositories, a search's
+//     list of scans, a scan's results, the reading of mounts, the screenings, pointedAt, a cache.
+//
+// Two stand apart, and no operation takes them: the listeners' lock, under which the
+// filesystem drops its caches, and attaching, under which the rules are called.
 package judge

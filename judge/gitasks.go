@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -27,7 +28,7 @@ var errUnsettled = errors.New("the new file is still open for writing or has a s
 func (t *trial) raiseGit(at *subject, a ask) {
 	op, part := t.op.Op, a.row.Git
 	renamedIn := op == tables.OpRename && t.receives(at)
-	folder, _ := split(at.path)
+	folder, _ := host.Split(at.Path)
 	var err error
 	switch {
 	case op == tables.OpUnlink && (part == tables.GitHook || part == tables.GitConfig) && !gitfiles.InDotGit(folder):
@@ -52,12 +53,12 @@ func (t *trial) raiseGit(at *subject, a ask) {
 // settledContent reads a file that is being renamed, provided that nothing can change it afterwards.
 func settledContent(s *tables.Subject, limit int64) ([]byte, error) {
 	if !s.Stat.IsRegular() {
-		return nil, errNotRegular
+		return nil, host.ErrNotRegular
 	}
 	if s.Stat.Nlink > 1 || s.File.Writing() {
 		return nil, errUnsettled
 	}
-	data, err := content(s.File, s.Stat, limit)
+	data, err := host.Content(s, limit)
 	if err != nil {
 		return nil, fmt.Errorf("the new file cannot be read: %w", err)
 	}
@@ -66,16 +67,14 @@ func settledContent(s *tables.Subject, limit int64) ([]byte, error) {
 
 // screenWrite judges a write through a handle, which keeps its verdict in all but this.
 func (t *trial) screenWrite(at *subject) {
-	if _, made := t.judge.authored.get(at.path); made {
-		t.author(at.path, t.op.Content)
-	}
-	for _, row := range at.match(tables.Write, false).Asks {
-		switch a := rowAsk(at.path, tables.Write, row); {
+	t.epoch.git.Reauthor(at.Path, t.op.Content)
+	for _, row := range at.Match(tables.Write, false).Asks {
+		switch a := rowAsk(at.Path, tables.Write, row); {
 		case t.op.Size == 0:
 		case row.Git == tables.GitConfig:
 			t.screenConfig(at, a)
 		case isPointer(row.Git):
-			if err := t.checkPointer(at.path, row, t.op.Content); err != nil {
+			if err := t.checkPointer(at.Path, row, t.op.Content); err != nil {
 				t.raise(a.because(err.Error()))
 			}
 		}

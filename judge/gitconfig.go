@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -25,7 +26,7 @@ func (t *trial) raiseConfig(config *subject, a ask) {
 	case op == tables.OpOpen, op == tables.OpCreate:
 		t.screen = true
 		if !t.dry {
-			t.judge.openedConfigs.put(config.path, presentConfig(config, tables.MaxScreened))
+			t.judge.openedConfigs.Put(config.Path, presentConfig(config, tables.MaxScreened))
 		}
 		t.raise(a.because("git's configuration is being written in place; a setting that names a program will ask again"))
 	case op == tables.OpRename, op == tables.OpTruncate && t.op.Size == 0:
@@ -42,7 +43,7 @@ func (t *trial) screenConfig(config *subject, a ask) {
 		return
 	}
 	// An editor empties the file, and then writes back the settings that were there.
-	opened, _ := t.judge.openedConfigs.get(config.path)
+	opened, _ := t.judge.openedConfigs.Get(config.Path)
 	if changes, err := gitfiles.ProgramChanges(opened, t.op.Content, t.siteOf(config)); len(changes) > 0 || err != nil {
 		t.raiseSettings(a, config, t.op.Content, nil)
 	}
@@ -66,11 +67,11 @@ func presentConfig(config *subject, limit int64) []byte {
 	if !config.Stat.IsRegular() {
 		return nil
 	}
-	text, _ := content(config.File, config.Stat, limit)
+	text, _ := host.Content(config.Subject, limit)
 	return text
 }
 
 func (t *trial) siteOf(config *subject) gitfiles.Site {
-	gitDir, _ := split(config.path)
+	gitDir, _ := host.Split(config.Path)
 	return gitfiles.Site{GitDir: gitDir, Project: t.judge.options.Project}
 }

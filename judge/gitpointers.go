@@ -11,6 +11,7 @@ import (
 
 	"github.com/denyfs/denyfs/internal/git/gitfiles"
 	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/internal/places"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -33,7 +34,7 @@ func (t *trial) renamedPointer(at *subject, row *tables.Row) error {
 	if err != nil {
 		return err
 	}
-	return t.checkPointer(at.path, row, text)
+	return t.checkPointer(at.Path, row, text)
 }
 
 // checkPointer accepts the text of a .git or commondir file if the folder that it names is guarded, and will stay so.
@@ -46,21 +47,21 @@ func (t *trial) checkPointer(path string, row *tables.Row, text []byte) error {
 	if err != nil {
 		return fmt.Errorf("the git folder that it names cannot be told: %w", err)
 	}
-	folder, _ := split(path)
-	r, err := t.judge.follow(t.ctx, stop{path: folder, inView: true}, target)
+	folder, _ := host.Split(path)
+	r, err := t.judge.source.Follow(t.ctx, host.Route{At: host.Stop{Path: folder, InView: true}}, target)
 	if err != nil {
 		return fmt.Errorf("the git folder that it names cannot be found: %w", err)
 	}
-	gitDir := t.epoch.byName(r.at.path)
+	gitDir := t.epoch.places.ByName(r.At.Path)
 	switch {
-	case t.guardOf(&gitDir) == nil, !t.judge.serves(gitDir.path) && !t.judge.pointsBack(t.ctx, gitDir.path, path):
+	case t.guardOf(&gitDir) == nil, !t.judge.layout.Serves(gitDir.Path) && !t.judge.repos.PointsBack(t.ctx, gitDir.Path, path):
 		return errUnguarded
 	case row.Git == tables.GitWorktree && target == "../..":
 		return nil
-	case !isDirect(target), len(r.stops) > 1:
+	case !isDirect(target), len(r.Stops) > 1:
 		return errDivertible
 	case filepath.IsAbs(target):
-		return t.judge.pointedAt.add(gitDir.path, row)
+		return t.judge.pointedAt.add(gitDir.Path, row)
 	}
 	return nil
 }
@@ -113,18 +114,18 @@ func (p *pointedAt) below(path string) map[string]*tables.Row {
 // raiseDiversions asks if moving a folder would bring a symlink onto the way of a pointer.
 func (t *trial) raiseDiversions(from, to string) {
 	for top, row := range t.judge.pointedAt.below(to) {
-		if st, err := lstat(from + top[len(to):]); st.IsSymlink() || err != nil && !absent(err) {
+		if st, err := t.judge.source.Lstat(from + top[len(to):]); st.IsSymlink() || err != nil && !host.Absent(err) {
 			t.raise(rowAsk(to, tables.Write, row).because(reasonDiverts))
 		}
 	}
 }
 
 // guardOf returns the row that would guard the hooks of a git folder at p, if any.
-func (t *trial) guardOf(p *place) *tables.Row { return t.gitRowAt(p, "hooks", tables.GitHooks) }
+func (t *trial) guardOf(p *places.Place) *tables.Row { return t.gitRowAt(p, "hooks", tables.GitHooks) }
 
-func (t *trial) gitRowAt(folder *place, name string, part tables.GitPart) *tables.Row {
-	entry := t.epoch.named(folder, name)
-	for _, row := range entry.match(tables.Write, false).Asks {
+func (t *trial) gitRowAt(folder *places.Place, name string, part tables.GitPart) *tables.Row {
+	entry := t.epoch.places.Named(folder, name)
+	for _, row := range entry.Match(tables.Write, false).Asks {
 		if row.Git == part {
 			return row
 		}
@@ -134,19 +135,19 @@ func (t *trial) gitRowAt(folder *place, name string, part tables.GitPart) *table
 
 // gitFolderLink returns the row to ask by if a symlink at p could stand for
 // a git folder inside another, or for the folder that holds those.
-func (t *trial) gitFolderLink(p *place) *tables.Row {
-	if !strings.Contains(strings.ToLower(p.path), "/.git/") {
+func (t *trial) gitFolderLink(p *places.Place) *tables.Row {
+	if !strings.Contains(strings.ToLower(p.Path), "/.git/") {
 		return nil
 	}
 	row := t.guardOf(p)
 	if row == nil {
-		inner := t.epoch.named(p, "name")
+		inner := t.epoch.places.Named(p, "name")
 		return cmp.Or(t.guardOf(&inner), t.gitRowAt(p, "objects", tables.GitMark))
 	}
 	// git init tests for symlinks with one to a name beside it, which is as well guarded.
 	if t.op.Op == tables.OpSymlink && t.op.Target != ".." && !strings.Contains(t.op.Target, "/") {
-		folder, _ := split(p.path)
-		if beside := t.epoch.byName(join(folder, t.op.Target)); t.op.Target != "." && t.guardOf(&beside) != nil {
+		folder, _ := host.Split(p.Path)
+		if beside := t.epoch.places.ByName(host.Join(folder, t.op.Target)); t.op.Target != "." && t.guardOf(&beside) != nil {
 			return nil
 		}
 	}

@@ -42,6 +42,15 @@ type screening struct {
 	ended    time.Time
 }
 
+func (s *screening) finished() bool {
+	select {
+	case <-s.done:
+		return true
+	default:
+		return false
+	}
+}
+
 // screen returns the hook's run for a path, and starts one if need be. The run belongs to no operation.
 func (j *Judge) screen(placement *homeview.Placement, path string) *screening {
 	all := &j.screenings
@@ -52,7 +61,7 @@ func (j *Judge) screen(placement *homeview.Placement, path string) *screening {
 	}
 	all.placement = placement
 	s := all.byPath[path]
-	if s == nil || finished(s.done) && s.decision.Failed && j.options.Now().Sub(s.ended) > failureLasts {
+	if s == nil || s.finished() && s.decision.Failed && j.options.Now().Sub(s.ended) > failureLasts {
 		s = &screening{done: make(chan struct{})}
 		all.byPath[path] = s
 		go func() {
@@ -76,7 +85,7 @@ func (t *trial) screenPaths(paths ...string) *verdict {
 		runs[i] = t.judge.screen(t.snapshot.Placement, path)
 	}
 	for i, run := range runs {
-		if !finished(run.done) {
+		if !run.finished() {
 			return &verdict{Ruling: tables.Ruling{Await: awaitAll(runs)}}
 		}
 		row := &tables.Row{Rule: t.judge.options.Hook, Source: "--hook"}

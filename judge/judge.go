@@ -2,15 +2,24 @@ package judge
 
 import (
 	"context"
-	"crypto/sha256"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/denyfs/denyfs/internal/asks"
+	"github.com/denyfs/denyfs/internal/cache"
+	"github.com/denyfs/denyfs/internal/git/gitview"
+	"github.com/denyfs/denyfs/internal/git/repos"
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/internal/places"
+	"github.com/denyfs/denyfs/internal/twins"
 	"github.com/denyfs/denyfs/tables"
 )
+
+// maxLooks bounds the threads that a hung disk can hold.
+const maxLooks = 32
 
 // Judge rules on operations. It is safe for concurrent use.
 type Judge struct {
@@ -20,26 +29,19 @@ type Judge struct {
 	life context.Context
 	end  context.CancelFunc
 
-	epoch         atomic.Pointer[epoch]
-	mounts        atomic.Pointer[mountTable]
-	readingMounts sync.Mutex
+	source   *host.Source
+	layout   *places.Layout
+	repos    *repos.Finder
+	git      *gitview.Store
+	findings twins.Findings
+	epoch    atomic.Pointer[epoch]
+
 	attaching     sync.Mutex
-	looks         chan struct{}
-
-	// lastDenied has what the last scan of each filesystem found, whatever its epoch.
-	lastDenied cache[filesystem, map[tables.Identity][]*deniedFile]
-
-	repos         repos
 	trackedNotice sync.Once
-	untracked     untrackedCache
-	user          userSettings
-	// orphans has the env files of the indexes that were deleted or replaced, and newborn the data files that were made.
-	orphans cache[string, blob]
-	newborn cache[string, bool]
-	// authored has a digest of what the view last put in each env file that it made.
-	authored cache[string, [sha256.Size]byte]
+	// newborn has the data files that were made.
+	newborn cache.Map[string, bool]
 	// openedConfigs has what each git config said when it was last opened for writing.
-	openedConfigs cache[string, []byte]
+	openedConfigs cache.Map[string, []byte]
 	pointedAt     pointedAt
 
 	screenings screenings
@@ -50,7 +52,7 @@ type Judge struct {
 	waiting atomic.Int32 // opens that wait for a person
 }
 
-// New returns a Judge, which the caller must close. It reads nothing of the source.
+// New returns a Judge, which the caller must close. It opens the source, and reads nothing in it yet.
 func New(o Options) (*Judge, error) {
 	if err := o.settle(); err != nil {
 		return nil, fmt.Errorf("judge: %w", err)
@@ -58,19 +60,36 @@ func New(o Options) (*Judge, error) {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	j := &Judge{options: o, started: o.Now(), looks: make(chan struct{}, maxLooks)}
+	tree, err := host.OpenTree(o.Source)
+	if err != nil {
+		return nil, fmt.Errorf("judge: the source %q cannot be opened: %w", o.Source, err)
+	}
+	j := &Judge{options: o, started: o.Now()}
+	j.source = &host.Source{Tree: tree, Path: o.Source, Mountpoint: o.Mountpoint, Slots: make(host.Slots, maxLooks)}
+	j.layout = &places.Layout{Source: o.Source, Project: o.Project, Scope: j.scope, Mounts: &places.Mounts{Source: o.Source, BindsChanged: j.endEpoch}}
+	j.repos = &repos.Finder{Source: j.source, Serves: j.layout.Serves, Started: j.started}
+	j.git = gitview.NewStore(gitview.Config{
+		Finder: j.repos, Env: o.Env, Now: o.Now, ReadOnly: o.ReadOnly, SoleOwner: o.Scope != nil, DropCaches: j.listeners.tell,
+	})
 	j.screenings.running = make(chan struct{}, maxHooksRunning)
 	j.life, j.end = context.WithCancel(context.Background())
 	if err := j.start(); err != nil {
 		j.end()
-		return nil, err
+		return nil, errors.Join(err, tree.Close())
 	}
 	return j, nil
 }
 
+func (j *Judge) scope(path string) places.Scope {
+	if j.options.Scope == nil {
+		return places.Scope{Shown: true, Writable: true}
+	}
+	return places.Scope(j.options.Scope(path))
+}
+
 func (j *Judge) start() (err error) {
 	// The watch comes first, so that no mount falls between it and the reading.
-	stop, err := watchMounts(func() { j.readMounts() })
+	stop, err := host.WatchMounts(func(host.MountTable, error) { j.layout.Mounts.Read() })
 	if err != nil {
 		return err
 	}
@@ -78,8 +97,8 @@ func (j *Judge) start() (err error) {
 	if err := j.followRules(); err != nil {
 		return err
 	}
-	if err := j.readMounts().err; err != nil || j.options.StateDir == "" {
-		return err
+	if table := j.layout.Mounts.Read(); table.Err != nil || j.options.StateDir == "" {
+		return table.Err
 	}
 	j.park = asks.NewPark(j.options.StateDir)
 	if !j.options.CheckOnly {
@@ -99,6 +118,7 @@ func (j *Judge) close(closeDesk func(*asks.Desk) error) error {
 	j.end()
 	j.listeners.tellSoon()
 	j.screenings.drain()
+	_ = j.source.Close() // Nothing was written through it.
 	if j.desk == nil {
 		return nil
 	}
@@ -111,14 +131,14 @@ func (j *Judge) OnChange(changed func()) { j.listeners.add(changed) }
 
 // Judge rules on one operation, and reports a refusal or an admission.
 func (j *Judge) Judge(ctx context.Context, op *tables.Operation) tables.Ruling {
-	d, endTurn := resume(op)
+	waiter, endTurn := twins.Resume(ctx, op)
 	if endTurn != nil {
 		defer endTurn()
 	}
-	t := trial{judge: j, ctx: ctx, op: op, deferral: d}
+	t := trial{judge: j, ctx: ctx, op: op, waiter: waiter}
 	v := t.run()
-	if t.deferral.wait != nil {
-		return t.deferral.ruling(op)
+	if t.waiter.Pending() {
+		return t.waiter.Ruling(op)
 	}
 	if v.record != nil && !op.Quiet {
 		j.report(*v.record)

@@ -138,7 +138,7 @@ func TestScope(t *testing.T) {
 	r.options.Scope = func(path string) Scope {
 		switch cache := r.home + "/.cache"; {
 		case host.Holds(r.src, path):
-			return everything
+			return Scope{Shown: true, Writable: true}
 		case host.Holds(cache, path):
 			return Scope{Shown: true, Writable: true, AnchoredOnly: true, Pinned: path == cache}
 		}
@@ -181,23 +181,10 @@ func TestCheck(t *testing.T) {
 func TestNewNeedsRulesAndPathsThatFit(t *testing.T) {
 	r := newRig(t)
 	for _, o := range []Options{{Source: "/"}, {Rules: r}, {Rules: r, Source: r.src, Project: r.home},
-		{Rules: r, Source: r.src + "/", Scope: func(string) Scope { return everything }}} {
+		{Rules: r, Source: r.src + "/", Scope: func(string) Scope { return Scope{Shown: true, Writable: true} }}} {
 		if _, err := New(o); err == nil {
 			t.Errorf("%+v was accepted", o)
 		}
-	}
-}
-
-func TestCacheIsBoundedAndKeepsWhatIsUsed(t *testing.T) {
-	var c cache[int, int]
-	for i := range 5 * cacheSize {
-		c.put(i, i)
-		if _, ok := c.get(0); !ok {
-			t.Fatalf("a key in use was lost after %d others", i)
-		}
-	}
-	if size := len(c.young) + len(c.old); size > 2*cacheSize {
-		t.Errorf("%d entries are kept", size)
 	}
 }
 

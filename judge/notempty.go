@@ -7,6 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/internal/twins"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -22,7 +24,7 @@ func (t *trial) explainNotEmpty() func(error) {
 	if t.op.Op != tables.OpRmdir && t.op.Op != tables.OpRename || !folder.Stat.IsDir() {
 		return nil
 	}
-	later := trial{judge: t.judge, ctx: t.ctx, op: t.op, snapshot: t.snapshot, epoch: t.epoch, deferral: deferral{on: true}}
+	later := trial{judge: t.judge, ctx: t.ctx, op: t.op, snapshot: t.snapshot, epoch: t.epoch, waiter: twins.Deferring(t.ctx)}
 	return func(err error) {
 		if errors.Is(err, unix.ENOTEMPTY) {
 			later.tellIfAllHidden(folder)
@@ -32,17 +34,18 @@ func (t *trial) explainNotEmpty() func(error) {
 
 // tellIfAllHidden reports a folder that looks empty and is not. The sentence gives no rule, which could spell a name.
 func (t *trial) tellIfAllHidden(folder *tables.Subject) {
-	dir, err := openFolder(unix.AT_FDCWD, folder.Path)
+	dir, err := t.judge.source.Folder(folder.Path)
 	if err != nil {
 		return
 	}
 	defer dir.Close()
-	names, _ := dir.Readdirnames(maxExplained)
+	entries, _ := dir.Entries(maxExplained)
 	folders := slices.Concat(folder.Folders, []tables.Identity{folder.Stat.Identity})
 	var row *tables.Row
-	for _, name := range names {
-		st, err := statAt(descriptor(dir), name)
-		entry := stop{path: join(folder.Path, name), stat: st}.subject()
+	for _, listed := range entries {
+		name := listed.Name()
+		st, err := dir.Stat(name)
+		entry := t.judge.source.Subject(host.Join(folder.Path, name), st)
 		entry.Folders = folders // or each entry would be looked up from the root
 		if err != nil || !t.entry(entry).Hidden {
 			return

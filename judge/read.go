@@ -8,25 +8,31 @@ import (
 
 func (t *trial) lookup(at *subject) verdict {
 	d := t.denial(at, tables.Read)
-	if !at.offered() || d.denies() && !t.envIsVisible(at, d) {
+	if !at.Offered() || d.denies() && !t.envIsVisible(at, d) {
 		return t.conceal(at, d)
 	}
 	v := allow
-	v.Stat, v.Fleeting = t.shifted(at)
+	v.Stat, v.Fleeting = t.epoch.git.Shifted(t.ctx, at.Subject)
 	v.Fleeting = v.Fleeting || d.envAlone
+	v.Substitute = t.substitute(at)
 	return v
+}
+
+// substitute returns what backs a file that may be read, if not the source's.
+func (t *trial) substitute(at *subject) *tables.Substitute {
+	return t.epoch.git.OwnedIndex(t.ctx, at.Path)
 }
 
 // envIsVisible is true of an env file that is no secret, and of one that is
 // being made: cp and git stat what they have just created.
 func (t *trial) envIsVisible(at *subject, d denial) bool {
-	return d.envAlone && (at.Created && at.Stat.IsRegular() || t.committed(at.path, at.Subject))
+	return d.envAlone && (at.Created && at.Stat.IsRegular() || t.committed(at.Path, at.Subject))
 }
 
 // read refuses an operation that would take anything from a read-denied subject.
 func (t *trial) read(at *subject) *verdict {
 	d := t.denial(at, tables.Read)
-	if at.offered() && (!d.denies() || d.envAlone && t.committed(at.path, at.Subject)) {
+	if at.Offered() && (!d.denies() || d.envAlone && t.committed(at.Path, at.Subject)) {
 		return nil
 	}
 	if d.twin && !t.dry {
@@ -40,7 +46,7 @@ func (t *trial) read(at *subject) *verdict {
 // conceal answers for a subject that cannot be read. Unless the env group
 // alone denies it, the answer is the same whether or not anything is there.
 func (t *trial) conceal(at *subject, d denial) verdict {
-	if !at.offered() {
+	if !at.Offered() {
 		v := t.outOfScope(at, tables.Read, d.row)
 		v.Hidden = true
 		return *v
@@ -54,9 +60,10 @@ func (t *trial) conceal(at *subject, d denial) verdict {
 		v.Hidden = true
 		return *v
 	}
-	standIn, err := t.standIn(at, d)
+	asFile, asFolder := d.twin || at.Match(tables.Read, false).Deny != nil, at.Match(tables.Read, true).Deny != nil
+	standIn, err := t.epoch.git.StandIn(t.ctx, at.Subject, asFile, asFolder)
 	// git apply closes the file before it asks for the attributes that the next index is to have.
-	if standIn != nil && t.op.Op == tables.OpLookup && d.envAlone && t.judge.options.Now().Sub(at.Stat.Ctime) < unsettledFor && t.authored(at.Subject) {
+	if standIn != nil && t.op.Op == tables.OpLookup && d.envAlone && t.epoch.git.JustAuthored(at.Subject) {
 		return verdict{Ruling: tables.Ruling{Allowed: true, Fleeting: true}}
 	}
 	if standIn != nil && (t.op.Op == tables.OpLookup || t.op.Op == tables.OpList) {
@@ -71,10 +78,10 @@ func (t *trial) conceal(at *subject, d denial) verdict {
 func noEntry(*tables.Subject) tables.Ruling { return tables.Ruling{Hidden: true} }
 
 func (t *trial) list(at *subject) verdict {
-	if d := t.denial(at, tables.Read); !at.offered() || d.denies() {
+	if d := t.denial(at, tables.Read); !at.Offered() || d.denies() {
 		return t.conceal(at, d)
 	}
-	listing := trial{judge: t.judge, ctx: t.ctx, snapshot: t.snapshot, epoch: t.epoch, deferral: t.deferral}
+	listing := trial{judge: t.judge, ctx: t.ctx, snapshot: t.snapshot, epoch: t.epoch, waiter: t.waiter}
 	listing.op = &tables.Operation{Op: tables.OpLookup, Quiet: true}
 	v := allow
 	op := t.op
@@ -83,8 +90,8 @@ func (t *trial) list(at *subject) verdict {
 			return tables.Ruling{Hidden: true}
 		}
 		r := listing.entry(s)
-		if listing.deferral.wait != nil {
-			return listing.deferral.ruling(op)
+		if listing.waiter.Pending() {
+			return listing.waiter.Ruling(op)
 		}
 		return r
 	}
@@ -99,9 +106,9 @@ func (t *trial) entry(s *tables.Subject) tables.Ruling {
 	}
 	d := t.denial(&at, tables.Read)
 	r := tables.Ruling{Hidden: true}
-	if at.offered() && (!d.denies() || t.envIsVisible(&at, d)) {
+	if at.Offered() && (!d.denies() || t.envIsVisible(&at, d)) {
 		r = allow.Ruling
-		r.Stat, r.Fleeting = t.shifted(&at)
+		r.Stat, r.Fleeting = t.epoch.git.Shifted(t.ctx, s)
 	}
 	// No event in this folder tells that a twin has gone.
 	r.Fleeting = r.Fleeting || d.envAlone || d.twin || d.err != nil

@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/internal/places"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -33,11 +34,11 @@ func (t *trial) relocate(from *subject) *verdict {
 		return refusal
 	}
 	if from.isDir || to.isDir {
-		if err := t.awaitScans(); err != nil {
-			return t.notReady(from.path, err, "Try again.")
+		if err := t.epoch.twins.AwaitScans(&t.waiter); err != nil {
+			return t.notReady(from.Path, err, "Try again.")
 		}
 	}
-	return t.screenPaths(from.path, to.path)
+	return t.screenPaths(from.Path, to.Path)
 }
 
 func (t *trial) exchanges() bool {
@@ -73,22 +74,22 @@ func (t *trial) move(from, name *subject) *verdict {
 	}
 	t.raiseWriteAsks(from)
 	t.raiseWriteAsks(&to)
-	for _, row := range lostAsks(&from.place, &to.place, tables.Read, from.isDir) {
-		t.raise(rowAsk(from.path, tables.Read, row).because("it could be read freely under its new name"))
+	for _, row := range lostAsks(&from.Place, &to.Place, tables.Read, from.isDir) {
+		t.raise(rowAsk(from.Path, tables.Read, row).because("it could be read freely under its new name"))
 	}
 	switch {
 	case from.Stat.IsSymlink():
-		return t.placeSymlink(&to.place, to.path)
+		return t.placeSymlink(&to.Place, to.Path)
 	case from.isDir:
-		return t.moveFolder(from, &to.place)
+		return t.moveFolder(from, &to.Place)
 	}
 	return nil
 }
 
 // lostAsks returns the ask rows that hold at one place and not at the other.
-func lostAsks(from, to *place, face tables.Face, isDir bool) []*tables.Row {
-	kept := to.match(face, isDir).Asks
-	return slices.DeleteFunc(from.match(face, isDir).Asks, func(row *tables.Row) bool {
+func lostAsks(from, to *places.Place, face tables.Face, isDir bool) []*tables.Row {
+	kept := to.Match(face, isDir).Asks
+	return slices.DeleteFunc(from.Match(face, isDir).Asks, func(row *tables.Row) bool {
 		return slices.ContainsFunc(kept, func(other *tables.Row) bool {
 			return other == row || row.Group != "" && other.Group == row.Group && other.Git == row.Git
 		})
@@ -105,37 +106,38 @@ type folderMove struct {
 
 var errRefused = errors.New("refused")
 
-func (t *trial) moveFolder(from *subject, to *place) *verdict {
-	if from.scope.Pinned {
-		return t.pinned(from.path)
+func (t *trial) moveFolder(from *subject, to *places.Place) *verdict {
+	if from.Scope.Pinned {
+		return t.pinned(from.Path)
 	}
-	if to.scope.Pinned {
-		return t.pinned(to.path)
+	if to.Scope.Pinned {
+		return t.pinned(to.Path)
 	}
-	t.raiseDiversions(from.path, to.path)
+	t.raiseDiversions(from.Path, to.Path)
 	// The walk has a trial of its own, so that no other operation's has to leave the stack.
 	inner := *t
-	m := folderMove{trial: &inner, from: from.path, to: to.path}
-	err := m.folder(unix.AT_FDCWD, from.path, &from.place, to)
+	m := folderMove{trial: &inner, from: from.Path, to: to.Path}
+	err := m.folder(t.judge.source.Folder, from.Path, &from.Place, to)
 	t.asks = inner.asks
 	if err != nil && m.refusal == nil {
-		return t.notReady(from.path, fmt.Errorf("what the folder holds could not be checked (%w)", err),
+		return t.notReady(from.Path, fmt.Errorf("what the folder holds could not be checked (%w)", err),
 			"Make every folder in it readable, or move it in parts.")
 	}
 	return m.refusal
 }
 
-func (m *folderMove) folder(parent int, name string, from, to *place) error {
-	if from.rows().SameBelow(to.rows()) && !m.trial.judge.mounts.Load().bindsBelow(from.path) {
+func (m *folderMove) folder(open func(string) (host.Folder, error), name string, from, to *places.Place) error {
+	if from.Rows().SameBelow(to.Rows()) && !m.trial.judge.layout.Mounts.Table().BindsBelow(from.Path) {
 		return nil
 	}
-	dir, err := openFolder(parent, name)
+	dir, err := open(name)
 	if err != nil {
 		return err
 	}
 	defer dir.Close()
-	entries, err := dir.ReadDir(-1)
-	if m.seen += len(entries); m.seen > maxMoved {
+	entries, err := dir.Entries(-1)
+	m.seen += len(entries)
+	if m.seen > maxMoved {
 		return errTooManyMoved
 	}
 	for i := 0; i < len(entries) && err == nil; i++ {
@@ -144,20 +146,21 @@ func (m *folderMove) folder(parent int, name string, from, to *place) error {
 	return err
 }
 
-func (m *folderMove) entry(dir *os.File, entry fs.DirEntry, fromFolder, toFolder *place) error {
+func (m *folderMove) entry(dir host.Folder, entry fs.DirEntry, fromFolder, toFolder *places.Place) error {
 	t, name := m.trial, entry.Name()
 	var id tables.Identity
 	if entry.IsDir() {
-		st, err := statAt(descriptor(dir), name)
+		st, err := dir.Stat(name)
 		if err != nil {
 			return err
 		}
 		id = st.Identity
 	}
-	from := t.epoch.child(fromFolder, join(fromFolder.path, name), id)
+	from := t.epoch.places.Child(fromFolder, host.Join(fromFolder.Path, name), id)
 	// A folder's identity vouches for its view only until the heads are next placed, so the new name must do without.
-	to := t.epoch.named(toFolder, name)
-	if m.refusal = m.compare(&from, &to, entry.IsDir()); m.refusal == nil && entry.Type() == fs.ModeSymlink {
+	to := t.epoch.places.Named(toFolder, name)
+	m.refusal = m.compare(&from, &to, entry.IsDir())
+	if m.refusal == nil && entry.Type() == fs.ModeSymlink {
 		m.refusal = t.placeSymlink(&to, m.to)
 	}
 	switch {
@@ -165,21 +168,21 @@ func (m *folderMove) entry(dir *os.File, entry fs.DirEntry, fromFolder, toFolder
 		return errRefused
 	case entry.IsDir():
 		m.raiseMarks(&from, &to)
-		return m.folder(descriptor(dir), name, &from, &to)
+		return m.folder(dir.Folder, name, &from, &to)
 	}
 	m.raiseAsks(&from, &to)
 	return nil
 }
 
 // compare refuses an entry that is denied at one end only. The sentence does not name it.
-func (m *folderMove) compare(from, to *place, isDir bool) *verdict {
-	if from.scope.Shown != to.scope.Shown || from.scope.Writable != to.scope.Writable {
+func (m *folderMove) compare(from, to *places.Place, isDir bool) *verdict {
+	if from.Scope.Shown != to.Scope.Shown || from.Scope.Writable != to.Scope.Writable {
 		return m.trial.pinned(m.from)
 	}
 	// The env group has exceptions, so a move from another row to that one would widen access.
 	envAlone := func(row *tables.Row) bool { return row != nil && row.Group == tables.GroupEnv }
 	for _, face := range []tables.Face{tables.Read, tables.Write} {
-		before, after := from.match(face, isDir).Deny, to.match(face, isDir).Deny
+		before, after := from.Match(face, isDir).Deny, to.Match(face, isDir).Deny
 		if (before == nil) != (after == nil) || envAlone(before) != envAlone(after) {
 			if envAlone(before) && after != nil {
 				before = nil
@@ -192,10 +195,10 @@ func (m *folderMove) compare(from, to *place, isDir bool) *verdict {
 }
 
 // raiseAsks asks about the folder for each row that a file in it would leave or come under.
-func (m *folderMove) raiseAsks(from, to *place) {
+func (m *folderMove) raiseAsks(from, to *places.Place) {
 	for _, face := range []tables.Face{tables.Read, tables.Write} {
 		for _, row := range lostAsks(from, to, face, false) {
-			if row.Group != tables.GroupData || m.irreplaceable(from.path) {
+			if row.Group != tables.GroupData || m.irreplaceable(from.Path) {
 				m.trial.raise(rowAsk(m.from, face, row).because("moving this folder takes files out of the rule"))
 			}
 		}
@@ -208,7 +211,7 @@ func (m *folderMove) raiseAsks(from, to *place) {
 }
 
 // raiseMarks asks about a folder that matters to git even while it is empty.
-func (m *folderMove) raiseMarks(from, to *place) {
+func (m *folderMove) raiseMarks(from, to *places.Place) {
 	for _, row := range lostAsks(to, from, tables.Write, true) {
 		if row.Git == tables.GitMark {
 			m.trial.raise(rowAsk(m.to, tables.Write, row))
@@ -217,6 +220,6 @@ func (m *folderMove) raiseMarks(from, to *place) {
 }
 
 func (m *folderMove) irreplaceable(path string) bool {
-	st, err := lstat(path)
-	return err != nil || m.trial.irreplaceable(stop{path: path, stat: st}.subject())
+	st, err := m.trial.judge.source.Lstat(path)
+	return err != nil || m.trial.irreplaceable(m.trial.judge.source.Subject(path, st))
 }

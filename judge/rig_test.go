@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/homeview"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/rulesrc"
 	"github.com/denyfs/denyfs/tables"
 )
@@ -114,19 +115,23 @@ func (r *rig) sh(script string) {
 }
 
 // closedFile is a file that nothing has open for writing.
-type closedFile struct{ hostFile }
+type closedFile struct{ tables.File }
 
 func (closedFile) Writing() bool { return false }
 
 func (r *rig) subject(name string) tables.Subject {
 	s := tables.Subject{Path: filepath.Join(r.src, name)}
-	if s.Stat, _ = lstat(s.Path); s.Stat != nil {
-		s.File = closedFile{hostFile{s.Path, s.Stat}}
+	var disk *host.Tree
+	if s.Stat, _ = disk.Lstat(s.Path); s.Stat != nil {
+		s.File = closedFile{disk.Subject(s.Path, s.Stat).File}
 	}
 	for folder := s.Path; folder != r.options.Source; {
 		folder = filepath.Dir(folder)
-		st, _ := lstat(folder)
-		s.Folders = append([]tables.Identity{folderIdentity(st)}, s.Folders...)
+		var id tables.Identity
+		if st, _ := disk.Lstat(folder); st.IsDir() {
+			id = st.Identity
+		}
+		s.Folders = append([]tables.Identity{id}, s.Folders...)
 	}
 	return s
 }

@@ -57,16 +57,16 @@ func explained(text, reason string) string {
 func (t *trial) denied(at *subject, face tables.Face, d denial) *verdict {
 	switch {
 	case d.err != nil:
-		return t.notReady(at.path, fmt.Errorf("it has other names, which could not be checked (%w)", d.err),
+		return t.notReady(at.Path, fmt.Errorf("it has other names, which could not be checked (%w)", d.err),
 			"Mend that, or use a copy of the file in place of a hard link.")
 	case d.twin:
-		return t.deniedBy(audit.CauseHardLink, at.path, face, d.row, "it is a hard link to a file that %s denies")
+		return t.deniedBy(audit.CauseHardLink, at.Path, face, d.row, "it is a hard link to a file that %s denies")
 	}
 	advice := adviceOn(d.row)
 	if d.row.Group != "" {
-		advice = fmt.Sprintf("If it is needed, a person can start denyfs with `%s`.", t.allowFlag(face, at.path, false))
+		advice = fmt.Sprintf("If it is needed, a person can start denyfs with `%s`.", t.allowFlag(face, at.Path, false))
 	}
-	return t.deny(audit.CauseRule, at.path, face, d.row, explained(cite(d.row)+" denies it", d.row.Reason), advice)
+	return t.deny(audit.CauseRule, at.Path, face, d.row, explained(cite(d.row)+" denies it", d.row.Reason), advice)
 }
 
 // deniedBy is for a row that denies something else than the path itself. The %s in why is the row.
@@ -86,25 +86,25 @@ func adviceOn(row *tables.Row) string {
 
 // allowFlag spells the flag that allows one path. In an allow row, ~ is the declared home alone.
 func (t *trial) allowFlag(face tables.Face, path string, tree bool) string {
-	homes := t.epoch.placement.Homes()
+	homes := t.epoch.places.Placement.Homes()
 	return "--allow " + escape.Shell(homeview.RuleFor(face, path, tree, homes[:min(1, len(homes))]...))
 }
 
 // outOfScope names the row if one denies the path, since no wider scope would then help.
 func (t *trial) outOfScope(at *subject, face tables.Face, row *tables.Row) *verdict {
-	if row != nil && at.match(face, at.isDir).Deny == row {
+	if row != nil && at.Match(face, at.isDir).Deny == row {
 		return t.denied(at, face, denial{row: row})
 	}
 	why, result := "it is not among the places that this sandbox shows", "show it"
 	if face == tables.Write {
 		why, result = "it is not among the places that this sandbox can change", "make it writable"
 	}
-	advice := fmt.Sprintf("To %s, a person can start denyfs with `%s`.", result, t.allowFlag(face, at.path, true))
-	if state := t.judge.options.StateDir; state != "" && host.Holds(at.path, state) {
-		inside, _ := split(state)
-		advice = fmt.Sprintf("It holds denyfs's state, so a person can allow only a part of it, as with `%s`.", t.allowFlag(face, join(inside, "NAME"), true))
+	advice := fmt.Sprintf("To %s, a person can start denyfs with `%s`.", result, t.allowFlag(face, at.Path, true))
+	if state := t.judge.options.StateDir; state != "" && host.Holds(at.Path, state) {
+		inside, _ := host.Split(state)
+		advice = fmt.Sprintf("It holds denyfs's state, so a person can allow only a part of it, as with `%s`.", t.allowFlag(face, host.Join(inside, "NAME"), true))
 	}
-	return t.deny(audit.CauseOutOfScope, at.path, face, nil, why, advice)
+	return t.deny(audit.CauseOutOfScope, at.Path, face, nil, why, advice)
 }
 
 func (t *trial) pinned(path string) *verdict {

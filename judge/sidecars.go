@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -28,35 +29,35 @@ func databaseOf(path string) (database, suffix string) {
 
 // keepSidecar puts the loss of a sidecar to the rows that guard its database.
 func (t *trial) keepSidecar(at *subject) *verdict {
-	path, suffix := databaseOf(at.path)
+	path, suffix := databaseOf(at.Path)
 	if path == "" || !t.losesData() || !at.Stat.IsRegular() {
 		return nil
 	}
-	database := t.epoch.locate(t.ctx, &tables.Subject{Path: path, Folders: at.Folders})
-	rows := database.match(tables.Write, false)
+	database := t.epoch.places.Locate(t.ctx, &tables.Subject{Path: path, Folders: at.Folders})
+	rows := database.Match(tables.Write, false)
 	if rows.Deny == nil && len(rows.Asks) == 0 {
 		return nil
 	}
-	st, err := lstat(path)
-	if err != nil && !absent(err) {
-		return t.notReady(at.path, err, "Try again.")
+	st, err := t.judge.source.Lstat(path)
+	if err != nil && !host.Absent(err) {
+		return t.notReady(at.Path, err, "Try again.")
 	}
 	// The answer must not tell whether a hidden database is there.
-	if hidden := database.match(tables.Read, false).Deny != nil; !hidden && (st == nil || st.IsDir()) {
+	if hidden := database.Match(tables.Read, false).Deny != nil; !hidden && (st == nil || st.IsDir()) {
 		return nil
 	}
 	own := st != nil && t.callerUses(at, st, suffix)
 	// A reader resets the shared memory too, but only a writer has cause to drop the other two.
 	if rows.Deny != nil && rows.Deny.Group != tables.GroupEnv && (!own || suffix != shmSuffix) {
-		return t.deniedBy(audit.CauseDatabase, at.path, tables.Write, rows.Deny, "it is part of a database that %s denies")
+		return t.deniedBy(audit.CauseDatabase, at.Path, tables.Write, rows.Deny, "it is part of a database that %s denies")
 	}
 	if own || st == nil {
 		return nil
 	}
-	old := t.judge.predates(stop{path: path, stat: st}.subject())
+	old := t.judge.predates(t.judge.source.Subject(path, st))
 	for _, row := range rows.Asks {
-		if row.Group == "" || row.Group == tables.GroupData && old && !t.committed(at.path, at.Subject) {
-			t.raise(rowAsk(at.path, tables.Write, row).because("it is part of a database, and may hold its latest commits"))
+		if row.Group == "" || row.Group == tables.GroupData && old && !t.committed(at.Path, at.Subject) {
+			t.raise(rowAsk(at.Path, tables.Write, row).because("it is part of a database, and may hold its latest commits"))
 		}
 	}
 	return nil
@@ -65,25 +66,25 @@ func (t *trial) keepSidecar(at *subject) *verdict {
 // openSidecar keeps a denied database's content from being read or changed through a sidecar.
 // The shared memory holds none, and a reader must be able to make an empty -wal file.
 func (t *trial) openSidecar(at *subject) *verdict {
-	path, suffix := databaseOf(at.path)
+	path, suffix := databaseOf(at.Path)
 	if path == "" || suffix == shmSuffix || !at.Stat.IsRegular() {
 		return nil
 	}
-	database := t.epoch.locate(t.ctx, &tables.Subject{Path: path, Folders: at.Folders})
-	if row := database.match(t.face(), false).Deny; row != nil && row.Group != tables.GroupEnv && mayBeSQLite(path) {
-		return t.deniedBy(audit.CauseDatabase, at.path, t.face(), row, "it is part of a database that %s denies")
+	database := t.epoch.places.Locate(t.ctx, &tables.Subject{Path: path, Folders: at.Folders})
+	if row := database.Match(t.face(), false).Deny; row != nil && row.Group != tables.GroupEnv && t.mayBeSQLite(path) {
+		return t.deniedBy(audit.CauseDatabase, at.Path, t.face(), row, "it is part of a database that %s denies")
 	}
 	return nil
 }
 
 // mayBeSQLite tells a database from a file that only has a neighbour with a name such as work-journal.
-func mayBeSQLite(path string) bool {
+func (t *trial) mayBeSQLite(path string) bool {
 	const magic = "SQLite format 3\x00"
-	st, err := lstat(path)
+	st, err := t.judge.source.Lstat(path)
 	if err != nil || !st.IsRegular() {
-		return err != nil && !absent(err)
+		return err != nil && !host.Absent(err)
 	}
-	file, err := hostFile{path, st}.Open()
+	file, err := t.judge.source.OpenFile(path, st)
 	if err != nil {
 		return true
 	}
@@ -113,10 +114,10 @@ func (t *trial) callerIsThreadOf(pid uint32) bool {
 }
 
 // hasSidecar reports whether a database has content in a sidecar, or may have.
-func hasSidecar(database, suffix string) bool {
-	st, err := lstat(database + suffix)
+func (t *trial) hasSidecar(database, suffix string) bool {
+	st, err := t.judge.source.Lstat(database + suffix)
 	if err != nil {
-		return !absent(err)
+		return !host.Absent(err)
 	}
 	return st.Size > 0
 }
@@ -126,13 +127,13 @@ func (t *trial) ftruncate(at *subject) *verdict {
 	if at.Stat == nil || at.Stat.Size == 0 || at.Stat.Nlink == 0 {
 		return nil
 	}
-	for _, row := range at.match(tables.Write, false).Asks {
+	for _, row := range at.Match(tables.Write, false).Asks {
 		if row.Group != tables.GroupData {
 			continue
 		}
 		// SQLite empties a database when it rolls back its first transaction.
-		if rollsBack := hasSidecar(at.path, journalSuffix) && t.callerUses(at, at.Stat, ""); !rollsBack {
-			t.raiseData(at, rowAsk(at.path, tables.Write, row))
+		if rollsBack := t.hasSidecar(at.Path, journalSuffix) && t.callerUses(at, at.Stat, ""); !rollsBack {
+			t.raiseData(at, rowAsk(at.Path, tables.Write, row))
 		}
 	}
 	return t.keepSidecar(at)

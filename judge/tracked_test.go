@@ -62,10 +62,12 @@ func TestUnreadableIndexRefusesDeniedNames(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
-			r.sh("put a k.pem .env; commit; mv .git/index old")
+			r.sh("put a k.pem .env d/k.pem; commit; mv .git/index old")
 			r.start("Read(*.pem)").sh(damage)
 			r.expect("refused", "lookup k.pem", "lookup absent.pem", "read .env")
 			r.expect("hidden", "lookup .env.absent")
+			r.expect("not_ready", "rename d e")
+			r.expect("allowed", "rename a b")
 			r.expect("allowed", "read a", "read .git/index")
 		})
 	}
@@ -112,7 +114,7 @@ func TestTimesShiftOnlyWhereGitWouldOpenADeniedFile(t *testing.T) {
 	r.sh("touch -r k.pem .git/index.lock")
 	expect(".git/index", time.Second, 0, true)
 	expect(".git/index.lock", time.Second, 0, true)
-	r.pass(unsettledFor)
+	r.pass(2 * time.Second)
 	expect("edited", 0, time.Second, true)
 	expect("untouched", 0, 0, false)
 	if dropped != 1 {

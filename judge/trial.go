@@ -5,9 +5,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/internal/places"
+	"github.com/denyfs/denyfs/internal/twins"
 	"github.com/denyfs/denyfs/rulesrc"
 	"github.com/denyfs/denyfs/tables"
 )
+
+const adviceOnMounts = "Try again once /proc can be read."
 
 // A trial is the judging of one operation, against one snapshot.
 type trial struct {
@@ -24,7 +28,7 @@ type trial struct {
 	screen bool
 	// fleeting says that a lookup of the name being made could not be cached.
 	fleeting bool
-	deferral deferral
+	waiter   twins.Waiter
 }
 
 // A verdict is a ruling with what is to be told of it, if anything.
@@ -38,8 +42,10 @@ var allow = verdict{Ruling: tables.Ruling{Allowed: true}}
 
 // A subject is one path of an operation, in its place.
 type subject struct {
-	place
+	places.Place
 	*tables.Subject
+	// Path is that of both.
+	Path string
 	// isDir says whether a folder is there, or is about to be.
 	isDir bool
 }
@@ -63,9 +69,9 @@ func (t *trial) begin() *verdict {
 	if err != nil {
 		return t.notReady(t.op.Path, err, "Try again; `denyfs status` shows the health of each rule source.")
 	}
-	if t.judge.mounts.Load().err != nil {
-		if err := t.judge.readMounts().err; err != nil {
-			return t.notReady(t.op.Path, err, adviceOnMounts)
+	if t.judge.layout.Mounts.Table().Err != nil {
+		if table := t.judge.layout.Mounts.Read(); table.Err != nil {
+			return t.notReady(t.op.Path, table.Err, adviceOnMounts)
 		}
 	}
 	t.snapshot, t.epoch = snapshot, t.judge.epochOf(snapshot.Placement.Retry(t.ctx))
@@ -85,14 +91,18 @@ func (t *trial) decide() verdict {
 	case tables.OpGetxattr:
 		refusal = t.read(&at)
 	case tables.OpReadlink:
-		return t.readlink(&at)
+		return t.readLink(&at)
 	case tables.OpOpen, tables.OpCreate:
 		refusal = t.open(&at)
 	case tables.OpWrite:
 		t.screenWrite(&at)
 	case tables.OpLink, tables.OpRename:
-		if refusal = t.relocate(&at); refusal == nil {
-			refusal = t.keepTracked(&at)
+		refusal = t.relocate(&at)
+		if refusal == nil {
+			refusal = t.keepTrackedInPlace()
+		}
+		if refusal == nil {
+			refusal = t.keepTracked()
 		}
 	default:
 		refusal = t.change(&at)
@@ -104,6 +114,9 @@ func (t *trial) decide() verdict {
 	if v.Allowed && !t.dry {
 		t.remember(&at)
 		v.Done = t.explainNotEmpty()
+		if t.face() == tables.Read {
+			v.Substitute = t.substitute(&at)
+		}
 	}
 	return v
 }
@@ -112,12 +125,12 @@ func (t *trial) locate(s *tables.Subject) (subject, *verdict) {
 	if s.Unread != "" {
 		return subject{}, t.unread(s.Path, s.Unread)
 	}
-	at := subject{place: t.epoch.locate(t.ctx, s), Subject: s, isDir: s.Stat.IsDir() || t.op.Op == tables.OpMkdir}
-	if unread := at.spot.Unread(); unread != "" {
+	at := subject{Place: t.epoch.places.Locate(t.ctx, s), Subject: s, Path: s.Path, isDir: s.Stat.IsDir() || t.op.Op == tables.OpMkdir}
+	if unread := at.Spot.Unread(); unread != "" {
 		return at, t.unread(s.Path, unread)
 	}
 	// Meeting a mount point has the table read again.
-	if err := t.judge.mounts.Load().err; err != nil {
+	if err := t.judge.layout.Mounts.Table().Err; err != nil {
 		return at, t.notReady(s.Path, err, adviceOnMounts)
 	}
 	return at, nil
@@ -125,23 +138,32 @@ func (t *trial) locate(s *tables.Subject) (subject, *verdict) {
 
 // remember keeps the records of hard links and repositories in step with an operation that goes ahead.
 func (t *trial) remember(at *subject) {
+	e := t.epoch
 	switch t.op.Op {
 	case tables.OpLink:
-		t.vouch(at.Stat, +1)
+		e.twins.Vouch(at.Stat, +1)
 	case tables.OpUnlink:
-		t.vouch(at.Stat, -1)
-		if r := t.repoOf(at.path); r != nil {
-			t.keepOrphans(r)
-			t.judge.repos.setShifting(r, false)
-		}
+		e.twins.Vouch(at.Stat, -1)
+		e.git.Removing(t.ctx, at.Path)
 	case tables.OpRename:
-		t.vouch(at.Stat, 0)
-		if r := t.repoOf(t.op.To.Path); r != nil && r.announced.Load() {
-			t.keepOrphans(r)
-			t.replaceIndex(r, at)
-		}
+		e.twins.Vouch(at.Stat, 0)
+		e.git.Renaming(t.ctx, at.Subject, t.op.To.Path, t.mayChange)
 	default:
 	}
+	if t.face() == tables.Write {
+		e.git.Changing(at.Path)
+	}
+}
+
+// mayChange reports whether a program in the view could change a file that the operation does not name.
+func (t *trial) mayChange(p places.Place, st *tables.Stat) bool {
+	at := subject{Place: p, Subject: t.judge.source.Subject(p.Path, st), Path: p.Path}
+	return p.Scope.Writable && !t.denial(&at, tables.Write).denies()
+}
+
+// committed reports whether a file's bytes are those that git has for path.
+func (t *trial) committed(path string, s *tables.Subject) bool {
+	return t.epoch.git.Committed(t.ctx, path, s)
 }
 
 // face is the face that the operation mainly speaks of.
@@ -172,17 +194,21 @@ type denial struct {
 func (d denial) denies() bool { return d.row != nil || d.err != nil }
 
 func (t *trial) denial(at *subject, face tables.Face) denial {
-	row := at.match(face, at.isDir).Deny
+	row := at.Match(face, at.isDir).Deny
 	if at.Stat == nil && face == tables.Read {
 		// Or a row for folders alone would tell whether one is there.
-		if folders := at.match(face, true).Deny; folders != nil && !tables.IsGitsFile(at.path) {
+		if folders := at.Match(face, true).Deny; folders != nil && !tables.IsGitsFile(at.Path) {
 			row = folders
 		}
 	}
 	if row != nil && row.Group != tables.GroupEnv {
 		return denial{row: row}
 	}
-	twin, err := t.deniedTwin(at, face)
+	var twin *tables.Row
+	var err error
+	if at.Offered() {
+		twin, err = t.epoch.twins.Denied(&t.waiter, at.Subject, face, func(path string) bool { return t.committed(path, at.Subject) })
+	}
 	if row != nil {
 		return denial{row: row, envAlone: twin == nil && err == nil}
 	}

@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 
 	"github.com/denyfs/denyfs/homeview"
+	"github.com/denyfs/denyfs/internal/git/repos"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/rulesrc"
 	"github.com/denyfs/denyfs/tables"
@@ -22,6 +22,12 @@ type liveRules interface {
 	Guard(source, mountpoint string, rows ...tables.Row) error
 	Follow() (release func())
 	OnChange(func())
+}
+
+// FindGitPlaces is the [rulesrc.GitFinder] that goes with a Judge. It looks at the repository that holds root,
+// and leaves out a file that git could not read either. It may hang if the disk does.
+func FindGitPlaces(root, mountpoint string, env []string, global bool) []tables.GitPlace {
+	return repos.Places(&host.Source{Path: root, Mountpoint: mountpoint}, env, global)
 }
 
 // settle makes the paths canonical, and checks that they fit each other and the rules.
@@ -45,11 +51,8 @@ func (o *Options) settle() (err error) {
 		}
 	}
 	// A hook that is not there yet refuses every write until it is.
-	if found, err := exec.LookPath(o.Hook); err == nil {
-		o.Hook = found
-	}
 	if o.Hook != "" {
-		if o.Hook, err = filepath.Abs(o.Hook); err != nil {
+		if o.Hook, err = filepath.Abs(host.Env(o.Env).Program(o.Hook)); err != nil {
 			return err
 		}
 	}
@@ -117,6 +120,6 @@ func (j *Judge) Attach(view tables.View) error {
 			return err
 		}
 	}
-	o.Mountpoint = view.Mountpoint
+	o.Mountpoint, j.source.Mountpoint = view.Mountpoint, view.Mountpoint
 	return nil
 }

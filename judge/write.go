@@ -1,9 +1,13 @@
 package judge
 
 import (
+	"context"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/places"
+	"github.com/denyfs/denyfs/internal/twins"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -11,18 +15,39 @@ func (t *trial) open(at *subject) *verdict {
 	var refusal *verdict
 	if t.face() == tables.Write {
 		refusal = t.change(at)
-	} else if refusal = t.read(at); refusal == nil && !t.dry {
-		refusal = t.gitReads(at)
+	} else {
+		refusal = t.read(at)
+	}
+	if refusal == nil && t.face() == tables.Read && !t.dry {
+		refusal = t.awaitGitView(at)
 	}
 	if refusal == nil {
 		refusal = t.openSidecar(at)
 	}
 	if refusal == nil && t.op.Flags&unix.O_ACCMODE != unix.O_WRONLY && !at.isDir {
-		for _, row := range at.match(tables.Read, false).Asks {
-			t.raise(rowAsk(at.path, tables.Read, row))
+		for _, row := range at.Match(tables.Read, false).Asks {
+			t.raise(rowAsk(at.Path, tables.Read, row))
 		}
 	}
 	return refusal
+}
+
+// awaitGitView holds up a git that begins its work, until the view is ready for it.
+func (t *trial) awaitGitView(at *subject) *verdict {
+	j, git := t.judge, t.epoch.git
+	r := git.RepoOf(t.ctx, at.Path)
+	if r == nil {
+		return nil
+	}
+	later := trial{judge: j, ctx: j.life, epoch: t.epoch, waiter: twins.Blocking(j.life)}
+	wait := git.BeginWork(t.ctx, r, later.mayChange)
+	if wait == nil {
+		return nil
+	}
+	return &verdict{Ruling: tables.Ruling{Await: func(context.Context) bool {
+		wait()
+		return true
+	}}}
 }
 
 // change judges an operation that makes, alters or removes one name.
@@ -38,7 +63,7 @@ func (t *trial) change(at *subject) *verdict {
 	case tables.OpOpen, tables.OpCreate:
 		refusal = t.keepFromJujutsu(at)
 	case tables.OpSymlink:
-		refusal = t.placeSymlink(&at.place, at.path)
+		refusal = t.placeSymlink(&at.Place, at.Path)
 	case tables.OpUnlink, tables.OpRmdir:
 		refusal = t.keepWorktree(at)
 	default:
@@ -47,21 +72,21 @@ func (t *trial) change(at *subject) *verdict {
 		return refusal
 	}
 	t.raiseWriteAsks(at)
-	return t.screenPaths(at.path)
+	return t.screenPaths(at.Path)
 }
 
 // write refuses a subject that is write-denied.
 func (t *trial) write(at *subject) *verdict {
 	d := t.denial(at, tables.Write)
-	if !at.scope.Writable {
+	if !at.Scope.Writable {
 		return t.outOfScope(at, tables.Write, d.row)
 	}
 	if !d.denies() || d.envAlone && t.envAllows(at) {
 		if making := t.op.Op == tables.OpCreate || t.op.Op == tables.OpSymlink; making && d.envAlone && !t.dry {
 			t.screen = true
-			t.author(at.path, []byte(t.op.Target))
+			t.epoch.git.Author(at.Path, []byte(t.op.Target))
 		}
-		t.fleeting = t.fleeting || d.envAlone || !at.isDir && t.judge.repos.shifts(at.path) || at.isDir && t.judge.untracked.used.Load()
+		t.fleeting = t.fleeting || d.envAlone || t.epoch.git.MayShift(at.Path, at.isDir)
 		return t.keepSidecar(at)
 	}
 	return t.denied(at, tables.Write, d)
@@ -75,12 +100,12 @@ func (t *trial) envAllows(at *subject) bool {
 	case tables.OpSetattr, tables.OpSetxattr, tables.OpTruncate:
 		return at.Created && at.Stat.IsRegular()
 	case tables.OpSymlink:
-		return at.Stat == nil && t.leadsToEnv(at.path, t.op.Target)
+		return at.Stat == nil && t.epoch.git.LeadsToEnv(at.Path, t.op.Target)
 	case tables.OpUnlink:
 		// git removes what it has just written before any index says so, as in am, or ever will, as after a conflict.
-		return t.committed(at.path, at.Subject) || t.authored(at.Subject)
+		return t.committed(at.Path, at.Subject) || t.epoch.git.Authored(at.Subject)
 	case tables.OpRename:
-		return !t.receives(at) && t.committed(at.path, at.Subject)
+		return !t.receives(at) && t.committed(at.Path, at.Subject)
 	default:
 		return false
 	}
@@ -88,11 +113,11 @@ func (t *trial) envAllows(at *subject) bool {
 
 // placeSymlink judges a symlink's coming to be at p, which would lead
 // the rows that run through p somewhere else. A refusal names path.
-func (t *trial) placeSymlink(p *place, path string) *verdict {
-	if p.scope.Pinned {
+func (t *trial) placeSymlink(p *places.Place, path string) *verdict {
+	if p.Scope.Pinned {
 		return t.pinned(path)
 	}
-	heads := p.rows().Heads()
+	heads := p.Rows().Heads()
 	if heads.Deny != nil {
 		return t.deniedBy(audit.CauseSymlink, path, tables.Write, heads.Deny, "it would put a symlink on the way to what %s denies")
 	}
@@ -102,7 +127,7 @@ func (t *trial) placeSymlink(p *place, path string) *verdict {
 	if row := t.gitFolderLink(p); row != nil {
 		t.raise(rowAsk(path, tables.Write, row).because("a symlink here could stand for a git folder that no rule guards"))
 	}
-	for _, row := range t.judge.pointedAt.below(p.path) {
+	for _, row := range t.judge.pointedAt.below(p.Path) {
 		t.raise(rowAsk(path, tables.Write, row).because(reasonDiverts))
 	}
 	return nil
@@ -111,8 +136,8 @@ func (t *trial) placeSymlink(p *place, path string) *verdict {
 // raiseWriteAsks raises the asks of a subject's write face. Two of the
 // built-in groups ask only about some operations, or some content.
 func (t *trial) raiseWriteAsks(at *subject) {
-	for _, row := range at.match(tables.Write, at.isDir).Asks {
-		a := rowAsk(at.path, tables.Write, row)
+	for _, row := range at.Match(tables.Write, at.isDir).Asks {
+		a := rowAsk(at.Path, tables.Write, row)
 		switch row.Group {
 		case tables.GroupGit:
 			t.raiseGit(at, a)

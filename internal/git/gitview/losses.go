@@ -1,0 +1,107 @@
+package gitview
+
+import (
+	"context"
+	"path"
+	"strings"
+
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/internal/places"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// This file finds the denied files that an operation would make git, or jj, take for deleted.
+
+// Strands reports whether moving a folder takes a tracked denied file from its entry. A repository inside it takes its index along.
+// byGit reports whether the caller can be git, which is moving the entries too if it holds the index's lock.
+func (v *View) Strands(ctx context.Context, folder string, byGit func() bool) (bool, error) {
+	for rel, r := range v.indexes(ctx, folder) {
+		top := path.Clean(strings.TrimSuffix(folder, rel))
+		atRisk := r.err != nil || r.index != nil && v.tracksDenied(top, r.index, rel)
+		if atRisk && (!v.isLocked(ctx, top) || !byGit()) {
+			return true, r.err
+		}
+	}
+	return false, nil
+}
+
+// tracksDenied counts a committed env file too, which is shown only at the name that git has for it.
+func (v *View) tracksDenied(top string, index *gitfiles.Index, folder string) bool {
+	walk := v.places.Descent(top)
+	for entry := range index.Below(folder) {
+		p := walk.To(entry.Path)
+		if expected(entry) && p.Match(tables.Read, entry.Mode == gitfiles.ModeGitlink).Deny != nil {
+			return true
+		}
+	}
+	return false
+}
+
+func (v *View) isLocked(ctx context.Context, top string) bool {
+	r, _ := v.repoAt(ctx, top)
+	if r == nil {
+		return false
+	}
+	_, err := v.source.Lstat(host.Join(r.gitDir, "index.lock"))
+	return err == nil
+}
+
+// SweptOut returns a denied file that a new index for the path to leaves out along with other files, or "".
+// The two are compared only if untracks reports that the caller is untracking files.
+func (v *View) SweptOut(ctx context.Context, incoming *tables.Subject, to string, untracks func() bool) string {
+	r := v.RepoOf(ctx, to)
+	if r == nil || !r.announced.Load() || incoming.Stat == nil || !untracks() {
+		return ""
+	}
+	var next reading
+	next.parse(v.source.Tree, incoming.Path, incoming.Stat)
+	last := v.read(ctx, r)
+	if last.index == nil || next.index == nil {
+		return ""
+	}
+	walk, denied, others := v.places.Descent(r.top), "", false
+	for entry := range last.index.All() {
+		if _, kept := next.index.Lookup(entry.Path); kept {
+			continue
+		}
+		if p := walk.To(entry.Path); v.hiddenFromGit(ctx, &p) {
+			denied = p.Path
+		} else {
+			others = true
+		}
+	}
+	if !others {
+		return ""
+	}
+	return denied
+}
+
+// FirstHidden returns a tracked file of a work tree that no listing shows, or "".
+func (v *View) FirstHidden(ctx context.Context, top string) string {
+	r := v.RepoOf(ctx, host.Join(top, ".git"))
+	if r == nil {
+		return ""
+	}
+	index := v.read(ctx, r).index
+	if index == nil {
+		return ""
+	}
+	walk := v.places.Descent(r.top)
+	for entry := range index.All() {
+		if p := walk.To(entry.Path); expected(entry) && v.hiddenFromGit(ctx, &p) {
+			return p.Path
+		}
+	}
+	return ""
+}
+
+// hiddenFromGit reports whether git in the view could not add the file at p.
+func (v *View) hiddenFromGit(ctx context.Context, p *places.Place) bool {
+	row := p.Match(tables.Read, false).Deny
+	if row == nil || row.Group != tables.GroupEnv {
+		return row != nil
+	}
+	st, err := v.source.Lstat(p.Path)
+	return err == nil && !v.Committed(ctx, p.Path, v.source.Subject(p.Path, st))
+}
