@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/internal/git/gitnames"
 	"github.com/denyfs/denyfs/internal/places"
 	"github.com/denyfs/denyfs/internal/twins"
 	"github.com/denyfs/denyfs/rulesrc"
@@ -197,7 +198,7 @@ func (t *trial) denial(at *subject, face tables.Face) denial {
 	row := at.Match(face, at.isDir).Deny
 	if at.Stat == nil && face == tables.Read {
 		// Or a row for folders alone would tell whether one is there.
-		if folders := at.Match(face, true).Deny; folders != nil && !tables.IsGitsFile(at.Path) {
+		if folders := at.Match(face, true).Deny; folders != nil && !gitnames.IsGitsFile(at.Path) {
 			row = folders
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/internal/git/repos"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/rulesrc"
@@ -38,7 +37,7 @@ func (o *Options) settle() (err error) {
 	o.Env = host.Env(o.Env).OrOwn()
 	given := o.Source
 	for _, path := range []*string{&o.Source, &o.Project, &o.Mountpoint} {
-		if *path, err = homeview.Canonical(*path); err != nil {
+		if *path, err = host.Canonical(*path); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/gitnames"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
@@ -130,7 +131,7 @@ func (s *survey) addLinkedHooks(folder string) {
 	defer dir.Close()
 	entries, _ := dir.Entries(-1)
 	for _, entry := range entries {
-		if entry.Type() == fs.ModeSymlink && tables.IsHookName(entry.Name()) {
+		if entry.Type() == fs.ModeSymlink && gitnames.IsHookName(entry.Name()) {
 			s.add(tables.GitHook, host.Join(folder, entry.Name()))
 		}
 	}
