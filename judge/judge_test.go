@@ -200,10 +200,10 @@ func BenchmarkJudge(b *testing.B) {
 		r.start(rules...).pass(20 * time.Millisecond)
 		for name, words := range map[string]string{"lookup": "lookup " + file, "open": "update " + file, "hard link": "lookup twin"} {
 			b.Run(fmt.Sprintf("%s/%d rows", name, rows), func(b *testing.B) {
-				op, ctx := r.op(words), b.Context()
+				op := r.op(words)
 				b.ReportAllocs()
 				for b.Loop() {
-					if !r.judge.Judge(ctx, op).Allowed {
+					if !r.rule(op).Allowed {
 						b.Fatal("refused")
 					}
 				}

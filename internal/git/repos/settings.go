@@ -35,11 +35,11 @@ func (s *Settings) Any(ctx context.Context, gitDir string, matches func(gitfiles
 }
 
 func (s *Settings) users() []gitfiles.Setting {
-	look := func() (none struct{}, _ error) {
+	look := func() ([]gitfiles.Setting, error) {
 		settings := s.read("")
 		s.user.Store(&settings)
 		s.due.Store(s.Now().Add(userSettingsLast).UnixNano())
-		return none, nil
+		return settings, nil
 	}
 	s.first.Do(func() {
 		s.due.Store(math.MaxInt64)
