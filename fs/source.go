@@ -29,7 +29,7 @@ type source struct {
 }
 
 func openSource(path, project string) (*source, error) {
-	root, err := (*host.Tree)(nil).Open(path, unix.O_PATH|unix.O_DIRECTORY)
+	root, err := host.Machine.Open(path, unix.O_PATH|unix.O_DIRECTORY)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func (s *source) open(i *info, expected *volume, path string, flags int) (int, e
 	if rest, inside := host.Below(s.path, path); inside {
 		return s.reach(i, expected, s.root, cmp.Or(rest, "."), flags)
 	}
-	top, err := (*host.Tree)(nil).Open("/", unix.O_PATH)
+	top, err := host.Machine.Open("/", unix.O_PATH)
 	if err != nil {
 		return -1, err
 	}

@@ -44,9 +44,3 @@ func (p GitPlace) Rows() []Row {
 	}
 	return rows
 }
-
-// IsHookName is [gitnames.IsHookName].
-func IsHookName(name string) bool { return gitnames.IsHookName(name) }
-
-// IsGitsFile is [gitnames.IsGitsFile].
-func IsGitsFile(path string) bool { return gitnames.IsGitsFile(path) }

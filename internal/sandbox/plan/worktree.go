@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/repos"
 	"github.com/denyfs/denyfs/internal/host"
 )
 
@@ -37,7 +38,7 @@ func (s *survey) addGitFolders() {
 // ownGitFolder returns the project's git folder, or where that would be.
 func (s *survey) ownGitFolder() string {
 	dotGit := filepath.Join(s.project, ".git")
-	if own, ok := s.followPointer(dotGit, gitfiles.ParseGitFile); ok {
+	if own, ok := s.followPointer(dotGit); ok {
 		return own
 	}
 	return dotGit
@@ -60,11 +61,11 @@ func (s *survey) addOtherWorktrees() {
 	for _, entry := range entries {
 		own := filepath.Join(common, "worktrees", entry.Name())
 		// A command can write gitdir, so the file that it names must point back.
-		dotGit, ok := s.followPointer(filepath.Join(own, "gitdir"), gitfiles.ParseCommonDir)
+		dotGit, ok := s.followPointer(filepath.Join(own, "gitdir"))
 		if !ok || filepath.Base(dotGit) != ".git" {
 			continue
 		}
-		if back, ok := s.followPointer(dotGit, gitfiles.ParseGitFile); !ok || back != own {
+		if back, ok := s.followPointer(dotGit); !ok || back != own {
 			continue
 		}
 		if p, ok := s.findUnasked(dotGit, settings, "git would prune this worktree if it could not see that"); ok {
@@ -77,7 +78,7 @@ func (s *survey) addOtherWorktrees() {
 // A command can write the .git file, so the other half must lie where no command could have forged it.
 // For the same reason, COMMON is found by position and not by the commondir file.
 func (s *survey) worktreeFolder(dotGit string) (string, bool) {
-	own, ok := s.followPointer(dotGit, gitfiles.ParseGitFile)
+	own, ok := s.followPointer(dotGit)
 	if !ok || s.isTainted(own) || filepath.Base(filepath.Dir(own)) != "worktrees" {
 		return "", false
 	}
@@ -85,21 +86,14 @@ func (s *survey) worktreeFolder(dotGit string) (string, bool) {
 	if !s.exists(filepath.Join(common, "HEAD")) || host.HoldsAny(common, s.homes) {
 		return "", false
 	}
-	back, ok := s.followPointer(filepath.Join(own, "gitdir"), gitfiles.ParseCommonDir)
+	back, ok := s.followPointer(filepath.Join(own, "gitdir"))
 	return own, ok && back == dotGit
 }
 
 // followPointer returns the canonical form of the path that one of git's small files holds.
-func (s *survey) followPointer(file string, parse func([]byte) (string, error)) (string, bool) {
-	text, _ := host.Machine.ReadFile(file, 2*gitfiles.MaxPointerSize) // No text is no pointer.
-	path, err := parse(text)
-	if err != nil {
-		return "", false
-	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Dir(file) + "/" + path
-	}
-	if !answers(path) {
+func (s *survey) followPointer(file string) (string, bool) {
+	path, err := repos.Target(file, host.Machine.ReadFile)
+	if err != nil || !answers(path) {
 		return "", false
 	}
 	p, ok := s.find(path, wayOnly, "")
