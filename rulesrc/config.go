@@ -9,6 +9,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -20,6 +21,8 @@ type Config struct {
 	Mountpoint string
 	// Env names the home and the user's own files, as os.Environ does. Nil means this process's.
 	Env []string
+	// Dir is where relative paths start, here and in Env. The default is the working directory.
+	Dir string
 
 	// Deny, Ask and Allow are rules as a flag takes them: a bare pattern means Read(pattern).
 	Deny, Ask, Allow []string
@@ -75,7 +78,7 @@ func (c *Config) fixed() (content, error) {
 	}
 	fixed.addFixed(c.Fixed...)
 	for _, folder := range distinct(c.StateDir, c.RuntimeDir) {
-		absolute, err := filepath.Abs(folder)
+		absolute, err := filepath.Abs(host.From(c.Dir, folder))
 		if err != nil {
 			return content{}, err
 		}

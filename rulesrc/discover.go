@@ -43,11 +43,11 @@ type machine struct {
 	etc, home, configHome, claudeHome string
 }
 
-func machineOf(env host.Env) machine {
+func machineOf(env host.Env, dir string) machine {
 	m := machine{etc: "/etc", home: env.Home()}
 	m.configHome = cmp.Or(env.Folder("XDG_CONFIG_HOME"), within(m.home, ".config"))
 	if folder := env.Get("CLAUDE_CONFIG_DIR"); folder != "" {
-		m.claudeHome, _ = filepath.Abs(folder)
+		m.claudeHome, _ = filepath.Abs(host.From(dir, folder))
 	}
 	return m
 }
@@ -180,7 +180,7 @@ func (f *finder) discoverFolder(folder string, format ruleFile) {
 
 func (f *finder) addNamed(c *Config) error {
 	for _, given := range distinct(c.RuleFiles...) {
-		path, err := filepath.Abs(given)
+		path, err := filepath.Abs(host.From(c.Dir, given))
 		if err != nil {
 			return err
 		}
@@ -189,7 +189,7 @@ func (f *finder) addNamed(c *Config) error {
 		f.name(&fileStore{path: path}, path, f.namedFormat(path).parse)
 	}
 	for _, given := range distinct(c.IgnoreFiles...) {
-		path, err := filepath.Abs(given)
+		path, err := filepath.Abs(host.From(c.Dir, given))
 		if err != nil {
 			return err
 		}

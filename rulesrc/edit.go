@@ -34,7 +34,7 @@ type Change struct {
 
 // UserEditor returns an Editor of the user's own rule file, in an environment. A nil one means this process's.
 func UserEditor(env []string) (*Editor, error) {
-	path := machineOf(host.Env(env).OrOwn()).userFile()
+	path := machineOf(host.Env(env).OrOwn(), "").userFile()
 	if path == "" {
 		return nil, errors.New("there is no home to keep a rule file in: set HOME or XDG_CONFIG_HOME")
 	}

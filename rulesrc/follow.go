@@ -34,13 +34,15 @@ func (r *Rules) Follow() (release func()) {
 	f := &r.following
 	f.Lock()
 	defer f.Unlock()
-	if f.holders++; f.holders == 1 {
+	f.holders++
+	if f.holders == 1 {
 		r.resume()
 	}
 	return sync.OnceFunc(func() {
 		f.Lock()
 		defer f.Unlock()
-		if f.holders--; f.holders == 0 {
+		f.holders--
+		if f.holders == 0 {
 			f.pause()
 			f.pause = nil
 			r.publish(&published{err: errUnwatched})
@@ -54,7 +56,8 @@ func (r *Rules) resume() {
 	ctx, cancel := context.WithCancel(context.Background())
 	w, stopped := r.watcher, make(chan struct{})
 	for _, s := range w.sources {
-		s.unanswered = nil
+		// The failure of a read that was cut short may still be waiting among the answers.
+		s.unanswered, s.settled = nil, s.started
 	}
 	w.compiler.running = nil
 	if r.current.Load().snapshot == nil {

@@ -60,7 +60,8 @@ func (g *gitStore) Name() string { return g.name }
 func (g *gitStore) Read(context.Context) (Document, error) {
 	g.readUsers()
 	var found []tables.GitPlace
-	if g.polls.Add(1)%int64(placeEvery/pollEvery) == 1 { // This follows links, so it is as seldom as the placing of heads.
+	poll := g.polls.Add(1)
+	if poll%int64(placeEvery/pollEvery) == 1 { // This follows links, so it is as seldom as the placing of heads.
 		found = g.find(false)
 	}
 	if text := g.add(found); text != nil {

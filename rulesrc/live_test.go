@@ -197,6 +197,26 @@ func TestShutdownInMidReadIsNoFailure(t *testing.T) {
 	})
 }
 
+func TestAReadThatOutlivesItsWatcherIsNoFailure(t *testing.T) {
+	withRig(t, func(r *rig) {
+		store := newStore("s", lists("allow", "Read(.env)"))
+		r.watchStores(store)
+		r.stop()
+		r.pass(pollEvery)
+		store.holdReads(func(ctx context.Context) error { <-ctx.Done(); time.Sleep(time.Millisecond); return ctx.Err() })
+		// Each such read has an even chance of leaving its answer for the next watcher.
+		for range 30 {
+			release := r.rules.Follow()
+			r.pass(pollEvery)
+			release()
+			r.pass(pollEvery)
+		}
+		if len(r.notices) != 0 {
+			r.Errorf("got the notice %v", <-r.notices)
+		}
+	})
+}
+
 func TestEachNoticeIsGivenOnceAndLoggedAlways(t *testing.T) {
 	withRig(t, func(r *rig) {
 		dropped := `{"projects": {"shop": {"deny": ["Read(x)"], "ask": ["Edit(y)"]}}}`

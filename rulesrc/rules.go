@@ -61,19 +61,20 @@ type placer interface {
 func Open(ctx context.Context, config Config) (*Rules, error) {
 	env := host.Env(config.Env).OrOwn()
 	config.Env = env
-	root, err := findProject(config.Root)
+	root, err := findProject(host.From(config.Dir, config.Root))
 	if err != nil {
 		return nil, err
 	}
-	folders, err := homeview.ConfigFolders(config.ConfigDirs, env.Get, filepath.Abs)
+	absolute := func(path string) (string, error) { return filepath.Abs(host.From(config.Dir, path)) }
+	folders, err := homeview.ConfigFolders(config.ConfigDirs, env.Get, absolute)
 	if err != nil {
 		return nil, err
 	}
-	if config.Mountpoint, err = host.Canonical(config.Mountpoint); err != nil {
+	if config.Mountpoint, err = host.Canonical(host.From(config.Dir, config.Mountpoint)); err != nil {
 		return nil, fmt.Errorf("the mount point cannot be used: %w", err)
 	}
 	homes := homeview.Config{Project: root.canonical, Source: root.canonical, Mountpoint: config.Mountpoint, Home: env.Get("HOME"), ConfigFolders: folders}
-	r, err := open(ctx, &config, finder{machine: machineOf(env), project: root}, homeview.NewPlacer(homes))
+	r, err := open(ctx, &config, finder{machine: machineOf(env, config.Dir), project: root}, homeview.NewPlacer(homes))
 	if err != nil {
 		return nil, err
 	}

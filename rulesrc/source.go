@@ -8,11 +8,13 @@ import (
 	"io/fs"
 	"slices"
 	"time"
+
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 const (
 	// answerWithin is how long a source has to answer.
-	answerWithin = 5 * time.Second
+	answerWithin = host.Patience
 	// stableFor is how long a source must stay the same before it may widen access.
 	stableFor = time.Second
 )

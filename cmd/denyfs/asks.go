@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/denyfs/denyfs/internal/asks"
+	"github.com/denyfs/denyfs/internal/console"
 	"github.com/denyfs/denyfs/internal/dirs"
 	"github.com/denyfs/denyfs/internal/escape"
 )
@@ -53,7 +55,7 @@ a file under an ask row waits up to 60 s for your answer.`,
 }
 
 func userPark() (*asks.Park, error) {
-	state, err := dirs.State()
+	state, err := dirs.State(os.Environ())
 	if err != nil {
 		return nil, err
 	}
@@ -82,24 +84,24 @@ func printAsks(w io.Writer, parked []asks.Parked) {
 		return
 	}
 	for _, ask := range parked {
-		fmt.Fprintln(w, describeAsk(paletteFor(w), ask))
+		fmt.Fprintln(w, describeAsk(console.PaletteFor(w), ask))
 	}
 	fmt.Fprintln(w, "Answer with `denyfs approve ID` or `denyfs refuse ID`.")
 }
 
 // describeAsk shows all that an approval would cover, in whole lines.
-func describeAsk(colours palette, ask asks.Parked) string {
+func describeAsk(colours console.Palette, ask asks.Parked) string {
 	ask = ask.Respelled(escape.Text)
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s  %s %s\n", colours.yellow(ask.ID), ask.Face, colours.bold(ask.Path))
+	fmt.Fprintf(&text, "%s  %s %s\n", colours.Paint(console.Yellow, ask.ID), ask.Face, colours.Paint(console.Bold, ask.Path))
 	field := func(name, value, aside string) {
 		if value == "" {
 			return
 		}
 		if aside != "" {
-			value += colours.dim(" (" + aside + ")")
+			value += colours.Paint(console.Dim, " ("+aside+")")
 		}
-		fmt.Fprintf(&text, "  %s %s\n", colours.dim(fmt.Sprintf("%-8s", name)), value)
+		fmt.Fprintf(&text, "  %s %s\n", colours.Paint(console.Dim, fmt.Sprintf("%-8s", name)), value)
 	}
 	field("program", ask.Program, ask.Op)
 	field("rule", ask.Rule, ask.Source)
@@ -107,7 +109,7 @@ func describeAsk(colours palette, ask asks.Parked) string {
 	field("class", ask.Class, "")
 	field("session", ask.Session, ask.Time.Local().Format(time.DateTime))
 	for _, change := range ask.Changes {
-		field("sets", colours.bold(change.String()), "")
+		field("sets", colours.Paint(console.Bold, change.String()), "")
 	}
 	return text.String()
 }

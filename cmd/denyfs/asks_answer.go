@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/denyfs/denyfs/internal/asks"
+	"github.com/denyfs/denyfs/internal/console"
 )
 
 func newApproveCommand() *cobra.Command {
@@ -67,7 +68,7 @@ func answerAsks(w io.Writer, ids []string, answer asks.Answer) error {
 		case err != nil:
 			failures = append(failures, err)
 		default:
-			fmt.Fprint(w, describeAsk(paletteFor(w), outcome.Parked), describeAnswer(paletteFor(w), answer, outcome))
+			fmt.Fprint(w, describeAsk(console.PaletteFor(w), outcome.Parked), describeAnswer(console.PaletteFor(w), answer, outcome))
 		}
 	}
 	return errors.Join(failures...)
@@ -86,17 +87,17 @@ func refuseAllAsks(w io.Writer) error {
 	return nil
 }
 
-func describeAnswer(colours palette, answer asks.Answer, outcome asks.Outcome) string {
+func describeAnswer(colours console.Palette, answer asks.Answer, outcome asks.Outcome) string {
 	mount := "the session's next mount or run"
 	if outcome.Running {
 		mount = "the running mount"
 	}
 	switch answer {
 	case asks.Once:
-		return colours.green("Approved") + " for one operation in " + mount + ".\n"
+		return colours.Paint(console.Green, "Approved") + " for one operation in " + mount + ".\n"
 	case asks.ForSession:
-		return colours.green("Approved") + " until " + mount + " ends.\n"
+		return colours.Paint(console.Green, "Approved") + " until " + mount + " ends.\n"
 	default:
-		return colours.red("Refused") + ".\n"
+		return colours.Paint(console.Red, "Refused") + ".\n"
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/denyfs/denyfs/internal/asks"
+	"github.com/denyfs/denyfs/internal/console"
 )
 
 const (
@@ -31,7 +32,7 @@ var answerKeys = map[string]asks.Answer{"o": asks.Once, "s": asks.ForSession, "n
 // askWatcher prompts a person on a terminal in raw mode.
 type askWatcher struct {
 	park     *asks.Park
-	colours  palette
+	colours  console.Palette
 	lastKey  time.Time
 	reported map[string]bool // unreadable entries already told of
 }
@@ -53,7 +54,7 @@ func watchAsks(ctx context.Context, park *asks.Park) (err error) {
 	}
 	defer attendance.Close()
 
-	w := askWatcher{park: park, colours: paletteFor(os.Stdout), reported: map[string]bool{}}
+	w := askWatcher{park: park, colours: console.PaletteFor(os.Stdout), reported: map[string]bool{}}
 	w.print("Watching for asks. Press q to quit.\n")
 	for err == nil {
 		err = w.step(ctx)
@@ -91,7 +92,7 @@ func (w *askWatcher) prompt(ctx context.Context, ask asks.Parked, others int) er
 	}
 	question := "Allow? [o] once  [s] for this session  [n] no "
 	if others > 0 {
-		question += w.colours.dim(fmt.Sprintf(" (%d more) ", others))
+		question += w.colours.Paint(console.Dim, fmt.Sprintf(" (%d more) ", others))
 	}
 	w.print(question)
 	for w.park.Unanswered(ask.Session, ask.Ask) {
@@ -106,7 +107,8 @@ func (w *askWatcher) prompt(ctx context.Context, ask asks.Parked, others int) er
 			if errors.Is(err, asks.ErrNotParked) {
 				break
 			}
-			if w.print("\n"); err == nil {
+			w.print("\n")
+			if err == nil {
 				w.print(describeAnswer(w.colours, answer, outcome))
 			}
 			return err

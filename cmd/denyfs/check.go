@@ -5,22 +5,22 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
+	"os"
 	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/denyfs/denyfs"
 	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/console"
 	"github.com/denyfs/denyfs/internal/control"
 	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/internal/views"
 	"github.com/denyfs/denyfs/judge"
-	"github.com/denyfs/denyfs/rulesrc"
-	"github.com/denyfs/denyfs/tables"
 )
 
 type checkFlags struct {
-	ruleFlags
-	workspace     string
+	denyfs.Config
 	write, asJSON bool
 }
 
@@ -39,30 +39,31 @@ A path inside a live mount is answered by that mount, under the mount's rules.`,
 			return flags.check(cmd.Context(), paths, cmd.OutOrStdout(), cmd.ErrOrStderr())
 		},
 	}
-	flags.register(cmd)
-	cmd.Flags().StringVar(&flags.workspace, "workspace", "", "take `DIR` as the project root (default: the git work tree, else the working directory)")
+	addRuleFlags(cmd, &flags.Config)
+	cmd.Flags().StringVar(&flags.Project, "workspace", "", "take `DIR` as the project root (default: the git work tree, else the working directory)")
 	cmd.Flags().BoolVar(&flags.write, "write", false, "judge writing instead of reading")
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print one JSON object for each path")
 	return cmd
 }
 
 func (f *checkFlags) check(ctx context.Context, paths []string, stdout, stderr io.Writer) error {
-	views, err := mountedViews()
+	mounted, err := views.Mounted()
 	if err != nil {
 		return err
 	}
-	localJudge := sync.OnceValues(func() (*judge.Judge, error) { return f.openJudge(ctx, stderr) })
+	f.Messages = stderr
+	localJudge := sync.OnceValues(func() (*judge.Judge, error) { return denyfs.NewChecker(ctx, f.Config) })
 	mounts := sync.OnceValue(func() []control.Mount { return f.liveMounts(stderr) })
 	verdictOn := func(path string) (audit.Record, error) {
-		if at, err := locate(path, views); err == nil && at.view != nil {
+		if at, err := mounted.Locate(path); err == nil && at.View != nil {
 			return askMount(at, mounts(), f.write)
 		}
-		names, pathErr := segments(path)
+		absolute, pathErr := views.Absolute(path)
 		local, err := localJudge()
 		if err := errors.Join(pathErr, err); err != nil {
 			return audit.Record{}, err
 		}
-		return local.Check(ctx, "/"+strings.Join(names, "/"), faceOf(f.write)), nil
+		return local.Check(ctx, absolute, control.Question{Write: f.write}.Face()), nil
 	}
 
 	var refused error
@@ -81,58 +82,40 @@ func (f *checkFlags) check(ctx context.Context, paths []string, stdout, stderr i
 	return refused
 }
 
-func (f *checkFlags) openJudge(ctx context.Context, stderr io.Writer) (*judge.Judge, error) {
-	root, err := projectRoot(f.workspace)
-	if err != nil {
-		return nil, err
-	}
-	config, err := f.config(asSpelled(f.workspace, root))
-	if err != nil {
-		return nil, err
-	}
-	config.Notify = func(n rulesrc.Notice) { warn(stderr, n.Sentence) }
-	rules, err := rulesrc.Open(ctx, config)
-	if err != nil {
-		return nil, err
-	}
-	return judge.New(judge.Options{Source: root, Rules: rules, CheckOnly: true, StateDir: config.StateDir, Session: rules.Session()})
-}
-
 func (f *checkFlags) liveMounts(stderr io.Writer) []control.Mount {
-	if len(f.deny)+len(f.ask)+len(f.allow)+len(f.ruleFiles)+len(f.ignoreFiles)+len(f.noBuiltin) > 0 {
-		warn(stderr, "a live mount answers for the paths inside it, under its own rules and not these flags")
+	if len(f.Deny)+len(f.Ask)+len(f.Allow)+len(f.RuleFiles)+len(f.IgnoreFiles)+len(f.NoBuiltin) > 0 {
+		console.Warn(stderr, "a live mount answers for the paths inside it, under its own rules and not these flags")
 	}
-	mounts, _ := liveMounts()
+	mounts, _ := views.Daemons(os.Environ())
 	return mounts
 }
 
-func askMount(at location, mounts []control.Mount, write bool) (audit.Record, error) {
-	daemon, err := daemonOf(at.view, mounts)
+func askMount(at views.Location, mounts []control.Mount, write bool) (audit.Record, error) {
+	daemon, err := views.DaemonOf(at.View, mounts)
 	if err != nil {
 		return audit.Record{}, err
 	}
 	// Root is the folder of the view that a bind mount shows. The judge resolves what follows.
-	names := splitNames(daemon.Source + at.view.Root + "/" + at.rest)
-	return daemon.Check(control.Question{Path: "/" + strings.Join(names, "/"), Write: write})
+	return daemon.Check(control.Question{Path: daemon.Source + at.View.Root + "/" + at.Rest, Write: write})
 }
 
 func (f *checkFlags) print(w io.Writer, path string, verdict audit.Record) error {
 	if f.asJSON {
 		return printJSON(w, verdict)
 	}
-	colours := paletteFor(w)
-	paint := colours.red
+	colours := console.PaletteFor(w)
+	style := console.Red
 	switch verdict.Verdict {
 	case audit.Allow, audit.Admit:
-		paint = colours.green
+		style = console.Green
 	case audit.Ask:
-		paint = colours.yellow
+		style = console.Yellow
 	}
-	line := paint(fmt.Sprintf("%-5s", verdict.Verdict)) + "  " + escape.Text(path)
+	line := colours.Paint(style, fmt.Sprintf("%-5s", verdict.Verdict)) + "  " + escape.Text(path)
 	switch {
 	case verdict.Rule != "":
-		line += "  " + colours.bold(escape.Text(verdict.Rule)) + colours.dim(" from "+escape.Text(verdict.Source))
-		if verdict.Verdict == audit.Deny && !ruleExplains(verdict) {
+		line += "  " + colours.Paint(console.Bold, escape.Text(verdict.Rule)) + colours.Paint(console.Dim, " from "+escape.Text(verdict.Source))
+		if verdict.Verdict == audit.Deny && verdict.Cause != audit.CauseRule {
 			line += "  " + escape.Text(verdict.Sentence)
 		}
 	case verdict.Verdict != audit.Allow:
@@ -140,11 +123,4 @@ func (f *checkFlags) print(w io.Writer, path string, verdict audit.Record) error
 	}
 	_, err := fmt.Fprintln(w, line)
 	return err
-}
-
-func faceOf(write bool) tables.Face {
-	if write {
-		return tables.Write
-	}
-	return tables.Read
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/denyfs/denyfs/internal/console"
 )
 
 // helperName is the link to denyfs that mount(8) runs for the type fuse.denyfs.
@@ -51,7 +53,7 @@ func newFstabCommand() *cobra.Command {
 				return err
 			}
 			for _, option := range unapplied {
-				warn(cmd.ErrOrStderr(), "the option "+option+" has no effect on this mount")
+				console.Warn(cmd.ErrOrStderr(), "the option "+option+" has no effect on this mount")
 			}
 			return startDaemon(cmd.Context(), slices.Concat([]string{"mount"}, flags, []string{"--"}, args), cmd.ErrOrStderr())
 		},

@@ -12,7 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/denyfs/denyfs"
+	"github.com/denyfs/denyfs/internal/console"
 	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/internal/secrets"
 	"github.com/denyfs/denyfs/rulesrc"
 )
 
@@ -20,10 +23,7 @@ import (
 const maxListed = 50
 
 func newInitCommand() *cobra.Command {
-	var (
-		flags     ruleFlags
-		workspace string
-	)
+	var config denyfs.Config
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Find what looks secret in this project, and write a rule file for it",
@@ -32,41 +32,39 @@ its name, then writes a commented .denyfs.json that denies the latter. It never
 overwrites a file.`,
 		Args: operands(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			root, err := projectRoot(workspace)
+			rules, snapshot, err := readRulesOnce(cmd.Context(), config)
 			if err != nil {
 				return err
 			}
-			_, snapshot, err := readRulesOnce(cmd.Context(), &flags, asSpelled(workspace, root))
-			if err != nil {
-				return err
-			}
-			found := surveyProject(root, snapshot.Placement.Find(cmd.Context(), root), cmd.ErrOrStderr())
+			root, searched := rules.Root(), newProgress(cmd.ErrOrStderr())
+			found := secrets.Search(root, snapshot.Placement.Find(cmd.Context(), root), searched.step)
+			searched.end()
 			out := cmd.OutOrStdout()
 			printSurvey(out, found)
-			return writeProjectFile(out, filepath.Join(root, rulesrc.ProjectFile), suggestRows(found.suspects))
+			return writeProjectFile(out, filepath.Join(root, rulesrc.ProjectFile), found.Suggest())
 		},
 	}
-	flags.register(cmd)
-	cmd.Flags().StringVar(&workspace, "workspace", "", "take `DIR` as the project root")
+	addRuleFlags(cmd, &config)
+	cmd.Flags().StringVar(&config.Project, "workspace", "", "take `DIR` as the project root")
 	return cmd
 }
 
-func printSurvey(w io.Writer, found *projectSurvey) {
-	printFindings(w, "Already hidden", found.hidden)
-	printFindings(w, "Looks secret", found.suspects)
-	printFindings(w, "Rule files below the root, which are not in force here", found.ruleFiles)
-	printFindings(w, "Ignore files, which are not in force unless named", found.ignoreFiles)
-	printFindings(w, "Could not be searched", found.unread)
+func printSurvey(w io.Writer, found *secrets.Survey) {
+	printFindings(w, "Already hidden", found.Hidden)
+	printFindings(w, "Looks secret", found.Suspects)
+	printFindings(w, "Rule files below the root, which are not in force here", found.RuleFiles)
+	printFindings(w, "Ignore files, which are not in force unless named", found.IgnoreFiles)
+	printFindings(w, "Could not be searched", found.Unread)
 }
 
-func printFindings(w io.Writer, title string, findings []finding) {
+func printFindings(w io.Writer, title string, findings []secrets.Finding) {
 	if len(findings) == 0 {
 		return
 	}
-	fmt.Fprintln(w, paletteFor(w).bold(title))
+	fmt.Fprintln(w, console.PaletteFor(w).Paint(console.Bold, title))
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, f := range findings[:min(len(findings), maxListed)] {
-		fmt.Fprintf(table, "  %s\t%s\n", escape.Text(f.path), escape.Text(f.note))
+		fmt.Fprintf(table, "  %s\t%s\n", escape.Text(f.Path), escape.Text(f.Note))
 	}
 	table.Flush()
 	if len(findings) > maxListed {
@@ -75,7 +73,7 @@ func printFindings(w io.Writer, title string, findings []finding) {
 	fmt.Fprintln(w)
 }
 
-func writeProjectFile(out io.Writer, path string, rows []suggestion) error {
+func writeProjectFile(out io.Writer, path string, rows []secrets.Suggestion) error {
 	list, err := formatSuggestions(rows)
 	if err != nil {
 		return err
@@ -125,10 +123,10 @@ const projectFileTemplate = `// denyfs's rules for this project. A running mount
 }
 `
 
-func formatSuggestions(rows []suggestion) (string, error) {
+func formatSuggestions(rows []secrets.Suggestion) (string, error) {
 	var list strings.Builder
 	for i, row := range rows {
-		quoted, err := escape.JSON(row.rule)
+		quoted, err := escape.JSON(row.Rule)
 		if err != nil {
 			return "", err
 		}
@@ -136,7 +134,40 @@ func formatSuggestions(rows []suggestion) (string, error) {
 		if i == len(rows)-1 {
 			comma = ""
 		}
-		fmt.Fprintf(&list, "      %s%s // %s\n", strings.TrimSpace(string(quoted)), comma, row.reason)
+		fmt.Fprintf(&list, "      %s%s // %s\n", strings.TrimSpace(string(quoted)), comma, row.Reason)
 	}
 	return list.String(), nil
+}
+
+// progress counts the names that a walk has seen: in place on a terminal, and ever more rarely in a log.
+type progress struct {
+	out        io.Writer
+	inPlace    bool
+	seen, next int
+}
+
+const progressEvery = 5000
+
+func newProgress(out io.Writer) progress {
+	return progress{out: out, inPlace: console.IsTerminal(out), next: progressEvery}
+}
+
+func (p *progress) step() {
+	p.seen++
+	if p.seen < p.next {
+		return
+	}
+	if p.inPlace {
+		fmt.Fprintf(p.out, "\rSearched %d names", p.seen)
+		p.next += progressEvery
+	} else {
+		fmt.Fprintf(p.out, "Searched %d names\n", p.seen)
+		p.next *= 2
+	}
+}
+
+func (p *progress) end() {
+	if p.inPlace && p.seen >= progressEvery {
+		fmt.Fprintf(p.out, "\rSearched %d names\n\n", p.seen)
+	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/denyfs/denyfs/internal/console"
 	"github.com/denyfs/denyfs/internal/escape"
 )
 
@@ -101,7 +102,7 @@ func exitStatus(stderr io.Writer, err error) int {
 	for i := range lines {
 		lines[i] = escape.Text(lines[i])
 	}
-	fmt.Fprintln(stderr, paletteFor(stderr).red("denyfs:"), strings.Join(lines, "\n  "))
+	fmt.Fprintln(stderr, console.PaletteFor(stderr).Paint(console.Red, "denyfs:"), strings.Join(lines, "\n  "))
 	return exit.code
 }
 
@@ -127,4 +128,14 @@ func operands(names ...string) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// printJSON writes v as one line of JSON.
+func printJSON(w io.Writer, v any) error {
+	line, err := escape.JSON(v)
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(line)
+	return err
 }

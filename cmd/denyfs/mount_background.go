@@ -19,7 +19,10 @@ import (
 const daemonVar = "_DENYFS_DAEMON"
 
 // takeDaemonRole reports whether this is that process, and keeps its children from thinking so.
-func takeDaemonRole() bool { return os.Getenv(daemonVar) != "" && os.Unsetenv(daemonVar) == nil }
+func takeDaemonRole() bool {
+	defer os.Unsetenv(daemonVar)
+	return os.Getenv(daemonVar) != ""
+}
 
 // startDaemon runs denyfs with args, and returns once that has mounted or failed.
 func startDaemon(ctx context.Context, args []string, stderr io.Writer) error {
@@ -62,25 +65,13 @@ func isOwnOutput(path string) bool {
 	})
 }
 
-// prepareToLeave opens the log, which must not fail once programs are using the mount, and returns the step that follows mounting.
-func (j *journal) prepareToLeave() (leave func() error, _ error) {
-	log, err := j.openLog()
+// leaveTerminal is the daemon's side of startDaemon. A crash will be told of in the log.
+func leaveTerminal(logFile string) error {
+	log, err := os.OpenFile(logFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	crashes, err := os.OpenFile(j.logPath(), os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
-		return nil, err
-	}
-	return func() error {
-		defer crashes.Close()
-		j.logTo(log)
-		return leaveTerminal(crashes)
-	}, nil
-}
-
-// leaveTerminal is the daemon's side of startDaemon. A crash will be told of in log.
-func leaveTerminal(log *os.File) error {
+	defer log.Close()
 	// Not before the mount: an automount that is under way blocks all but its own process group.
 	if _, err := unix.Setsid(); err != nil {
 		return fmt.Errorf("leaving the terminal: %w", err)

@@ -10,6 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/denyfs/denyfs"
+	"github.com/denyfs/denyfs/internal/console"
 	"github.com/denyfs/denyfs/internal/escape"
 	"github.com/denyfs/denyfs/rulesrc"
 	"github.com/denyfs/denyfs/tables"
@@ -29,9 +31,8 @@ type ruleListing struct {
 
 func newRulesCommand() *cobra.Command {
 	var (
-		flags     ruleFlags
-		workspace string
-		asJSON    bool
+		config denyfs.Config
+		asJSON bool
 	)
 	cmd := &cobra.Command{
 		Use:   "rules",
@@ -42,11 +43,7 @@ where it is placed, and then each row that is left out, with the reason.`,
   denyfs rules --json`,
 		Args: operands(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			root, err := projectRoot(workspace)
-			if err != nil {
-				return err
-			}
-			rules, snapshot, err := readRulesOnce(cmd.Context(), &flags, asSpelled(workspace, root))
+			rules, snapshot, err := readRulesOnce(cmd.Context(), config)
 			if err != nil {
 				return err
 			}
@@ -56,25 +53,21 @@ where it is placed, and then each row that is left out, with the reason.`,
 					return err
 				}
 			} else {
-				fmt.Fprintf(out, "Project %s, session %s\n", escape.Text(root), rules.Session())
-				printRulesTables(out, paletteFor(cmd.OutOrStdout()), snapshot)
+				fmt.Fprintf(out, "Project %s, session %s\n", escape.Text(rules.Root()), rules.Session())
+				printRulesTables(out, console.PaletteFor(cmd.OutOrStdout()), snapshot)
 			}
 			return out.Flush()
 		},
 	}
-	flags.register(cmd)
-	cmd.Flags().StringVar(&workspace, "workspace", "", "take `DIR` as the project root")
+	addRuleFlags(cmd, &config)
+	cmd.Flags().StringVar(&config.Project, "workspace", "", "take `DIR` as the project root")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a row")
 	cmd.AddCommand(newRulesAddCommand(), newRulesRemoveCommand())
 	return cmd
 }
 
-func readRulesOnce(ctx context.Context, flags *ruleFlags, root string) (*rulesrc.Rules, *rulesrc.Snapshot, error) {
-	config, err := flags.config(root)
-	if err != nil {
-		return nil, nil, err
-	}
-	rules, err := rulesrc.Open(ctx, config)
+func readRulesOnce(ctx context.Context, config denyfs.Config) (*rulesrc.Rules, *rulesrc.Snapshot, error) {
+	rules, err := denyfs.OpenRules(ctx, config)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -113,7 +106,7 @@ func newRulesLine(effect tables.Effect, rule, source, last string) rulesLine {
 }
 
 // printRulesTables ends with what a person wrote, which is what stays on the screen.
-func printRulesTables(w io.Writer, p palette, snapshot *rulesrc.Snapshot) {
+func printRulesTables(w io.Writer, p console.Palette, snapshot *rulesrc.Snapshot) {
 	var builtin, alwaysOn, written, leftOut []rulesLine
 	for _, placed := range snapshot.Placement.Rows() {
 		row, section := placed.Row, &written
@@ -140,7 +133,7 @@ func printRulesTables(w io.Writer, p palette, snapshot *rulesrc.Snapshot) {
 }
 
 // printRulesTable lets a very long rule overrun its column, rather than widen every line.
-func printRulesTable(w io.Writer, p palette, title, lastColumn string, lines []rulesLine) {
+func printRulesTable(w io.Writer, p console.Palette, title, lastColumn string, lines []rulesLine) {
 	const widestRule = 44
 	if len(lines) == 0 {
 		return
@@ -153,9 +146,9 @@ func printRulesTable(w io.Writer, p palette, title, lastColumn string, lines []r
 	cells := func(line rulesLine) string {
 		return fmt.Sprintf("  %-*s  %-*s  %s", ruleWidth, line.rule, sourceWidth, line.source, line.last)
 	}
-	fmt.Fprintf(w, "\n%s\n%s\n", p.bold(title), p.dim("EFFECT"+cells(rulesLine{rule: "RULE", source: "SOURCE", last: lastColumn})))
-	paint := [...]func(string) string{tables.Deny: p.red, tables.Ask: p.yellow, tables.Allow: p.green}
+	fmt.Fprintf(w, "\n%s\n%s\n", p.Paint(console.Bold, title), p.Paint(console.Dim, "EFFECT"+cells(rulesLine{rule: "RULE", source: "SOURCE", last: lastColumn})))
+	styles := [...]console.Style{tables.Deny: console.Red, tables.Ask: console.Yellow, tables.Allow: console.Green}
 	for _, line := range lines {
-		fmt.Fprintln(w, paint[line.effect](fmt.Sprintf("%-6s", line.effect))+cells(line))
+		fmt.Fprintln(w, p.Paint(styles[line.effect], fmt.Sprintf("%-6s", line.effect))+cells(line))
 	}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -91,7 +92,7 @@ func (f *editFlags) editor(ofSession bool) (*rulesrc.Editor, error) {
 	if !ofSession {
 		return rulesrc.UserEditor(nil)
 	}
-	state, err := dirs.State()
+	state, err := dirs.State(os.Environ())
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -11,9 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/denyfs/denyfs/internal/asks"
+	"github.com/denyfs/denyfs/internal/console"
 	"github.com/denyfs/denyfs/internal/control"
 	"github.com/denyfs/denyfs/internal/dirs"
 	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/internal/views"
 	"github.com/denyfs/denyfs/rulesrc"
 )
 
@@ -39,9 +42,9 @@ Given MNT, report on that mount alone, and exit 1 unless it is live.`,
 			return operands("MNT")(cmd, args)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			mounts, silent := liveMounts()
+			mounts, silent := views.Daemons(os.Environ())
 			if silent != nil {
-				warn(cmd.ErrOrStderr(), silent.Error())
+				console.Warn(cmd.ErrOrStderr(), silent.Error())
 			}
 			if len(args) == 0 {
 				warnOfUnserved(cmd.ErrOrStderr(), mounts)
@@ -59,21 +62,21 @@ Given MNT, report on that mount alone, and exit 1 unless it is live.`,
 }
 
 func liveMountAt(mnt string, mounts []control.Mount) (control.Mount, error) {
-	at, err := locateInViews(mnt)
+	at, err := views.Locate(mnt)
 	if err != nil {
 		return control.Mount{}, err
 	}
-	if at.view == nil {
+	if at.View == nil {
 		return control.Mount{}, fmt.Errorf("there is no denyfs mount at %s", mnt)
 	}
-	return daemonOf(at.view, mounts)
+	return views.DaemonOf(at.View, mounts)
 }
 
 func warnOfUnserved(stderr io.Writer, mounts []control.Mount) {
-	views, _ := mountedViews()
-	for _, point := range slices.Sorted(maps.Keys(views)) {
-		if _, err := daemonOf(views[point], mounts); err != nil {
-			warn(stderr, err.Error())
+	mounted, _ := views.Mounted()
+	for _, point := range slices.Sorted(maps.Keys(mounted)) {
+		if _, err := views.DaemonOf(mounted[point], mounts); err != nil {
+			console.Warn(stderr, err.Error())
 		}
 	}
 }
@@ -87,7 +90,7 @@ func printStatus(w io.Writer, mounts []control.Mount, asJSON bool) error {
 	for _, mount := range mounts {
 		report := mountReport{mount.Status, waiting[mount.Session]}
 		if !asJSON {
-			fmt.Fprint(w, report.describe(paletteFor(w)))
+			fmt.Fprint(w, report.describe(console.PaletteFor(w)))
 		} else if err := printJSON(w, report); err != nil {
 			return err
 		}
@@ -98,7 +101,7 @@ func printStatus(w io.Writer, mounts []control.Mount, asJSON bool) error {
 // waitingAsks counts the parked asks of each session. It is denyfs asks that tells of damaged ones.
 func waitingAsks() map[string]int {
 	waiting := map[string]int{}
-	if stateDir, err := dirs.StatePath(); err == nil {
+	if stateDir, err := dirs.StatePath(os.Environ()); err == nil {
 		parked, _ := asks.NewPark(stateDir).List()
 		for _, ask := range parked {
 			waiting[ask.Session]++
@@ -107,16 +110,16 @@ func waitingAsks() map[string]int {
 	return waiting
 }
 
-func (r mountReport) describe(colours palette) string {
+func (r mountReport) describe(colours console.Palette) string {
 	var text strings.Builder
 	field := func(name, value string) {
-		fmt.Fprintf(&text, "  %s %s\n", colours.dim(fmt.Sprintf("%-9s", name)), value)
+		fmt.Fprintf(&text, "  %s %s\n", colours.Paint(console.Dim, fmt.Sprintf("%-9s", name)), value)
 	}
 	title := r.Mountpoint
 	if title == "" {
 		title = "denyfs run"
 	}
-	fmt.Fprintln(&text, colours.bold(escape.Text(title)))
+	fmt.Fprintln(&text, colours.Paint(console.Bold, escape.Text(title)))
 	field("source", escape.Text(r.Source))
 	field("process", fmt.Sprintf("%d, since %s", r.PID, r.Started.Local().Format(time.DateTime)))
 	field("session", escape.Text(r.Session))
@@ -124,15 +127,15 @@ func (r mountReport) describe(colours palette) string {
 		if source.State == string(rulesrc.Absent) {
 			continue
 		}
-		health := colours.green(source.State)
+		health := colours.Paint(console.Green, source.State)
 		if source.Error != "" {
-			health = colours.red(source.State + ": " + escape.Text(source.Error))
+			health = colours.Paint(console.Red, source.State+": "+escape.Text(source.Error))
 		}
 		field("rules", fmt.Sprintf("%s (rows: %d) %s", escape.Text(source.Name), source.Rows, health))
 	}
 	field("refusals", fmt.Sprintf("%d, in %s", r.Refusals, escape.Text(r.AuditFile)))
 	if r.AuditError != "" {
-		field("audit", colours.red("losing lines: "+escape.Text(r.AuditError)))
+		field("audit", colours.Paint(console.Red, "losing lines: "+escape.Text(r.AuditError)))
 	}
 	field("asks", fmt.Sprintf("%d waiting", r.WaitingAsks))
 	return text.String()

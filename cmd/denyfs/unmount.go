@@ -2,10 +2,12 @@ package main
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/denyfs/denyfs/fs/mounting"
+	"github.com/denyfs/denyfs/internal/views"
 )
 
 func newUnmountCommand() *cobra.Command {
@@ -20,29 +22,29 @@ func newUnmountCommand() *cobra.Command {
 }
 
 func unmount(mnt string) error {
-	at, err := locateInViews(mnt)
+	at, err := views.Locate(mnt)
 	if err != nil {
 		return err
 	}
-	if at.view != nil && !at.isMountpoint() {
-		return fmt.Errorf("%s is not a mount point: it lies in the mount on %s", mnt, at.view.Mountpoint)
+	if at.View != nil && !at.IsMountpoint() {
+		return fmt.Errorf("%s is not a mount point: it lies in the mount on %s", mnt, at.View.Mountpoint)
 	}
 	// A daemon that unmounts for itself also ends, though programs still have files open in the view.
-	if at.view != nil {
-		mounts, _ := liveMounts()
-		if daemon, err := daemonOf(at.view, mounts); err == nil && daemon.Mountpoint == at.path {
+	if at.View != nil {
+		mounts, _ := views.Daemons(os.Environ())
+		if daemon, err := views.DaemonOf(at.View, mounts); err == nil && daemon.Mountpoint == at.Path {
 			daemon.Stop()
-			if left, err := locateInViews(at.path); err != nil || left.view == nil {
+			if left, err := views.Locate(at.Path); err != nil || left.View == nil {
 				return err
 			}
 		}
 	}
-	return mounting.Unmount(at.path)
+	return mounting.Unmount(at.Path)
 }
 
 func completeMountpoints(*cobra.Command, []string, string) (points []string, _ cobra.ShellCompDirective) {
-	views, _ := mountedViews()
-	for point := range views {
+	mounted, _ := views.Mounted()
+	for point := range mounted {
 		points = append(points, point)
 	}
 	return points, cobra.ShellCompDirectiveNoFileComp

@@ -3,17 +3,17 @@ package audit
 import (
 	"errors"
 	"os"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
 
 // File appends whole lines to a private file that other processes may append
-// to, rotate or move as well. It is for one goroutine at a time, and stays
-// open for the life of the process.
+// to, rotate or move as well. It has one writer at a time.
 type File struct {
 	path     string
 	rotateAt int64
-	file     *os.File
+	file     atomic.Pointer[os.File]
 	created  bool
 }
 
@@ -25,7 +25,9 @@ func OpenFile(path string, rotateAt int64) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &File{path: path, rotateAt: rotateAt, file: file, created: missing != nil}, nil
+	f := &File{path: path, rotateAt: rotateAt, created: missing != nil}
+	f.file.Store(file)
+	return f, nil
 }
 
 func openToAppend(path string) (*os.File, error) {
@@ -40,10 +42,10 @@ func (f *File) Write(lines []byte) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	n, err := f.file.Write(lines)
+	n, err := f.file.Load().Write(lines)
 	if err != nil && n > 0 {
 		// Half a line would spoil the next one too.
-		return 0, errors.Join(err, f.file.Truncate(size))
+		return 0, errors.Join(err, f.file.Load().Truncate(size))
 	}
 	return n, err
 }
@@ -54,7 +56,7 @@ func (f *File) lock() (size int64, err error) {
 		if err := f.flock(unix.LOCK_EX); err != nil {
 			return 0, err
 		}
-		held, err := f.file.Stat()
+		held, err := f.file.Load().Stat()
 		if err != nil {
 			return 0, err
 		}
@@ -70,13 +72,12 @@ func (f *File) lock() (size int64, err error) {
 		if err != nil {
 			return 0, err
 		}
-		_ = f.file.Close()
-		f.file = next
+		_ = f.file.Swap(next).Close()
 	}
 }
 
 func (f *File) flock(how int) error {
-	conn, err := f.file.SyscallConn()
+	conn, err := f.file.Load().SyscallConn()
 	if err != nil {
 		return err
 	}
@@ -91,3 +92,6 @@ func (f *File) Discard() {
 		_ = os.Remove(f.path)
 	}
 }
+
+// Close does not wait for a write that hangs on a lock or a disk.
+func (f *File) Close() { go f.file.Load().Close() }

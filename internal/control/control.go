@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/tables"
 )
 
 // Status describes a running mount.
@@ -47,6 +48,14 @@ type RuleSource struct {
 type Question struct {
 	Path  string
 	Write bool
+}
+
+// Face is the one that the question is about.
+func (q Question) Face() tables.Face {
+	if q.Write {
+		return tables.Write
+	}
+	return tables.Read
 }
 
 // request asks for the status, unless a field asks for something else.

@@ -4,54 +4,41 @@ package dirs
 import (
 	"fmt"
 	"os"
-	"os/user"
 	"path/filepath"
 	"syscall"
+
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 const private = 0o700
 
 // StatePath names the folder of sessions, parked asks and the default audit log. It creates nothing.
-func StatePath() (string, error) {
-	if base := fromEnv("XDG_STATE_HOME"); base != "" {
+func StatePath(env host.Env) (string, error) {
+	if base := env.Folder("XDG_STATE_HOME"); base != "" {
 		return filepath.Join(base, "denyfs"), nil
 	}
-	home := fromEnv("HOME")
-	if home == "" {
-		// mount(8) and service managers may start denyfs with no $HOME.
-		account, err := user.Current()
-		if err != nil || !filepath.IsAbs(account.HomeDir) {
-			return "", fmt.Errorf("there is no folder for denyfs's state, as user %d has no home: set XDG_STATE_HOME", os.Geteuid())
-		}
-		home = account.HomeDir
+	if home := env.Home(); home != "" {
+		return filepath.Join(home, ".local/state/denyfs"), nil
 	}
-	return filepath.Join(home, ".local/state/denyfs"), nil
+	return "", fmt.Errorf("there is no folder for denyfs's state, as user %d has no home: set XDG_STATE_HOME", os.Geteuid())
 }
 
 // RuntimePath names the folder of control sockets. It creates nothing.
-func RuntimePath() (string, error) {
-	if base := fromEnv("XDG_RUNTIME_DIR"); base != "" {
+func RuntimePath(env host.Env) (string, error) {
+	if base := env.Folder("XDG_RUNTIME_DIR"); base != "" {
 		return filepath.Join(base, "denyfs"), nil
 	}
-	return StatePath()
+	return StatePath(env)
 }
 
 // State returns StatePath, created if need be and private to the user.
-func State() (string, error) { return prepare(StatePath, "XDG_STATE_HOME") }
+func State(env host.Env) (string, error) { return prepare(env, StatePath, "XDG_STATE_HOME") }
 
 // Runtime returns RuntimePath, created if need be and private to the user.
-func Runtime() (string, error) { return prepare(RuntimePath, "XDG_RUNTIME_DIR") }
+func Runtime(env host.Env) (string, error) { return prepare(env, RuntimePath, "XDG_RUNTIME_DIR") }
 
-// fromEnv ignores a relative path, as the XDG specification requires.
-func fromEnv(name string) string {
-	if path := os.Getenv(name); filepath.IsAbs(path) {
-		return path
-	}
-	return ""
-}
-
-func prepare(name func() (string, error), variable string) (string, error) {
-	path, err := name()
+func prepare(env host.Env, name func(host.Env) (string, error), variable string) (string, error) {
+	path, err := name(env)
 	if err != nil {
 		return "", err
 	}

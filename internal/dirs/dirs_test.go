@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 func TestPathsFollowTheEnvironment(t *testing.T) {
@@ -17,10 +19,10 @@ func TestPathsFollowTheEnvironment(t *testing.T) {
 			t.Setenv("HOME", "/h")
 			t.Setenv("XDG_STATE_HOME", c.state)
 			t.Setenv("XDG_RUNTIME_DIR", c.runtime)
-			if got, err := StatePath(); got != c.wantState {
+			if got, err := StatePath(os.Environ()); got != c.wantState {
 				t.Errorf("StatePath() = %q, %v; want %q", got, err, c.wantState)
 			}
-			if got, err := RuntimePath(); got != c.wantRuntime {
+			if got, err := RuntimePath(os.Environ()); got != c.wantRuntime {
 				t.Errorf("RuntimePath() = %q, %v; want %q", got, err, c.wantRuntime)
 			}
 		})
@@ -33,8 +35,8 @@ func TestFoldersArePrivate(t *testing.T) {
 	if err := os.Mkdir(filepath.Join(os.Getenv("XDG_RUNTIME_DIR"), "denyfs"), 0o750); err != nil {
 		t.Fatal(err)
 	}
-	for _, folder := range []func() (string, error){State, Runtime} {
-		path, err := folder()
+	for _, folder := range []func(host.Env) (string, error){State, Runtime} {
+		path, err := folder(os.Environ())
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -57,3 +57,11 @@ func Join(folder, name string) string {
 func Absent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ENAMETOOLONG)
 }
+
+// From returns any path as it is meant in the folder dir, uncleaned. If either is empty, it returns path.
+func From(dir, path string) string {
+	if dir == "" || path == "" || path[0] == '/' {
+		return path
+	}
+	return Join(dir, path)
+}

@@ -1,4 +1,4 @@
-package main
+package denyfs
 
 import (
 	"cmp"
@@ -13,6 +13,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/console"
 	"github.com/denyfs/denyfs/internal/escape"
 )
 
@@ -29,7 +30,7 @@ type journal struct {
 	logger *logrus.Logger
 
 	stateDir, auditPath  string
-	auditFile            *audit.File
+	auditFile, logFile   *audit.File
 	auditSpool, logSpool *audit.Spool
 	// auditError is why the audit file is losing lines, or nil.
 	auditError atomic.Pointer[error]
@@ -52,6 +53,7 @@ func openJournal(stateDir, auditPath string, terminal io.Writer, debug bool) (j 
 	if terminal == nil {
 		if terminal, err = j.openLog(); err != nil {
 			j.auditFile.Discard()
+			j.auditFile.Close()
 			return nil, err
 		}
 	}
@@ -64,12 +66,11 @@ func openJournal(stateDir, auditPath string, terminal io.Writer, debug bool) (j 
 func (j *journal) logPath() string { return filepath.Join(j.stateDir, logName) }
 
 // openLog opens the log in the state folder.
-func (j *journal) openLog() (io.Writer, error) {
-	file, err := audit.OpenFile(j.logPath(), rotateAt)
-	if err != nil {
+func (j *journal) openLog() (_ io.Writer, err error) {
+	if j.logFile, err = audit.OpenFile(j.logPath(), rotateAt); err != nil {
 		return nil, fmt.Errorf("the log cannot be written: %w", err)
 	}
-	return file, nil
+	return j.logFile, nil
 }
 
 func (j *journal) logTo(out io.Writer) {
@@ -79,7 +80,7 @@ func (j *journal) logTo(out io.Writer) {
 			j.logger.Errorf("%d lines of this log were lost.", outage.Lost)
 		}
 	})
-	j.logger.SetFormatter(logFormat{paletteFor(out)})
+	j.logger.SetFormatter(logFormat{console.PaletteFor(out)})
 	j.logger.SetOutput(j.logSpool)
 	if previous != nil {
 		previous.Close()
@@ -93,7 +94,7 @@ func (j *journal) auditOutage(outage audit.Outage) {
 		return
 	}
 	j.auditError.Store(nil)
-	j.Record(audit.Record{Notice: "audit.lines_lost", Sentence: fmt.Sprintf("%d lines could not be written to the audit file.", outage.Lost)})
+	j.notice("audit.lines_lost", fmt.Sprintf("%d lines could not be written to the audit file.", outage.Lost))
 }
 
 // close writes what is waiting. Unless keep is set, it removes an audit file that it made and never used.
@@ -104,23 +105,32 @@ func (j *journal) close(keep bool) {
 	if !keep {
 		j.auditFile.Discard()
 	}
+	j.auditFile.Close()
+	if j.logFile != nil {
+		j.logFile.Close()
+	}
+}
+
+// notice takes a sentence whose names are escaped.
+func (j *journal) notice(name, sentence string) {
+	j.Record(audit.Record{Notice: name, Sentence: sentence})
 }
 
 // logFormat prints an entry as one line, whatever names it holds.
-type logFormat struct{ colours palette }
+type logFormat struct{ colours console.Palette }
 
 func (f logFormat) Format(entry *logrus.Entry) ([]byte, error) {
-	paint := f.colours.dim
+	style := console.Dim
 	switch {
 	case entry.Level <= logrus.ErrorLevel:
-		paint = f.colours.red
+		style = console.Red
 	case entry.Level == logrus.WarnLevel:
-		paint = f.colours.yellow
+		style = console.Yellow
 	}
 	message := entry.Message
 	for _, key := range slices.Sorted(maps.Keys(entry.Data)) {
 		message += fmt.Sprintf(" %s=%v", key, entry.Data[key])
 	}
 	when, level := entry.Time.Format(time.DateTime), fmt.Sprintf("%-7s", entry.Level)
-	return fmt.Appendf(nil, "%s %s %s\n", f.colours.dim(when), paint(level), escape.Text(message)), nil
+	return fmt.Appendf(nil, "%s %s %s\n", f.colours.Paint(console.Dim, when), f.colours.Paint(style, level), escape.Text(message)), nil
 }

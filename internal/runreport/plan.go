@@ -1,4 +1,4 @@
-package main
+package runreport
 
 import (
 	"fmt"
@@ -8,51 +8,53 @@ import (
 	"text/tabwriter"
 
 	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/sandbox/plan"
 )
 
-// shortNames spells paths as a person at the working directory would.
-type shortNames struct {
+// Names spells paths as a person at the working directory would.
+type Names struct {
 	dir string
 	// homes has the first home as it was given, and its canonical path.
 	homes []string
 }
 
-func newShortNames(dir string, homes []string) shortNames {
+// NewNames takes the working directory, and the homes with the user's own first.
+func NewNames(dir string, homes []string) Names {
 	if len(homes) == 0 {
-		return shortNames{dir: dir}
+		return Names{dir: dir}
 	}
 	canonical, err := filepath.EvalSymlinks(homes[0])
 	if err != nil {
-		return shortNames{dir, homes[:1]}
+		return Names{dir, homes[:1]}
 	}
-	return shortNames{dir, []string{homes[0], canonical}}
+	return Names{dir, []string{homes[0], canonical}}
 }
 
 // fromHome returns the path with ~ for the home. It is not escaped.
-func (n shortNames) fromHome(path string) string {
+func (n Names) fromHome(path string) string {
 	for _, home := range n.homes {
-		if strings.HasPrefix(path+"/", home+"/") {
+		if home != "/" && host.Holds(home, path) {
 			return "~" + path[len(home):]
 		}
 	}
 	return path
 }
 
-func (n shortNames) of(path string) string {
+func (n Names) of(path string) string {
 	if rest, ok := strings.CutPrefix(path, n.dir+"/"); ok {
 		return escape.Text(rest)
 	}
 	return escape.Text(n.fromHome(path))
 }
 
-// printPlan is run --dry-run.
-func printPlan(w io.Writer, p *plan.Plan, names shortNames) error {
+// PrintPlan is run --dry-run.
+func (r *Report) PrintPlan(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	missing := map[bool][]string{} // by whether they are writable
 	fmt.Fprintln(table, "PLACE\tACCESS\tWHY")
-	for _, shown := range p.Describe() {
-		name := escape.Text(names.fromHome(shown.Path))
+	for _, shown := range r.Plan.Describe() {
+		name := escape.Text(r.Names.fromHome(shown.Path))
 		if shown.Missing {
 			missing[shown.Writable] = append(missing[shown.Writable], name)
 			continue
@@ -70,7 +72,7 @@ func printPlan(w io.Writer, p *plan.Plan, names shortNames) error {
 		fmt.Fprintln(table, "\nNot there, and otherwise read-only:", strings.Join(missing[false], " "))
 	}
 	fmt.Fprintln(table, "\nAll else is absent. In system folders, toolchains and caches, only anchored rows apply.")
-	for _, gap := range p.Gaps() {
+	for _, gap := range r.Plan.Gaps() {
 		fmt.Fprintln(table, gap)
 	}
 	return table.Flush()

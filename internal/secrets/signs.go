@@ -1,4 +1,5 @@
-package main
+// Package secrets finds what looks secret in a project, and suggests rows for it.
+package secrets
 
 import (
 	"bytes"
@@ -96,23 +97,23 @@ func isPublicPEM(name string) bool {
 	return err == nil && len(text) < largestBundle && public > 0 && public == count("-----BEGIN ")
 }
 
-// suggestion is a deny row for init to write.
-type suggestion struct{ rule, reason string }
+// Suggestion is a deny row for init to write.
+type Suggestion struct{ Rule, Reason string }
 
-// suggestRows names each suspect by its path, except that a sign with very many gets one row for them all.
-func suggestRows(suspects []finding) []suggestion {
+// Suggest names each suspect by its path, except that a sign with very many gets one row for them all.
+func (s *Survey) Suggest() []Suggestion {
 	const mostOfASign = 100
 	counts := map[*secretSign]int{}
-	for _, f := range suspects {
+	for _, f := range s.Suspects {
 		counts[f.sign]++
 	}
-	var rows []suggestion
-	for _, f := range suspects {
-		pattern := "/" + tables.QuoteGlob(f.path)
+	var rows []Suggestion
+	for _, f := range s.Suspects {
+		pattern := "/" + tables.QuoteGlob(f.Path)
 		if counts[f.sign] > mostOfASign || len(pattern) > tables.MaxPatternBytes {
 			pattern = f.sign.glob
 		}
-		if row := (suggestion{"Read(" + pattern + ")", f.sign.reason}); !slices.Contains(rows, row) {
+		if row := (Suggestion{"Read(" + pattern + ")", f.sign.reason}); !slices.Contains(rows, row) {
 			rows = append(rows, row)
 		}
 	}

@@ -1,4 +1,4 @@
-package main
+package denyfs
 
 import (
 	"errors"
@@ -15,6 +15,7 @@ import (
 	"github.com/denyfs/denyfs/internal/dirs"
 	"github.com/denyfs/denyfs/internal/escape"
 	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/internal/views"
 )
 
 // places are the canonical ends of a mount.
@@ -27,7 +28,11 @@ type places struct {
 }
 
 // findPlaces checks SRC and MNT. All that it changes is to clear a dead mount from MNT.
-func findPlaces(src, mnt string) (p places, err error) {
+func (c *Config) findPlaces() (p places, err error) {
+	if c.Project == "" || c.Mountpoint == "" {
+		return p, errors.New("a mount needs both its ends: set Config.Project and Config.Mountpoint")
+	}
+	src, mnt := host.From(c.Dir, c.Project), host.From(c.Dir, c.Mountpoint)
 	if p.source, err = findSource(src); err != nil {
 		return p, err
 	}
@@ -58,33 +63,33 @@ func findPlaces(src, mnt string) (p places, err error) {
 }
 
 func findSource(src string) (string, error) {
-	source, err := locate(src, nil)
+	source, err := views.Table{}.Locate(src)
 	if err != nil {
 		return "", fmt.Errorf("SRC cannot be used: %w", err)
 	}
-	if _, err := os.Stat(source.path + "/"); err != nil {
+	if _, err := os.Stat(source.Path + "/"); err != nil {
 		return "", fmt.Errorf("SRC %s: %w; give the folder that the view should show", src, errors.Unwrap(err))
 	}
-	return source.path, nil
+	return source.Path, nil
 }
 
 func findMountpoint(mnt string) (string, error) {
-	at, err := locateInViews(mnt)
+	at, err := views.Locate(mnt)
 	if err != nil {
 		return "", fmt.Errorf("MNT cannot be used: %w", err)
 	}
-	if !at.isMountpoint() {
-		return at.path, nil
+	if !at.IsMountpoint() {
+		return at.Path, nil
 	}
-	if err := mounting.ClearDead(at.path); err != nil {
+	if err := mounting.ClearDead(at.Path); err != nil {
 		return "", err
 	}
-	return at.path, checkVacant(at.path)
+	return at.Path, checkVacant(at.Path)
 }
 
 func checkVacant(mountpoint string) error {
-	views, err := mountedViews()
-	if view := views[mountpoint]; view != nil {
+	mounted, err := views.Mounted()
+	if view := mounted[mountpoint]; view != nil {
 		return fmt.Errorf("%s already shows %s: run `denyfs unmount %s` first", mountpoint, view.Source, escape.Shell(mountpoint))
 	}
 	return err
@@ -92,8 +97,8 @@ func checkVacant(mountpoint string) error {
 
 // takeTurn waits until none of the user's other mounts is being made, or two that start together could both find one point vacant.
 // It gives up on one that takes too long, which may be stopped.
-func takeTurn() (io.Closer, error) {
-	runtime, err := dirs.Runtime()
+func takeTurn(env host.Env) (io.Closer, error) {
+	runtime, err := dirs.Runtime(env)
 	if err != nil {
 		return nil, err
 	}
@@ -128,8 +133,8 @@ func holds(folder, path string) bool {
 // would then wait on itself for what it needs in order to answer.
 func (p places) keepOutside(paths ...string) error {
 	for _, path := range paths {
-		at, err := locate(path, nil)
-		if path != "" && err == nil && host.Holds(p.mountpoint, at.path) {
+		at, err := views.Table{}.Locate(path)
+		if path != "" && err == nil && host.Holds(p.mountpoint, at.Path) {
 			return fmt.Errorf("denyfs needs %s, which the mount on %s would cover: move one of the two", path, p.mountpoint)
 		}
 	}
@@ -137,8 +142,8 @@ func (p places) keepOutside(paths ...string) error {
 }
 
 // mount creates the mount point if it is missing, and leaves it only if the mount succeeds.
-func (p places) mount(options fs.Options) (server *fs.Server, err error) {
-	turn, err := takeTurn()
+func (p places) mount(options fs.Options, env host.Env) (server *fs.Server, err error) {
+	turn, err := takeTurn(env)
 	if err != nil {
 		return nil, err
 	}
@@ -152,14 +157,9 @@ func (p places) mount(options fs.Options) (server *fs.Server, err error) {
 		server, err = fs.Mount(p.mountpoint, options)
 	}
 	if err != nil {
-		p.removeMountpoint()
+		for _, folder := range p.missing {
+			_ = syscall.Rmdir(folder)
+		}
 	}
 	return server, err
-}
-
-// removeMountpoint removes the folders that mount created.
-func (p places) removeMountpoint() {
-	for _, folder := range p.missing {
-		_ = syscall.Rmdir(folder)
-	}
 }

@@ -1,4 +1,5 @@
-package main
+// Package runreport tells a person what a confined command would see, and what it was refused.
+package runreport
 
 import (
 	"cmp"
@@ -11,6 +12,7 @@ import (
 	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/internal/asks"
 	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/console"
 	"github.com/denyfs/denyfs/internal/escape"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/sandbox/plan"
@@ -20,23 +22,27 @@ import (
 // maxSummed is how many refused paths, and how many asks, the summary of a run names.
 const maxSummed = 8
 
-// printNotices returns how many it printed.
-func printNotices(w io.Writer, notices []audit.Record) int {
-	for _, notice := range notices {
-		warn(w, notice.Sentence)
+// Report is about one run. A nil writer is told nothing.
+type Report struct {
+	Log   *audit.Log
+	Plan  *plan.Plan
+	Names Names
+
+	StateDir, Session, AuditFile string
+	noticesPrinted               int
+}
+
+// PrintNotices prints those that it has not printed before.
+func (r *Report) PrintNotices(w io.Writer) {
+	for _, notice := range r.Log.Notices()[r.noticesPrinted:] {
+		console.Warn(w, notice.Sentence)
+		r.noticesPrinted++
 	}
-	return len(notices)
 }
 
-// runSummary tells what was refused while a command ran.
-type runSummary struct {
-	*serving
-	plan  *plan.Plan
-	names shortNames
-}
-
-func (r runSummary) print(w io.Writer) {
-	refusals := r.Summary()
+// PrintSummary tells what was refused while the command ran.
+func (r *Report) PrintSummary(w io.Writer) {
+	refusals := r.Log.Summary()
 	waiting := r.waiting(refusals)
 	var lines, approvals []string
 	for _, refusal := range worthTelling(refusals, waiting) {
@@ -45,15 +51,15 @@ func (r runSummary) print(w io.Writer) {
 	for _, ask := range waiting {
 		approvals = append(approvals, r.approval(ask))
 	}
-	printSome(w, "refused:", lines, "in "+escape.Text(r.names.fromHome(r.auditPath)))
+	printSome(w, "refused:", lines, "in "+escape.Text(r.Names.fromHome(r.AuditFile)))
 	printSome(w, "waiting for your answer, which holds for the next run:", approvals, "in `denyfs asks`")
 }
 
 func printSome(w io.Writer, title string, lines []string, rest string) {
-	if len(lines) == 0 {
+	if len(lines) == 0 || w == nil {
 		return
 	}
-	warn(w, title)
+	console.Warn(w, title)
 	for _, line := range lines[:min(len(lines), maxSummed)] {
 		fmt.Fprintln(w, " ", line)
 	}
@@ -63,14 +69,14 @@ func printSome(w io.Writer, title string, lines []string, rest string) {
 }
 
 // waiting returns the asks of this run that are still parked.
-func (r runSummary) waiting(refusals []audit.Refusal) []asks.Parked {
+func (r *Report) waiting(refusals []audit.Refusal) []asks.Parked {
 	if !slices.ContainsFunc(refusals, func(refusal audit.Refusal) bool { return refusal.Verdict == audit.Ask }) {
 		return nil
 	}
-	parked, _ := asks.NewPark(r.stateDir).List() // denyfs asks tells of entries that cannot be read.
+	parked, _ := asks.NewPark(r.StateDir).List() // denyfs asks tells of entries that cannot be read.
 	return slices.DeleteFunc(parked, func(ask asks.Parked) bool {
-		return ask.Session != r.rules.Session() || !slices.ContainsFunc(refusals, func(refusal audit.Refusal) bool {
-			return strings.Contains(refusal.Sentence, ask.ID)
+		return ask.Session != r.Session || !slices.ContainsFunc(refusals, func(refusal audit.Refusal) bool {
+			return slices.Contains(refusal.Asks, ask.ID)
 		})
 	})
 }
@@ -80,7 +86,7 @@ func (r runSummary) waiting(refusals []audit.Refusal) []asks.Parked {
 func worthTelling(refusals []audit.Refusal, waiting []asks.Parked) []audit.Record {
 	var told []audit.Record
 	for _, refusal := range refusals {
-		isWaiting := slices.ContainsFunc(waiting, func(ask asks.Parked) bool { return strings.Contains(refusal.Sentence, ask.ID) })
+		isWaiting := slices.ContainsFunc(waiting, func(ask asks.Parked) bool { return slices.Contains(refusal.Asks, ask.ID) })
 		if isWaiting || isProbe(refusal.Record) || isBytecode(refusal.Record) {
 			continue
 		}
@@ -126,14 +132,14 @@ func isBytecode(r audit.Record) bool {
 }
 
 // describe gives the row or the missing flag if that is the whole story, and else the sentence.
-func (r runSummary) describe(refusal audit.Record) string {
-	scope, start := r.plan.Scope(refusal.Path), fmt.Sprintf("%-5s %s: ", refusal.Face, r.names.of(refusal.Path))
+func (r *Report) describe(refusal audit.Record) string {
+	scope, start := r.Plan.Scope(refusal.Path), fmt.Sprintf("%-5s %s: ", refusal.Face, r.Names.of(refusal.Path))
 	switch {
-	case refusal.Verdict != audit.Deny, refusal.Source == "--hook":
+	case refusal.Verdict != audit.Deny, refusal.Cause == audit.CauseHook:
 		return refusal.Sentence
-	case ruleExplains(refusal):
+	case refusal.Cause == audit.CauseRule:
 		return start + escape.Text(fmt.Sprintf("%s (%s)", refusal.Rule, refusal.Source))
-	case refusal.Rule != "", host.Holds(refusal.Path, r.stateDir):
+	case refusal.Rule != "", host.Holds(refusal.Path, r.StateDir):
 		return refusal.Sentence
 	case refusal.Face == tables.Write.String() && !scope.Writable:
 		return start + "needs " + r.allowFlag(tables.Write, refusal.Path)
@@ -144,14 +150,14 @@ func (r runSummary) describe(refusal audit.Record) string {
 	}
 }
 
-func (r runSummary) allowFlag(face tables.Face, path string) string {
+func (r *Report) allowFlag(face tables.Face, path string) string {
 	info, err := os.Lstat(path)
-	return "--allow " + escape.Shell(homeview.RuleFor(face, path, err == nil && info.IsDir(), r.names.homes...))
+	return "--allow " + escape.Shell(homeview.RuleFor(face, path, err == nil && info.IsDir(), r.Names.homes...))
 }
 
 // approval is a command that can be pasted, with all that it would approve.
-func (r runSummary) approval(ask asks.Parked) string {
-	line := fmt.Sprintf("denyfs approve %s  # %s %s", escape.Shell(ask.ID), escape.Text(ask.Face), r.names.of(ask.Path))
+func (r *Report) approval(ask asks.Parked) string {
+	line := fmt.Sprintf("denyfs approve %s  # %s %s", escape.Shell(ask.ID), escape.Text(ask.Face), r.Names.of(ask.Path))
 	for _, change := range ask.Changes {
 		line += ", " + escape.Text(change.String())
 	}

@@ -1,30 +1,30 @@
-package main
+package runreport
 
 import (
 	"bufio"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
 // maxShebang is how much of a script's first line the kernel reads.
 const maxShebang = 256
 
-// explainMissing adds to err the flags that would show a command which the host has and the sandbox does not.
-func (r runSummary) explainMissing(err error, name string) error {
-	program, lookErr := exec.LookPath(name)
+// ExplainMissing adds to err the flags that would show a command which the host has and the sandbox does not.
+func (r *Report) ExplainMissing(err error, env host.Env, name string) error {
+	program, lookErr := env.LookPath(r.Names.dir, name)
 	if lookErr != nil {
 		return err
 	}
 	var flags []string
 	for _, file := range []string{program, interpreterOf(program)} {
-		for _, path := range linkAndTarget(file) {
+		for _, path := range linkAndTarget(host.From(r.Names.dir, file)) {
 			if flag := r.flagToShow(path); flag != "" && !slices.Contains(flags, flag) {
 				flags = append(flags, flag)
 			}
@@ -38,15 +38,15 @@ func (r runSummary) explainMissing(err error, name string) error {
 
 // flagToShow returns "" for a program that is shown. It names the folder that holds
 // a bin, for the libraries beside that, but never the home or one of its shared folders.
-func (r runSummary) flagToShow(program string) string {
-	if scope := r.plan.Scope(program); scope.Shown || scope.Passage {
+func (r *Report) flagToShow(program string) string {
+	if scope := r.Plan.Scope(program); scope.Shown || scope.Passage {
 		return ""
 	}
 	folder := filepath.Dir(program)
-	if top := filepath.Dir(folder); filepath.Base(folder) == "bin" && !r.plan.Scope(top).Passage {
+	if top := filepath.Dir(folder); filepath.Base(folder) == "bin" && !r.Plan.Scope(top).Passage {
 		folder = top
 	}
-	if r.plan.Scope(folder).Passage {
+	if r.Plan.Scope(folder).Passage {
 		folder = program
 	}
 	return r.allowFlag(tables.Read, folder)
@@ -54,12 +54,9 @@ func (r runSummary) flagToShow(program string) string {
 
 // linkAndTarget returns where a file's name lies and where it leads, or nothing if there is no such file.
 func linkAndTarget(file string) []string {
-	path, err := filepath.Abs(file)
-	if err != nil || file == "" {
-		return nil
-	}
+	path := filepath.Clean(file)
 	target, err := filepath.EvalSymlinks(path)
-	if err != nil {
+	if err != nil || file == "" {
 		return nil
 	}
 	// A row that is spelled through a link shows the link too.

@@ -1,0 +1,216 @@
+package denyfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/denyfs/denyfs/fs"
+	"github.com/denyfs/denyfs/internal/control"
+	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/internal/runreport"
+	"github.com/denyfs/denyfs/internal/sandbox/confine"
+	"github.com/denyfs/denyfs/internal/sandbox/plan"
+	"github.com/denyfs/denyfs/judge"
+)
+
+// The names of a run's notices in the audit file.
+const (
+	noticeLeftOut = "sandbox.place_left_out"
+	noticeNesting = "sandbox.nesting_refused"
+	noticeTmp     = "sandbox.tmp_kept_elsewhere"
+)
+
+// Command is a program to confine. A field with no comment is the flag of that name.
+type Command struct {
+	// Args are the program and its arguments.
+	Args []string
+	// A stream that is nil is the null device.
+	Stdin, Stdout, Stderr *os.File
+
+	Sockets, UnsetEnv []string
+	NoNetwork, Nested bool
+
+	// JobControl makes this process stand for the command: it passes signals on, shares the terminal, stops when
+	// the command does, and ends with it on Ctrl-C. Only one run at a time may have it.
+	JobControl bool
+}
+
+// Run runs a command that can reach only the view, and returns the status that a shell would give it.
+// With an error, that is 126 if the command cannot be run, 127 if it is not found, and otherwise 125.
+// If ctx ends first, the command and all that it started are killed.
+func Run(ctx context.Context, c Config, command Command) (status int, err error) {
+	if len(command.Args) == 0 {
+		return confine.StatusFailed, errors.New("there is no command to run: set Command.Args")
+	}
+	ended, err := c.confine(ctx, command)
+	if failure, ok := errors.AsType[*confine.Error](err); ok {
+		return failure.Status, err
+	}
+	if err != nil {
+		return confine.StatusFailed, err
+	}
+	return ended.Exit(), nil
+}
+
+// DryRun writes to w what [Run] would show the command, and runs nothing.
+func DryRun(ctx context.Context, c Config, command Command, w io.Writer) error {
+	r, err := c.planRun(ctx, command, true)
+	if err != nil {
+		return err
+	}
+	defer r.close()
+	return r.report.PrintPlan(w)
+}
+
+// run is a command, from its plan to its end.
+type run struct {
+	*serving
+	command Command
+	project string
+	plan    *plan.Plan
+	report  *runreport.Report
+}
+
+func (c *Config) confine(ctx context.Context, command Command) (ended confine.Ending, err error) {
+	r, err := c.planRun(ctx, command, false)
+	if err != nil {
+		return ended, err
+	}
+	defer r.close()
+	ended, err = r.serveSandbox(ctx)
+	if ended.TriedNesting {
+		r.notice(noticeNesting, confine.NestingNotice)
+	}
+	r.report.PrintNotices(c.Messages)
+	r.report.PrintSummary(c.Messages)
+	if failure, ok := errors.AsType[*confine.Error](err); ok && failure.Status == confine.StatusNotFound {
+		err = r.report.ExplainMissing(err, c.Env, command.Args[0])
+	}
+	return ended, err
+}
+
+func (c *Config) planRun(ctx context.Context, command Command, dry bool) (*run, error) {
+	project, sources, err := c.findProject()
+	if err != nil {
+		return nil, err
+	}
+	request, err := c.request(command)
+	if err != nil {
+		return nil, err
+	}
+	request.Project, request.StateDir, request.RuntimeDir, request.DryRun = project, sources.StateDir, sources.RuntimeDir, dry
+	s, err := c.openServing(ctx, sources, c.Log)
+	if err != nil {
+		return nil, err
+	}
+	r := &run{serving: s, command: command, project: project}
+	snapshot, err := s.rules.Current(ctx)
+	if err == nil {
+		r.plan, err = plan.New(ctx, request, snapshot.Placement)
+	}
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+	for _, sentence := range r.plan.Notices {
+		s.notice(noticeLeftOut, sentence)
+	}
+	r.report = &runreport.Report{
+		Log: s.Log, Plan: r.plan, Names: runreport.NewNames(request.Dir, snapshot.Placement.Homes()),
+		StateDir: s.stateDir, Session: s.rules.Session(), AuditFile: s.auditPath,
+	}
+	r.report.PrintNotices(c.Messages)
+	return r, nil
+}
+
+func (c *Config) request(command Command) (request plan.Request, err error) {
+	request = plan.Request{Args: command.Args, ProjectNamed: c.Project != "", NoNetwork: command.NoNetwork, Nested: command.Nested}
+	if c.Dir == "" {
+		request.Dir, err = syscall.Getwd() // os.Getwd would answer with $PWD, which may hold links.
+	} else {
+		request.Dir, err = filepath.EvalSymlinks(c.Dir)
+	}
+	if err != nil {
+		return request, fmt.Errorf("the working directory cannot be used: %w", err)
+	}
+	for _, socket := range command.Sockets {
+		if socket == "" {
+			return request, errors.New("--socket was given an empty path: start the socket's server, or drop the flag")
+		}
+		if !filepath.IsAbs(socket) {
+			socket = filepath.Join(request.Dir, socket)
+		}
+		request.Sockets = append(request.Sockets, socket)
+	}
+	request.Env, err = withoutVariables(slices.Clone(c.Env), command.UnsetEnv)
+	return request, err
+}
+
+func withoutVariables(env, globs []string) ([]string, error) {
+	for _, glob := range globs {
+		if _, err := path.Match(glob, ""); err != nil {
+			return nil, fmt.Errorf("--unset-env %q: %w; give a name, or a glob such as 'AWS_*'", glob, err)
+		}
+		env = slices.DeleteFunc(env, func(variable string) bool {
+			name, _, _ := strings.Cut(variable, "=")
+			matches, _ := path.Match(glob, name)
+			return matches
+		})
+	}
+	return env, nil
+}
+
+// serveSandbox serves the plan's view for as long as its command runs.
+func (r *run) serveSandbox(ctx context.Context) (ended confine.Ending, err error) {
+	var box *confine.Sandbox
+	proc := func() string { return string(box.Processes()) }
+	options, err := r.fsOptions(judge.Options{Source: "/", Project: r.project, Scope: r.plan.Scope, Proc: proc})
+	if err != nil {
+		return ended, err
+	}
+	options.SoleOwner = true
+	releaseTmp, err := r.plan.TakeTmp(func(sentence string) { r.notice(noticeTmp, sentence) })
+	if err != nil {
+		return ended, err
+	}
+	defer releaseTmp()
+	spec := r.plan.Spec()
+	spec.Stdin, spec.Stdout, spec.Stderr, spec.JobControl = r.command.Stdin, r.command.Stdout, r.command.Stderr, r.command.JobControl
+	box, device, err := confine.Start(spec)
+	if err != nil {
+		return ended, err
+	}
+	if r.server, err = fs.Serve(device, options); err != nil {
+		box.Close()
+		return ended, err
+	}
+	defer r.server.Close()
+	defer box.Close()
+	changed := make(chan struct{}, 1)
+	r.rules.OnChange(func() {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	})
+	r.serve(control.Status{Source: r.project}, nil)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go r.plan.Follow(ctx, plan.Live{Rules: r.rules, Changed: changed, Rescoped: r.rescoped, Filter: box.Filter})
+	return box.Run(ctx)
+}
+
+func (r *run) rescoped(err error) {
+	r.server.DropCaches()
+	if err != nil {
+		r.notice(noticeLeftOut, "What allow rows name is left out: "+escape.Text(err.Error())+".")
+	}
+}
