@@ -37,7 +37,7 @@ func (c *Config) findPlaces() (p places, err error) {
 		return p, err
 	}
 	// Abs takes ".." by its spelling, which after a symlink names another folder.
-	if p.given, err = filepath.Abs(src); err != nil || strings.Contains(src, "..") {
+	if p.given, err = filepath.Abs(src); err != nil || strings.Contains(c.Project, "..") {
 		p.given = p.source
 	}
 	if p.mountpoint, err = findMountpoint(mnt); err != nil {

@@ -67,6 +67,13 @@ func mount(ctx context.Context, config denyfs.Config, stderr io.Writer, isDaemon
 	default:
 		config.Messages = stderr
 	}
+	// A working directory would keep its disk busy. One that is gone stays, for relative paths to fail by.
+	if dir, err := os.Getwd(); err == nil {
+		config.Dir = dir
+		if err := os.Chdir("/"); err != nil {
+			return err
+		}
+	}
 	// The hook must not be able to speak for the service.
 	config.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "NOTIFY_SOCKET=") })
 	ctx, stop := untilSignalled(ctx)
@@ -78,13 +85,10 @@ func mount(ctx context.Context, config denyfs.Config, stderr io.Writer, isDaemon
 		}
 		return err
 	}
-	// A working directory would keep its disk busy.
-	err = os.Chdir("/")
-	if err == nil && isDaemon {
-		err = leaveTerminal(view.LogFile)
-	}
-	if err != nil {
-		return errors.Join(err, view.Close())
+	if isDaemon {
+		if err := leaveTerminal(view.LogFile); err != nil {
+			return errors.Join(err, view.Close())
+		}
 	}
 	if _, err := systemd.SdNotify(true, systemd.SdNotifyReady); err != nil {
 		console.Warn(stderr, "systemd was not told that the mount is ready: "+err.Error())
