@@ -35,25 +35,26 @@ func (s *Settings) Any(ctx context.Context, gitDir string, matches func(gitfiles
 }
 
 func (s *Settings) users() []gitfiles.Setting {
-	look := func() ([]gitfiles.Setting, error) {
-		settings := s.read("")
-		s.user.Store(&settings)
-		s.due.Store(s.Now().Add(userSettingsLast).UnixNano())
-		return settings, nil
-	}
 	s.first.Do(func() {
 		s.due.Store(math.MaxInt64)
-		_, _ = host.Start(look).Wait(context.Background(), host.Patience) // A late answer still counts.
+		_, _ = host.Start(s.readUsers).Wait(context.Background(), host.Patience) // A late answer still counts.
 	})
 	if due := s.due.Load(); s.Now().UnixNano() > due {
 		if won := s.due.CompareAndSwap(due, math.MaxInt64); won {
-			host.Start(look)
+			host.Start(s.readUsers)
 		}
 	}
 	if settings := s.user.Load(); settings != nil {
 		return *settings
 	}
 	return nil
+}
+
+func (s *Settings) readUsers() ([]gitfiles.Setting, error) {
+	settings := s.read("")
+	s.user.Store(&settings)
+	s.due.Store(s.Now().Add(userSettingsLast).UnixNano())
+	return settings, nil
 }
 
 // read returns a git folder's configuration or, given none, the user's.
