@@ -37,7 +37,8 @@ type Config struct {
 	// Log gets a line for each refusal and notice, and with Debug for each request. The default is denyfs.log in the state folder.
 	Log   io.Writer
 	Debug bool
-	// Messages, if set, gets what a person should see at once: notices at the start, and the summary of a run.
+	// Messages, if set, gets what a person should see at once: the notices and summary of a run or a check.
+	// For a mount with no Log, it gets the log until the view is there.
 	Messages io.Writer
 }
 

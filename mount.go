@@ -108,7 +108,7 @@ func (s *serving) mount(at places) error {
 			return err
 		}
 	}
-	if s.server, err = at.mount(options, s.config.Env); err != nil {
+	if s.server, err = at.mount(options, s.runtimeDir); err != nil {
 		return err
 	}
 	if laterLog != nil {

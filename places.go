@@ -3,7 +3,6 @@ package denyfs
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -95,21 +94,6 @@ func checkVacant(mountpoint string) error {
 	return err
 }
 
-// takeTurn waits until none of the user's other mounts is being made, or two that start together could both find one point vacant.
-// It gives up on one that takes too long, which may be stopped.
-func takeTurn(env host.Env) (io.Closer, error) {
-	runtime, err := dirs.Runtime(env)
-	if err != nil {
-		return nil, err
-	}
-	folder, err := os.Open(runtime)
-	if err != nil {
-		return nil, err
-	}
-	_ = dirs.Lock(folder, time.Now().Add(5*time.Second))
-	return folder, nil
-}
-
 func isMissing(path string) bool {
 	_, err := os.Lstat(path)
 	return errors.Is(err, os.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
@@ -142,12 +126,11 @@ func (p places) keepOutside(paths ...string) error {
 }
 
 // mount creates the mount point if it is missing, and leaves it only if the mount succeeds.
-func (p places) mount(options fs.Options, env host.Env) (server *fs.Server, err error) {
-	turn, err := takeTurn(env)
-	if err != nil {
-		return nil, err
+func (p places) mount(options fs.Options, runtimeDir string) (server *fs.Server, err error) {
+	// A user's mounts take turns, or two could both find one point vacant. One that takes too long may be stopped, and is passed.
+	if turn, err := dirs.Lock(runtimeDir, time.Now().Add(host.Patience)); err == nil {
+		defer turn.Close()
 	}
-	defer turn.Close()
 	if err := checkVacant(p.mountpoint); err != nil {
 		return nil, err
 	}

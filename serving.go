@@ -19,8 +19,9 @@ import (
 // openServing, fsOptions, serve and, whatever came before, close.
 type serving struct {
 	*journal
-	config *Config
-	rules  *rulesrc.Rules
+	config     *Config
+	rules      *rulesrc.Rules
+	runtimeDir string
 
 	judge   *judge.Judge
 	server  *fs.Server
@@ -55,11 +56,10 @@ func (s *serving) fsOptions(view judge.Options) (options fs.Options, err error) 
 		return options, err
 	}
 	// The socket comes before the mount, so that whoever sees the mount can ask it.
-	runtimeDir, err := dirs.Runtime(s.config.Env)
-	if err != nil {
+	if s.runtimeDir, err = dirs.Runtime(s.config.Env); err != nil {
 		return options, err
 	}
-	if s.control, err = control.Listen(runtimeDir); err != nil {
+	if s.control, err = control.Listen(s.runtimeDir); err != nil {
 		return options, err
 	}
 	return fs.Options{

@@ -51,7 +51,10 @@ func (o *Options) settle() (err error) {
 	}
 	// A hook that is not there yet refuses every write until it is.
 	if o.Hook != "" {
-		if o.Hook, err = filepath.Abs(host.Env(o.Env).Program(o.Hook)); err != nil {
+		if found, err := host.Env(o.Env).LookPath("", o.Hook); err == nil {
+			o.Hook = found
+		}
+		if o.Hook, err = filepath.Abs(o.Hook); err != nil {
 			return err
 		}
 	}

@@ -58,7 +58,8 @@ func (p *Park) approve(parked Parked, answer Answer) (running bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if running = len(desks) > 0; !running {
+	running = len(desks) > 0
+	if !running {
 		desks = []string{p.nextFolder(parked.Session)}
 		if err := makeFolder(desks[0]); err != nil {
 			return false, err

@@ -103,7 +103,11 @@ func (d *Desk) Approved(a Ask) bool {
 // Once is true for exactly one call.
 func (d *Desk) Spend(a Ask) bool {
 	once, approved := approvalIn(d.folder, a)
-	return approved && (!once || os.Remove(filepath.Join(d.folder, a.approvalKey())) == nil)
+	if !approved || !once {
+		return approved
+	}
+	err := os.Remove(filepath.Join(d.folder, a.approvalKey()))
+	return err == nil
 }
 
 // Approved reports whether the session's running mount, or its next one if none

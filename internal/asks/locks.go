@@ -10,32 +10,24 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/internal/dirs"
+	"github.com/denyfs/denyfs/internal/host"
 )
-
-// lockWait bounds the wait for the park, whose holder may have been stopped.
-const lockWait = 5 * time.Second
 
 // exclusively runs change while no other goroutine or process changes the park.
 func (p *Park) exclusively(change func() error) error {
-	deadline := time.Now().Add(lockWait)
+	deadline := time.Now().Add(host.Patience)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err := os.MkdirAll(p.root, 0o700); err != nil {
 		return err
 	}
-	root, err := os.Open(p.root)
+	root, err := dirs.Lock(p.root, deadline)
 	if err != nil {
-		return err
-	}
-	defer release(root)
-	if err := dirs.Lock(root, deadline); err != nil {
 		return fmt.Errorf("cannot lock %s (is another denyfs stopped?): %w", p.root, err)
 	}
+	defer root.Close()
 	return change()
 }
-
-// release closes a folder, which has nothing to flush and so nothing to report.
-func release(folder *os.File) { _ = folder.Close() }
 
 // occupy marks a folder as in use until the file is closed or the process ends.
 // Any number may occupy it at once.
@@ -48,7 +40,7 @@ func occupy(folder string) (*os.File, error) {
 		return nil, err
 	}
 	if err := unix.FcntlFlock(f.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_RDLCK}); err != nil {
-		release(f)
+		f.Close()
 		return nil, fmt.Errorf("cannot lock %s: %w", folder, err)
 	}
 	return f, nil
@@ -63,7 +55,7 @@ func occupied(folder string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	defer release(f)
+	defer f.Close()
 	probe := unix.Flock_t{Type: unix.F_WRLCK}
 	err = unix.FcntlFlock(f.Fd(), unix.F_OFD_GETLK, &probe)
 	return err == nil && probe.Type != unix.F_UNLCK, err

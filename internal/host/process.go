@@ -3,10 +3,8 @@ package host
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"os/user"
 	"path"
-	"path/filepath"
 	"strings"
 )
 
@@ -48,23 +46,6 @@ func (e Env) Home() string {
 		return account.HomeDir
 	}
 	return ""
-}
-
-// LookPath is exec.LookPath for a process in dir with this environment. The path that it returns is absolute.
-func (e Env) LookPath(dir, name string) (string, error) {
-	if strings.Contains(name, "/") {
-		program, err := exec.LookPath(From(dir, name))
-		if err != nil {
-			return "", err
-		}
-		return filepath.Abs(program)
-	}
-	for _, folder := range filepath.SplitList(e.Get("PATH")) {
-		if program, err := exec.LookPath(path.Join(folder, name)); err == nil && path.IsAbs(folder) {
-			return program, nil
-		}
-	}
-	return "", &exec.Error{Name: name, Err: exec.ErrNotFound}
 }
 
 // Processes is the path of a proc filesystem. The empty one knows no process.

@@ -6,15 +6,19 @@ import (
 	"strings"
 )
 
-// Program returns the path of a bare name in the absolute folders of e's PATH. Any other name is returned as it is.
-func (e Env) Program(name string) string {
-	if name == "" || strings.Contains(name, "/") {
-		return name
+// LookPath is exec.LookPath for a process in dir with this environment. The path that it returns is absolute.
+func (e Env) LookPath(dir, name string) (string, error) {
+	if strings.Contains(name, "/") {
+		program, err := exec.LookPath(From(dir, name))
+		if err != nil {
+			return "", err
+		}
+		return filepath.Abs(program)
 	}
 	for _, folder := range filepath.SplitList(e.Get("PATH")) {
-		if found, err := exec.LookPath(filepath.Join(folder, name)); err == nil && filepath.IsAbs(found) {
-			return found
+		if program, err := exec.LookPath(filepath.Join(folder, name)); err == nil && filepath.IsAbs(folder) {
+			return program, nil
 		}
 	}
-	return name
+	return "", &exec.Error{Name: name, Err: exec.ErrNotFound}
 }

@@ -46,15 +46,12 @@ func Take(projectDir string) (*Folder, error) {
 
 // open locks a slot, and undoes what its last run did to the folder itself, which may have been killed.
 func open(slot string) (*Folder, error) {
-	lock, err := os.Open(slot)
+	lock, err := dirs.Lock(slot, time.Time{})
 	if err != nil {
 		return nil, err
 	}
 	f := &Folder{Path: filepath.Join(slot, "files"), slot: lock}
-	err = dirs.Lock(lock, time.Time{})
-	if err == nil {
-		err = os.MkdirAll(f.Path, 0o700)
-	}
+	err = os.MkdirAll(f.Path, 0o700)
 	if err == nil {
 		err = f.reset()
 	}
