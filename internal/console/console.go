@@ -29,7 +29,13 @@ func IsTerminal(w io.Writer) bool {
 type Style string
 
 // The styles.
-const Bold, Dim, Red, Green, Yellow Style = "01", "02", "31", "32", "33"
+const (
+	Bold   Style = "01"
+	Dim    Style = "02"
+	Red    Style = "31"
+	Green  Style = "32"
+	Yellow Style = "33"
+)
 
 // Paint returns text in a style.
 func (p Palette) Paint(style Style, text string) string {
