@@ -107,11 +107,11 @@ func (f *finder) discoverUser() {
 	for _, path := range distinct(filepath.Join(f.machine.etc, "denyfs/rules.json"), f.machine.userFile()) {
 		f.discover(path, UserPartition, ruleFile{project: f.project})
 	}
-	claude := ruleFile{project: f.project, claude: true, withheld: denyOnly}
+	claude := ruleFile{project: f.project, claude: true, kind: tables.Policy, withheld: denyOnly}
 	f.discover(filepath.Join(f.machine.etc, "claude-code/managed-settings.json"), UserPartition, claude)
 	f.discoverFolder(filepath.Join(f.machine.etc, "claude-code/managed-settings.d"), claude)
 	for _, folder := range f.machine.claudeFolders() {
-		claude.slash = folder
+		claude.slash, claude.kind = folder, tables.ForTools
 		f.discover(filepath.Join(folder, "settings.json"), UserPartition, claude)
 	}
 }
@@ -121,7 +121,7 @@ func (f *finder) discoverProject() {
 		for _, name := range ProjectFiles() {
 			format := ruleFile{project: f.project, slash: folder, relative: folder, withheld: narrowOnly}
 			if name != ProjectFile {
-				format.claude, format.withheld = true, denyOnly
+				format.claude, format.kind, format.withheld = true, tables.ForTools, denyOnly
 			}
 			if name == claudeSettings {
 				format.unlessAt = f.machine.claudeFolders()

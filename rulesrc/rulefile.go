@@ -34,6 +34,8 @@ type ruleFile struct {
 	withheld map[tables.Effect]string
 	// claude marks a file of Claude Code's, whose next version may bring keys and tools that denyfs does not know.
 	claude bool
+	// kind is what the rows under "permissions" are.
+	kind tables.Kind
 	// unlessAt has the folders of the user's own files. One of those is no project's, by whatever path it was found.
 	unlessAt []string
 	// versioned marks a file that denyfs keeps for itself.

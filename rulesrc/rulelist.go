@@ -48,7 +48,7 @@ func (p *parser) readRow(value *hujson.Value, effect tables.Effect, in block) er
 	}
 	from := tables.Origin{
 		Source: p.source(value.StartOffset), File: p.scope,
-		Slash: in.slash, Relative: in.relative, CaseSensitive: w.caseSensitive,
+		Slash: in.slash, Relative: in.relative, CaseSensitive: w.caseSensitive, Kind: p.kind,
 	}
 	row, err := tables.Parse(effect, w.rule, from)
 	leftOut := cmp.Or(in.leftOut, p.withheld[effect])

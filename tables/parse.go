@@ -75,7 +75,7 @@ func Parse(effect Effect, rule string, from Origin) (Row, error) {
 
 func (from Origin) row(effect Effect, rule string) Row {
 	return Row{
-		Rule: rule, Source: from.Source, Effect: effect,
+		Rule: rule, Source: from.Source, Effect: effect, kind: from.Kind,
 		slash: from.Slash, relative: from.Relative, file: from.File, caseSensitive: from.CaseSensitive,
 	}
 }

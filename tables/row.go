@@ -39,6 +39,8 @@ type Origin struct {
 	Flag bool
 	// CaseSensitive makes a deny or ask row mind letter case and Unicode normal form.
 	CaseSensitive bool
+	// Kind is Own, or says what a borrowed row was written for.
+	Kind Kind
 }
 
 // Row is one parsed rule. Rows can be compared with ==.
@@ -53,6 +55,7 @@ type Row struct {
 
 	text            string // the pattern, without its tool name and "!"
 	syntax          syntax
+	kind            Kind
 	slash, relative string
 	file            string
 	negated         bool
