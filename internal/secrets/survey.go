@@ -10,6 +10,7 @@ import (
 
 	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/internal/secretname"
 	"github.com/denyfs/denyfs/rulesrc"
 	"github.com/denyfs/denyfs/tables"
 )
@@ -24,7 +25,7 @@ var (
 // Finding is a path relative to the project root, and what there is to say of it.
 type Finding struct {
 	Path, Note string
-	sign       *secretSign // of a suspect
+	sign       *secretname.Sign // of a suspect
 }
 
 // Survey is what a walk of the project found.
@@ -58,7 +59,7 @@ func (s *Survey) walk(folder string, at homeview.Spot) {
 		if deny := spot.Match(tables.Read, entry.IsDir()).Deny; deny != nil {
 			s.Hidden = append(s.Hidden, Finding{Path: name, Note: hiddenBy(deny)})
 		} else if sign := signOfSecret(path.Join(s.root, name), entry); sign != nil {
-			s.Suspects = append(s.Suspects, Finding{name, sign.reason, sign})
+			s.Suspects = append(s.Suspects, Finding{name, sign.Reason, sign})
 		} else if !entry.IsDir() {
 			s.noteRuleFile(name)
 		} else if !slices.Contains(unsearched, entry.Name()) {
