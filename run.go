@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/denyfs/denyfs/fs"
+	"github.com/denyfs/denyfs/internal/agents"
 	"github.com/denyfs/denyfs/internal/control"
 	"github.com/denyfs/denyfs/internal/escape"
 	"github.com/denyfs/denyfs/internal/runreport"
@@ -35,6 +36,7 @@ type Command struct {
 	// A stream that is nil is the null device.
 	Stdin, Stdout, Stderr *os.File
 
+	Agent             string
 	Sockets, UnsetEnv []string
 	NoNetwork, Nested bool
 
@@ -133,6 +135,9 @@ func (c *Config) planRun(ctx context.Context, command Command, dry bool) (*run, 
 
 func (c *Config) request(command Command) (request plan.Request, err error) {
 	request = plan.Request{Args: command.Args, ProjectNamed: c.Project != "", NoNetwork: command.NoNetwork, Nested: command.Nested}
+	if request.Agent, err = agents.Find(command.Agent, command.Args); err != nil {
+		return request, err
+	}
 	if c.Dir == "" {
 		request.Dir, err = syscall.Getwd() // os.Getwd would answer with $PWD, which may hold links.
 	} else {

@@ -54,6 +54,7 @@ and 127 if it is not found.`,
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	flags.StringVar(&config.Project, "workspace", "", "take `DIR` as the project root (default: the git work tree, or the working directory)")
+	flags.StringVar(&command.Agent, "agent", "", "treat CMD as the agent `NAME`, such as claude, where it is a shell or a wrapper")
 	flags.StringArrayVar(&command.Sockets, "socket", nil, "let CMD reach the Unix socket at `PATH`, such as ssh-agent's")
 	flags.StringArrayVar(&command.UnsetEnv, "unset-env", nil, "keep from CMD the variables whose names match `GLOB`")
 	flags.BoolVar(&command.NoNetwork, "no-network", false, "give CMD a loopback interface of its own, and no other")

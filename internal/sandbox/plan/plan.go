@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/denyfs/denyfs/homeview"
+	"github.com/denyfs/denyfs/internal/agents"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/sandbox/confine"
 	"github.com/denyfs/denyfs/judge"
@@ -19,6 +20,8 @@ import (
 type Request struct {
 	Args []string
 	Env  []string
+	// Agent is the agent that the command is, or will start. It is nil for any other command.
+	Agent *agents.Profile
 	// Project and Dir are the project root and the working directory, both canonical.
 	Project, Dir string
 	// ProjectNamed says that the person named the project root, which may then hold a home.
@@ -107,7 +110,7 @@ func surveyListed(request Request, homes []string, table host.MountTable) *surve
 	s.addTable(caches...)
 	for _, agent := range Agents {
 		for _, state := range s.findListed(agent.state()) {
-			if agent.isRunBy(request.Args) {
+			if request.Agent != nil && request.Agent.Name == agent.Name {
 				s.add(state)
 			} else {
 				s.taint(state)

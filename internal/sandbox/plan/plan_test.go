@@ -10,6 +10,8 @@ import (
 
 	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/tables"
+
+	"github.com/denyfs/denyfs/internal/agents"
 )
 
 // fixture is a scratch folder with a home and a project. In its methods' arguments, @ stands for that folder.
@@ -123,7 +125,7 @@ func TestScopeOfTheHome(t *testing.T) {
 
 func TestStateOfTheAgentBeingRun(t *testing.T) {
 	h := newHost(t)
-	h.request.Args = []string{"/usr/bin/claude"}
+	h.request.Agent, _ = agents.Find("claude", nil)
 	h.setenv("CLAUDE_CONFIG_DIR=@/elsewhere")
 	h.setenv("XDG_STATE_HOME=@/state")
 	plan := h.plan()
@@ -141,23 +143,6 @@ func TestStateOfTheAgentBeingRun(t *testing.T) {
 	for path, want := range map[string]bool{"@/home/.claude.json": true, "@/home/go": true, "@/home/.claude/x": false} {
 		if got := plan.Scope(h.at(path)).Pinned; got != want {
 			t.Errorf("%s: pinned is %v, want %v", path, got, want)
-		}
-	}
-}
-
-func TestAgentIsKnownByItsCommandLine(t *testing.T) {
-	for line, want := range map[string]bool{
-		"claude --resume":                         true,
-		"/home/me/.local/bin/claude":              true,
-		"npx -y @anthropic-ai/claude-code@latest": true,
-		"env A=1 claude":                          true,
-		"cat claude":                              false,
-		"npx prettier claude":                     false,
-		"claudette":                               false,
-		"npx":                                     false,
-	} {
-		if got := Agents[0].isRunBy(strings.Fields(line)); got != want {
-			t.Errorf("%q: got %v, want %v", line, got, want)
 		}
 	}
 }

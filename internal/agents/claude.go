@@ -1,0 +1,65 @@
+package agents
+
+import (
+	"strconv"
+	"unicode/utf16"
+)
+
+var claude = &Profile{
+	Name: "claude", Title: "Claude Code", Packages: []string{"@anthropic-ai/claude-code"},
+	Moved: map[string]string{"~/.claude": "$CLAUDE_CONFIG_DIR", "~/.claude.json": "$CLAUDE_CONFIG_DIR/.claude.json"},
+	Folders: Entries{
+		{"~/.claude", "history, copies of edited files and shell snapshots, from every project"},
+		{"~/.local/state/claude ~/.cache/claude ~/.cache/claude-cli-nodejs", "its updater's locks and downloads, and logs"},
+	},
+	Login: Entries{
+		{"~/.claude/.credentials.json*", "its login, and the temporary files through which that is saved"},
+		{
+			"~/.claude/.oauth_refresh.lock* ~/.claude/.storage-write.lock ~/.claude.lock",
+			"a refresh token works once, so two sessions must not refresh together",
+		},
+	},
+	Settings: Entries{{"~/.claude/settings.json ~/.claude/settings.local.json", "permissions, hooks and its own sandbox"}},
+	Lent: Entries{
+		{"~/.claude/CLAUDE.md ~/.claude/rules ~/.claude/output-styles", "your instructions"},
+		{"~/.claude/skills ~/.claude/commands ~/.claude/agents ~/.claude/workflows ~/.claude/plugins", "what you added to it"},
+		{"~/.claude/hooks ~/.claude/scripts ~/.claude/*.sh ~/.claude/*.py ~/.claude/*.js", "programs that your settings name"},
+		{"~/.claude/keybindings.json ~/.claude/themes", "how it looks and is typed at"},
+		{"~/.claude/remote-settings.json ~/.claude/policy-limits.json", "its copy of your organisation's policy"},
+		{"~/.claude/local ~/.local/share/claude", "its own program, which it updates"},
+	},
+	ProjectLent:  Entries{{".claude/settings.local.json", `"don't ask again" is saved here`}},
+	Sessions:     func(dir string) []string { return []string{"~/.claude/projects/" + claudeFolderName(dir)} },
+	Instructions: Entries{{"CLAUDE.md CLAUDE.local.md AGENTS.md .claude/CLAUDE.md .claude/rules", "it reads these in every folder above"}},
+	Variables: Entries{
+		{"ANTHROPIC_* CLAUDE_CODE_*", "its key or token, and its client certificate"},
+		{"AWS_BEARER_TOKEN_BEDROCK", "a key for Bedrock alone"},
+	},
+}
+
+// claudeFolderName is Claude Code's name for a working directory. A long one is cut, and ends with a hash of the whole.
+func claudeFolderName(dir string) string {
+	const longest = 200
+	name := dashed(dir)
+	if len(name) <= longest {
+		return name
+	}
+	var hash int32
+	for _, unit := range utf16.Encode([]rune(dir)) {
+		hash = hash*31 + int32(unit)
+	}
+	return name[:longest] + "-" + strconv.FormatInt(max(int64(hash), -int64(hash)), 36)
+}
+
+// dashed puts a dash for each of a path's UTF-16 units that is not an ASCII letter or digit.
+func dashed(dir string) string {
+	var name []byte
+	for _, unit := range utf16.Encode([]rune(dir)) {
+		isPlain := '0' <= unit && unit <= '9' || 'A' <= unit && unit <= 'Z' || 'a' <= unit && unit <= 'z'
+		if !isPlain {
+			unit = '-'
+		}
+		name = append(name, byte(unit))
+	}
+	return string(name)
+}

@@ -1,0 +1,23 @@
+package agents
+
+var opencode = &Profile{
+	Name: "opencode", Title: "opencode", Packages: []string{"opencode-ai"},
+	Folders: Entries{{
+		"~/.config/opencode ~/.local/share/opencode ~/.local/state/opencode ~/.cache/opencode",
+		"sessions, snapshots and logs, from every project",
+	}},
+	Login: Entries{{"~/.local/share/opencode/auth.json* ~/.local/share/opencode/mcp-auth.json*", "its logins, and those of its MCP servers"}},
+	Settings: Entries{{
+		"~/.config/opencode/opencode.json ~/.config/opencode/opencode.jsonc ~/.config/opencode/config.json",
+		"providers, permissions and servers",
+	}},
+	Lent: Entries{
+		{"~/.config/opencode ~/.opencode", "your instructions, agents, commands, tools and plug-ins, and its own program"},
+		{"~/.claude/CLAUDE.md ~/.claude/skills", "it reads Claude Code's too"},
+		{"~/.cache/opencode/bin ~/.cache/opencode/packages", "language servers and plug-ins that it downloaded"},
+		{"~/.local/state/opencode/model.json ~/.local/state/opencode/kv.json", "the model and theme that you chose"},
+	},
+	Databases:    Entries{{"~/.local/share/opencode/*.db", "the sessions of every project"}},
+	Instructions: Entries{{"AGENTS.md CLAUDE.md", "outside a repository it reads these in every folder above"}},
+	Variables:    Entries{{"OPENCODE_*", "its own service's key, and its server's password"}, providerKeys},
+}

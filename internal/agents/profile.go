@@ -1,0 +1,62 @@
+// Package agents holds what denyfs knows of each coding agent, as data: where it keeps its login, settings and
+// state, which of a project's files make it start programs, and how to give it a note. It does no I/O.
+//
+// A path starts at the home (~) unless its field says otherwise. Only its last segment may hold a glob.
+package agents
+
+import "strings"
+
+// Profile describes one agent.
+type Profile struct {
+	// Name is the agent's command, and the value of --agent.
+	Name string
+	// Title is what its makers call it.
+	Title string
+	// Packages are what launchers such as npx call it.
+	Packages []string
+
+	// Moved says where a variable moves a path, and all below it.
+	Moved map[string]string
+	// Folders hold its state, which is private but for what the next fields name.
+	Folders Entries
+	// Login is shared with the host: its credentials, with their locks and temporary files.
+	Login Entries
+	// KeyFiles are env files that may hold its key. They can set any variable, so they are lent.
+	KeyFiles Entries
+	// Settings are lent, and a change may not weaken them. The variables that they name are kept.
+	Settings Entries
+	// Lent are its instructions, skills, commands, plug-ins and downloaded programs.
+	Lent Entries
+	// ProjectLent start at the project root. They are settings that the agent saves for one person.
+	ProjectLent Entries
+	// Databases are its SQLite files, without their -wal, -shm and -journal files.
+	Databases Entries
+	// Sessions returns the folders in which it files the sessions of a working directory. It may be nil.
+	Sessions func(dir string) []string
+	// Instructions are names that it reads in the folders above the working directory.
+	Instructions Entries
+
+	// Variables are globs for the variables that it needs to reach its provider.
+	Variables Entries
+	// IgnoreFiles start at the project root, and list what the agent keeps from its model.
+	IgnoreFiles Entries
+}
+
+// Entry is some words that share a reason.
+type Entry struct {
+	// Words are separated by white space.
+	Words  string
+	Reason string
+}
+
+// Entries is one of a profile's lists.
+type Entries []Entry
+
+// All returns the words of every entry.
+func (entries Entries) All() []string {
+	var words []string
+	for _, entry := range entries {
+		words = append(words, strings.Fields(entry.Words)...)
+	}
+	return words
+}
