@@ -31,6 +31,9 @@ func (f *filesystem) SetAttr(cancel <-chan struct{}, in *fuse.SetAttrIn, out *fu
 		return status
 	}
 	defer p.close()
+	if p.ruling.Void {
+		return f.changed(p.at.node, &p.at.info, out)
+	}
 	if err := p.done(f.applyAttrs(in, p.at.fd, &p.at.info)); err != nil {
 		return statusOf(err)
 	}

@@ -43,7 +43,7 @@ func (p *pass) shelfLife(dir *node, name string, ruling *tables.Ruling) time.Dur
 		return 0
 	case p.epoch != p.fs.watcher.epoch.Load(): // the notice of a change may have passed this answer by
 		return 0
-	case dir != nil && (dir.watch == 0 || !dir.attached()):
+	case ruling.Brief, dir != nil && (dir.watch == 0 || !dir.attached()):
 		return brief
 	}
 	return lasting

@@ -135,6 +135,8 @@ func (p *pass) verdict() fuse.Status {
 	case p.keepsVerdict() && (!r.Allowed || r.Substitute != nil):
 		p.ruling = tables.Ruling{Allowed: true, Fleeting: true}
 		return fuse.OK
+	case !r.Allowed && r.Err != nil:
+		return statusOf(r.Err)
 	case !r.Allowed && r.Hidden:
 		return fuse.ENOENT
 	case !r.Allowed:

@@ -51,7 +51,7 @@ func (at *place) enterStore(folder string, subject *tables.Subject) error {
 		return at.resolveNode(subject.Stored, want, source.stores, watch, subject)
 	}
 	fd, err := source.open(&at.info, source.stores, folder, unix.O_PATH|unix.O_DIRECTORY)
-	if errors.Is(err, unix.ENOENT) {
+	if host.Absent(err) || errors.Is(err, unix.ELOOP) { // A link in a store leads nowhere.
 		at.fd, at.madeUp = -1, true
 		return nil
 	}

@@ -114,6 +114,10 @@ type Ruling struct {
 	Allowed bool
 	// Hidden makes a refusal answer ENOENT instead of EACCES.
 	Hidden bool
+	// Err, if set, is what a refusal answers instead, because a disk would.
+	Err error
+	// Void has an allowed OpSetattr succeed and change nothing.
+	Void bool
 	// Stat, if set, replaces the attributes on the disk in the answer to an OpLookup.
 	Stat *Stat
 	// Substitute, if set, backs the operation's name in place of the source's file, and ToSubstitute its new name.
@@ -121,6 +125,8 @@ type Ruling struct {
 	// Fleeting says that the ruling can change with no change to the rules
 	// or to this name, so it must not be cached.
 	Fleeting bool
+	// Brief says that it can change with no event in the source, and may be cached for a moment.
+	Brief bool
 	// Screen asks for an OpWrite before each change through the handle being opened.
 	Screen bool
 	// Entry judges the entries of an allowed OpList, as quiet lookups under the same rules as the listing.
