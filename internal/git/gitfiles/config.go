@@ -36,9 +36,8 @@ func ParseConfig(data []byte) ([]Setting, error) {
 	if bytes.IndexByte(data, 0) >= 0 {
 		return nil, errNUL
 	}
-	text := strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
-	p := configParser{text: text}
-	for p.at < len(text) {
+	p := newConfigParser(data)
+	for text := p.text; p.at < len(text); {
 		if !p.item() {
 			return nil, fmt.Errorf("line %d is not valid", 1+strings.Count(text[:min(p.at-1, len(text))], "\n"))
 		}
@@ -56,6 +55,10 @@ type configParser struct {
 	section  string // with its final dot; empty before the first header
 	settings []Setting
 	keyBytes int
+}
+
+func newConfigParser(data []byte) configParser {
+	return configParser{text: strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")}
 }
 
 // peek reads the end of the file as the end of a line, as git does.
