@@ -25,7 +25,7 @@ type Config struct {
 	Dir string
 	Env []string
 
-	Deny, Ask, Allow, NoBuiltin        []string
+	Deny, Ask, Allow, Mask, NoBuiltin  []string
 	RuleFiles, IgnoreFiles, ConfigDirs []string
 	Session, Audit, Hook               string
 	NoDiscover, ReadOnly, Sandbox      bool
@@ -72,7 +72,7 @@ func (c *Config) settle() (err error) {
 // ruleSources returns where the rules of the project at root come from. It creates no folder.
 func (c *Config) ruleSources(root string) (sources rulesrc.Config, err error) {
 	sources = rulesrc.Config{
-		Root: root, Dir: c.Dir, Env: c.Env, Deny: c.Deny, Ask: c.Ask, Allow: c.Allow, NoBuiltin: c.NoBuiltin,
+		Root: root, Dir: c.Dir, Env: c.Env, Deny: c.Deny, Ask: c.Ask, Allow: c.Allow, Mask: c.Mask, NoBuiltin: c.NoBuiltin,
 		RuleFiles: c.RuleFiles, IgnoreFiles: c.IgnoreFiles, NoDiscover: c.NoDiscover, Session: c.Session,
 		ConfigDirs: c.ConfigDirs, GitPlaces: judge.FindGitPlaces,
 	}

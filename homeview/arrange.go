@@ -88,7 +88,7 @@ func (a *arrangement) placeOtherCases(s *site, found destinations, cases map[str
 // denies reports whether the site denies what its head leads to.
 // A folder is nothing to the env group, be it a virtual environment or the far end of a link to "/".
 func (s *site) denies(end destination) bool {
-	return s.Row.Effect == tables.Deny && s.Row.Guards() && (s.Row.Group != tables.GroupEnv || end.ending != atFolder)
+	return s.Row.Effect.Denies() && s.Row.Guards() && (s.Row.Group != tables.GroupEnv || end.ending != atFolder)
 }
 
 func (a *arrangement) follow(s *site, via, moved string, links []host.Link) {

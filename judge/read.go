@@ -9,7 +9,11 @@ import (
 func (t *trial) lookup(at *subject) verdict {
 	d := t.denial(at, tables.Read)
 	if !at.Offered() || d.denies() && !t.envIsVisible(at, d) {
-		return t.conceal(at, d)
+		t.shown, d.unmade = t.inPlaceOf(at, d)
+		if t.shown == nil {
+			return t.conceal(at, d)
+		}
+		return verdict{Ruling: tables.Ruling{Allowed: true, Substitute: t.substitute(at)}}
 	}
 	v := allow
 	v.Stat, v.Fleeting = t.epoch.git.Shifted(t.ctx, at.Subject)
@@ -20,6 +24,9 @@ func (t *trial) lookup(at *subject) verdict {
 
 // substitute returns what backs a file that may be read, if not the source's.
 func (t *trial) substitute(at *subject) *tables.Substitute {
+	if t.shown != nil {
+		return t.shown.substitute(at, t.listsMask(at))
+	}
 	return t.epoch.git.OwnedIndex(t.ctx, at.Path)
 }
 
@@ -33,6 +40,12 @@ func (t *trial) envIsVisible(at *subject, d denial) bool {
 func (t *trial) read(at *subject) *verdict {
 	d := t.denial(at, tables.Read)
 	if at.Offered() && (!d.denies() || d.envAlone && t.committed(at.Path, at.Subject)) {
+		return nil
+	}
+	if t.face() == tables.Read && t.op.Op != tables.OpReadlink {
+		t.shown, d.unmade = t.inPlaceOf(at, d)
+	}
+	if t.shown != nil {
 		return nil
 	}
 	if d.twin && !t.dry {
@@ -109,6 +122,11 @@ func (t *trial) entry(s *tables.Subject) tables.Ruling {
 	if at.Offered() && (!d.denies() || t.envIsVisible(&at, d)) {
 		r = allow.Ruling
 		r.Stat, r.Fleeting = t.epoch.git.Shifted(t.ctx, s)
+	}
+	if d.masked && t.listsMask(&at) {
+		if shown, _ := t.inPlaceOf(&at, d); shown != nil {
+			return tables.Ruling{Allowed: true, Fleeting: true, Substitute: shown.substitute(&at, true)}
+		}
 	}
 	// No event in this folder tells that a twin has gone.
 	r.Fleeting = r.Fleeting || d.envAlone || d.twin || d.err != nil

@@ -29,7 +29,9 @@ type trial struct {
 	screen bool
 	// fleeting says that a lookup of the name being made could not be cached.
 	fleeting bool
-	waiter   twins.Waiter
+	// shown is what a read has been given in place of a denied file.
+	shown  *made
+	waiter twins.Waiter
 }
 
 // A verdict is a ruling with what is to be told of it, if anything.
@@ -119,6 +121,9 @@ func (t *trial) decide() verdict {
 			v.Substitute = t.substitute(&at)
 		}
 	}
+	if v.Allowed && t.dry && t.shown != nil {
+		v.record = t.shownRecord(&at)
+	}
 	return v
 }
 
@@ -188,6 +193,11 @@ type denial struct {
 	twin bool
 	// envAlone says that only the env group objects, and so its exceptions apply.
 	envAlone bool
+	// masked says that the row is a mask row, and that nothing else objects. replaced is the deny row whose place it took.
+	masked   bool
+	replaced *tables.Row
+	// unmade says why there is no mask to show.
+	unmade error
 	// err says why the file's other names could not be checked.
 	err error
 }
@@ -195,12 +205,19 @@ type denial struct {
 func (d denial) denies() bool { return d.row != nil || d.err != nil }
 
 func (t *trial) denial(at *subject, face tables.Face) denial {
-	row := at.Match(face, at.isDir).Deny
+	rows := at.Match(face, at.isDir)
+	row := rows.Deny
 	if at.Stat == nil && face == tables.Read {
 		// Or a row for folders alone would tell whether one is there.
 		if folders := at.Match(face, true).Deny; folders != nil && !gitnames.IsGitsFile(at.Path) {
 			row = folders
 		}
+	}
+	if row != nil && row.Effect == tables.Mask {
+		if t.needsMask(at, row, rows.Replaced) {
+			return t.maskDenial(at, row, rows.Replaced)
+		}
+		row = rows.Replaced
 	}
 	if row != nil && row.Group != tables.GroupEnv {
 		return denial{row: row}

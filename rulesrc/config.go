@@ -24,8 +24,8 @@ type Config struct {
 	// Dir is where relative paths start, here and in Env. The default is the working directory.
 	Dir string
 
-	// Deny, Ask and Allow are rules as a flag takes them: a bare pattern means Read(pattern).
-	Deny, Ask, Allow []string
+	// Deny, Ask, Allow and Mask are rules as a flag takes them: a bare pattern means Read(pattern).
+	Deny, Ask, Allow, Mask []string
 	// NoBuiltin names the built-in groups to turn off, or "all".
 	NoBuiltin []string
 	// Fixed are further rows that never change, such as those of [tables.Literal].
@@ -69,7 +69,7 @@ func (c *Config) fixed() (content, error) {
 	}
 	var fixed content
 	fixed.addFixed(builtin...)
-	for effect, rules := range [...][]string{tables.Deny: c.Deny, tables.Ask: c.Ask, tables.Allow: c.Allow} {
+	for effect, rules := range [...][]string{tables.Deny: c.Deny, tables.Ask: c.Ask, tables.Allow: c.Allow, tables.Mask: c.Mask} {
 		for _, rule := range rules {
 			if err := fixed.addFlag(tables.Effect(effect), rule); err != nil {
 				return content{}, err

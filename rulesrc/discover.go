@@ -35,7 +35,7 @@ func ProjectFiles() []string {
 
 var (
 	narrowOnly = map[tables.Effect]string{tables.Allow: untrusted}
-	denyOnly   = map[tables.Effect]string{tables.Ask: agentsOwn, tables.Allow: agentsOwn}
+	denyOnly   = map[tables.Effect]string{tables.Ask: agentsOwn, tables.Allow: agentsOwn, tables.Mask: agentsOwn}
 )
 
 // machine is where this machine keeps the rule files that belong to no project. A field may be empty.
@@ -119,7 +119,7 @@ func (f *finder) discoverUser() {
 func (f *finder) discoverProject() {
 	for _, folder := range f.project.folders() {
 		for _, name := range ProjectFiles() {
-			format := ruleFile{project: f.project, slash: folder, relative: folder, withheld: narrowOnly}
+			format := ruleFile{project: f.project, slash: folder, relative: folder, withheld: narrowOnly, inProject: true}
 			if name != ProjectFile {
 				format.claude, format.kind, format.withheld = true, tables.ForTools, denyOnly
 			}

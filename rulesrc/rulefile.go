@@ -17,7 +17,7 @@ import (
 const sample = `{"permissions": {"deny": ["Read(PATTERN)"]}}`
 
 // effects are the keys that hold lists of rules.
-var effects = map[string]tables.Effect{"deny": tables.Deny, "ask": tables.Ask, "allow": tables.Allow}
+var effects = map[string]tables.Effect{"deny": tables.Deny, "ask": tables.Ask, "allow": tables.Allow, "mask": tables.Mask}
 
 // agentKeys are what Claude Code has in "permissions" besides its lists. They say nothing of paths to guard.
 var agentKeys = []string{
@@ -34,6 +34,8 @@ type ruleFile struct {
 	withheld map[tables.Effect]string
 	// claude marks a file of Claude Code's, whose next version may bring keys and tools that denyfs does not know.
 	claude bool
+	// inProject marks a file that was found in the project, or above it.
+	inProject bool
 	// kind is what the rows under "permissions" are.
 	kind tables.Kind
 	// unlessAt has the folders of the user's own files. One of those is no project's, by whatever path it was found.
@@ -106,10 +108,10 @@ func (p *parser) readTop(top *hujson.Value) error {
 	})
 }
 
-// holdsGuards reports whether a list of deny or ask rules lies anywhere in value.
+// holdsGuards reports whether a list of deny, ask or mask rules lies anywhere in value.
 func holdsGuards(value *hujson.Value) bool {
 	for inner := range value.All() {
-		if memberOf(inner, "deny") != nil || memberOf(inner, "ask") != nil {
+		if memberOf(inner, "deny") != nil || memberOf(inner, "ask") != nil || memberOf(inner, "mask") != nil {
 			return true
 		}
 	}
@@ -168,7 +170,7 @@ func (p *parser) readBlock(value *hujson.Value, what string, in block) error {
 			return p.readList(&member.Value, effect, in)
 		case slices.Contains(agentKeys, key):
 		case !p.claude:
-			return p.errorf(&member.Name, `%s has the unknown key %.80q: use "deny", "ask" or "allow"`, what, key)
+			return p.errorf(&member.Name, `%s has the unknown key %.80q: use "deny", "mask", "ask" or "allow"`, what, key)
 		default:
 			p.leaveOut(tables.Deny, key, p.source(member.Name.StartOffset), "denyfs does not know this key")
 		}

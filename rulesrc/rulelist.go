@@ -13,7 +13,7 @@ import (
 
 var (
 	errTooManyRows = fmt.Errorf("%w of 20,000 rows: join some with wildcards", tables.ErrLimit)
-	errRowShape    = errors.New(`a row is "Read(PATTERN)", or {"rule": "Read(PATTERN)", "caseSensitive": true}`)
+	errRowShape    = errors.New(`a row is "Read(PATTERN)", or {"rule": "Read(PATTERN)", "caseSensitive": true}; a mask row may also have "with": "NAME"`)
 )
 
 // unescaped undoes what JSON makes of a Windows path such as keys\token.txt.
@@ -21,7 +21,7 @@ var unescaped = strings.NewReplacer("\b", `\b`, "\f", `\f`, "\n", `\n`, "\r", `\
 
 // written is a row as a list holds it.
 type written struct {
-	rule          string
+	rule, with    string
 	caseSensitive bool
 }
 
@@ -49,6 +49,7 @@ func (p *parser) readRow(value *hujson.Value, effect tables.Effect, in block) er
 	from := tables.Origin{
 		Source: p.source(value.StartOffset), File: p.scope,
 		Slash: in.slash, Relative: in.relative, CaseSensitive: w.caseSensitive, Kind: p.kind,
+		InProject: p.inProject, With: w.with,
 	}
 	row, err := tables.Parse(effect, w.rule, from)
 	leftOut := cmp.Or(in.leftOut, p.withheld[effect])
@@ -114,6 +115,8 @@ func rowOf(value *hujson.Value) (written, error) {
 		switch key, kind := keyOf(member), member.Value.Value.Kind(); {
 		case key == "rule" && kind == '"':
 			w.rule, _ = stringOf(&member.Value)
+		case key == "with" && kind == '"' && !isEmptyString(&member.Value):
+			w.with, _ = stringOf(&member.Value)
 		case key == "caseSensitive" && (kind == 't' || kind == 'f'):
 			w.caseSensitive = kind == 't'
 		default:
@@ -121,4 +124,9 @@ func rowOf(value *hujson.Value) (written, error) {
 		}
 	}
 	return w, nil
+}
+
+func isEmptyString(value *hujson.Value) bool {
+	text, _ := stringOf(value)
+	return text == ""
 }

@@ -25,10 +25,11 @@ func TestSchemaAgreesWithTheParser(t *testing.T) {
 		`"Read"`, `"Write(a/**)"`, `"Edit(My Files (old))"`, `"Read()"`, `"Read(!)"`, `"Read(a"`, `"Raed(a)"`, `"a"`, `""`, `7`, `null`, `[]`, `{}`,
 		`{"rule": "Read(a)"}`, `{"rule": "Read(a)", "caseSensitive": true}`, `{"rule": "Read(a)", "caseSensitive": 1}`,
 		`{"rule": "Read(a)", "note": ""}`, `{"rule": 7}`, `{"caseSensitive": true}`,
+		`{"rule": "Read(a)", "with": "b"}`, `{"rule": "Read(a)", "with": "b/c"}`, `{"rule": "Read(a)", "with": ".."}`, `{"rule": "Read(a)", "with": ""}`,
 	}
 	for _, row := range rows {
 		for _, value := range []string{row, "[" + row + "]"} {
-			for _, list := range []string{"deny", "ask", "allow", "denny"} {
+			for _, list := range []string{"deny", "ask", "allow", "mask", "denny"} {
 				for _, frame := range []string{`{"permissions": {%q: %s}}`, `{"projects": {"/": {%q: %s}}}`, `{"projects": {"a": {%q: %s}}}`, `{%q: %s}`} {
 					text := fmt.Sprintf(frame, list, value)
 					instance, err := jsonschema.UnmarshalJSON(strings.NewReader(text))

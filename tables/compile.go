@@ -55,12 +55,13 @@ type trieNode struct {
 	outermost bool        // it is one name from Tables.anyDepth
 	loops     bool        // it stands for **, and so stays reached
 	lifts     bool        // an allow row ends below
+	masks     standing    // of the highest mask row that ends below
 	guards    [2]bool     // by face: a deny or ask row ends below
 	named     [forms]bool // Tables.names has edges from here
 	globs     [forms]*globSet
 	deeper    *trieNode // after **
 	ends      []*entry
-	heads     [2]*Row               // by effect: an anchored row whose head this is a segment of
+	heads     [2]*Row               // one that denies and one that asks: an anchored row whose head this is a segment of
 	excepts   map[negationScope]int // the order of the last negation that ends below
 }
 
@@ -139,8 +140,12 @@ func (b *builder) add(p *Placed, order int) {
 	at := [...]*trieNode{FromRoot: b.root, FromAnyDepth: b.anyDepth, FromAnywhere: b.anywhere, LinkOnly: b.root}[p.Reach]
 	for name := range names(path.Clean(p.Head)) {
 		at = b.descend(at, segment{text: name}, e)
-		if p.Reach == FromRoot && e.role == guarding && outranks(p.Row, at.heads[p.Row.Effect]) {
-			at.heads[p.Row.Effect] = p.Row
+		head := &at.heads[Ask]
+		if p.Row.Effect.Denies() {
+			head = &at.heads[Deny]
+		}
+		if p.Reach == FromRoot && e.role == guarding && outranks(p.Row, *head) {
+			*head = p.Row
 		}
 	}
 	if p.Reach != LinkOnly {
@@ -194,6 +199,9 @@ func (n *trieNode) noteBelow(e *entry) {
 	switch {
 	case e.role == guarding:
 		n.guards[e.face], n.guards[Write] = true, true
+		if e.masks() {
+			n.masks = max(n.masks, e.standing())
+		}
 	case e.role == lifting:
 		n.lifts = true
 	case e.row.syntax == ruleSyntax:

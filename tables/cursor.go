@@ -18,12 +18,13 @@ type Cursor struct {
 	hits    []hit       // exceptions first, then in the order of their rows
 	// toProject counts the segments from here down to the project root. It is 0 off that way.
 	toProject int
+	inProject bool
 	zone      gitnames.Zone
 }
 
 // Root returns the cursor at "/".
 func (t *Tables) Root() Cursor {
-	c := Cursor{tables: t, toProject: len(t.project)}
+	c := Cursor{tables: t, toProject: len(t.project), inProject: len(t.project) == 0}
 	c.arrive([]*trieNode{t.root, t.anyDepth, t.anywhere}, gitnames.NoRows)
 	return c
 }
@@ -61,11 +62,12 @@ func (c Cursor) Step(name string) Cursor {
 		}
 	}
 	zone, spared := c.zone.Enter(name)
-	next := Cursor{tables: t, looping: c.looping, hits: c.hitsBelow(), zone: zone}
+	next := Cursor{tables: t, looping: c.looping, hits: c.hitsBelow(), inProject: c.inProject, zone: zone}
 	if c.toProject > 0 && name == t.project[len(t.project)-c.toProject] {
 		if c.toProject == 1 {
 			// Depth is counted afresh, so the names of the folders above a project deny nothing in it.
 			next = next.Anchored()
+			next.inProject = true
 			found = append(slices.DeleteFunc(found, isFloating), t.anyDepth)
 		}
 		next.toProject = c.toProject - 1
@@ -157,10 +159,11 @@ func isFloating(n *trieNode) bool { return n.floating }
 // Anchored returns the cursor without the rows that hold at any depth, here and below.
 func (c Cursor) Anchored() Cursor {
 	return Cursor{
-		tables:  c.tables,
-		reached: without(c.reached, isFloating),
-		looping: without(c.looping, isFloating),
-		hits:    without(c.hits, func(h hit) bool { return h.floating }),
+		tables:    c.tables,
+		inProject: c.inProject,
+		reached:   without(c.reached, isFloating),
+		looping:   without(c.looping, isFloating),
+		hits:      without(c.hits, func(h hit) bool { return h.floating }),
 	}
 }
 
@@ -178,7 +181,7 @@ func without[T any](list []T, drop func(T) bool) []T {
 // SameBelow reports whether every path below two folders is sure to match alike.
 // A false answer only means that the paths must be compared one by one.
 func (c Cursor) SameBelow(other Cursor) bool {
-	return c.tables == other.tables && c.toProject == other.toProject && c.zone == other.zone &&
+	return c.tables == other.tables && c.toProject == other.toProject && c.inProject == other.inProject && c.zone == other.zone &&
 		slices.Equal(c.looping, other.looping) &&
 		slices.Equal(without(c.reached, (*trieNode).isLeaf), without(other.reached, (*trieNode).isLeaf)) &&
 		slices.Equal(c.hitsBelow(), other.hitsBelow())

@@ -6,14 +6,18 @@ import "slices"
 type Match struct {
 	// Deny is the row that denies the path. A person's row is preferred to a built-in one,
 	// and any other to one of the env group, so Deny.Group == GroupEnv means that no other row denies it.
+	//
+	// It may be a mask row, so that whatever only asks whether a path is denied keeps the real file in.
 	Deny *Row
+	// Replaced is the deny row whose place that mask row has taken, if any.
+	Replaced *Row
 	// Asks has every ask row that covers the path.
 	Asks []*Row
 }
 
 func (m *Match) add(row *Row) {
 	switch {
-	case row.Effect == Deny && outranks(row, m.Deny):
+	case row.Effect.Denies() && outranks(row, m.Deny):
 		m.Deny = row
 	case row.Effect == Ask && !slices.Contains(m.Asks, row):
 		m.Asks = append(m.Asks, row)
@@ -25,24 +29,26 @@ func (m *Match) add(row *Row) {
 // Views are other spellings of the same path. Their deny and ask rows count as well, and their allow rows do not.
 // A folder on the way to something that a negation or an allow row lets through can be read, but not written.
 func (c Cursor) Match(face Face, isDir bool, views ...Cursor) Match {
-	var m Match
+	var m tally
 	c.collect(&m, &c, face, isDir)
 	for i := range views {
 		views[i].collect(&m, &c, face, isDir)
 	}
-	return m
+	return m.settle(face, isDir)
 }
 
-func (c *Cursor) collect(m *Match, spelled *Cursor, face Face, isDir bool) {
+func (c *Cursor) collect(m *tally, spelled *Cursor, face Face, isDir bool) {
 	passing := isDir && face == Read
 	for _, h := range c.hits {
-		applies := h.face == face || h.face == Read && h.effect == Deny
+		applies := h.face == face || h.face == Read && h.effect.Denies()
 		switch {
 		case h.role != guarding || !applies || !h.holds(isDir) || c.negated(h, isDir):
 		case passing && !h.shut && c.leadsToException(h):
 		case h.group != "" && (spelled.lifts(h) || passing && spelled.leadsToLift()):
+		case h.masks() && h.row.inProject && !spelled.inProject:
+		case passing && h.effect == Deny && spelled.leadsToMask(h.standing()):
 		default:
-			m.add(h.row)
+			m.count(h.entry)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package tables
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -75,7 +76,7 @@ func Parse(effect Effect, rule string, from Origin) (Row, error) {
 
 func (from Origin) row(effect Effect, rule string) Row {
 	return Row{
-		Rule: rule, Source: from.Source, Effect: effect, kind: from.Kind,
+		Rule: rule, Source: from.Source, Effect: effect, kind: from.Kind, With: from.With, inProject: from.InProject,
 		slash: from.Slash, relative: from.Relative, file: from.File, caseSensitive: from.CaseSensitive,
 	}
 }
@@ -102,7 +103,7 @@ func (r *Row) parse(flag bool) error {
 	case r.negated && strings.HasSuffix(r.text, "/"):
 		r.covers = coverFolder
 	}
-	return checkLimits(r.text)
+	return cmp.Or(r.checkMask(), checkLimits(r.text))
 }
 
 // splitRule takes a rule apart into its face and its pattern.

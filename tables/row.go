@@ -17,15 +17,20 @@ func (f Face) String() string { return [...]string{"read", "write"}[f] }
 // Effect is what a row does to the paths that it covers.
 type Effect uint8
 
-// The effects, strongest first.
+// The effects.
 const (
 	Deny Effect = iota
 	Ask
 	Allow
+	// Mask denies both faces, and has a judge show the file with its secrets taken out.
+	Mask
 )
 
-// String returns "deny", "ask" or "allow".
-func (e Effect) String() string { return [...]string{"deny", "ask", "allow"}[e] }
+// String returns "deny", "ask", "allow" or "mask".
+func (e Effect) String() string { return [...]string{"deny", "ask", "allow", "mask"}[e] }
+
+// Denies reports whether the real file is kept from the view.
+func (e Effect) Denies() bool { return e == Deny || e == Mask }
 
 // Origin says where a rule was written.
 type Origin struct {
@@ -41,6 +46,10 @@ type Origin struct {
 	CaseSensitive bool
 	// Kind is Own, or says what a borrowed row was written for.
 	Kind Kind
+	// InProject marks a project's own file, which came with the code and so is trusted less than the user's.
+	InProject bool
+	// With is, for a mask row, the name of the file to show.
+	With string
 }
 
 // Row is one parsed rule. Rows can be compared with ==.
@@ -52,6 +61,7 @@ type Row struct {
 	Group  string  // the built-in group, or "" for any other row
 	Reason string  // why a row that no person wrote is there
 	Git    GitPart // what a row of the git group guards
+	With   string  // the file that a mask row shows, from the same folder
 
 	text            string // the pattern, without its tool name and "!"
 	syntax          syntax
@@ -62,6 +72,7 @@ type Row struct {
 	caseSensitive   bool
 	covers          cover
 	lingering       bool
+	inProject       bool
 }
 
 // syntax is the language that a row's text is in.

@@ -1,6 +1,9 @@
 package tables
 
-import "io"
+import (
+	"bytes"
+	"io"
+)
 
 // A Substitute backs a name in the view in place of the source's file, which is then neither read nor changed.
 // It is one of three things: a file in a store, something that denyfs has made up, or, if it is zero, nothing.
@@ -26,3 +29,13 @@ type Content interface {
 	io.ReaderAt
 	io.Closer
 }
+
+// Bytes returns a substitute that holds text. It sets the size in st.
+func Bytes(st Stat, text []byte, listed bool) *Substitute {
+	st.Size = int64(len(text))
+	return &Substitute{Stat: &st, Listed: listed, Open: func() (Content, error) { return heldBytes{bytes.NewReader(text)}, nil }}
+}
+
+type heldBytes struct{ *bytes.Reader }
+
+func (heldBytes) Close() error { return nil }

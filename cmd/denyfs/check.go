@@ -83,7 +83,7 @@ func (f *checkFlags) check(ctx context.Context, paths []string, stdout, stderr i
 }
 
 func (f *checkFlags) liveMounts(stderr io.Writer) []control.Mount {
-	if len(f.Deny)+len(f.Ask)+len(f.Allow)+len(f.RuleFiles)+len(f.IgnoreFiles)+len(f.NoBuiltin) > 0 {
+	if len(f.Deny)+len(f.Mask)+len(f.Ask)+len(f.Allow)+len(f.RuleFiles)+len(f.IgnoreFiles)+len(f.NoBuiltin) > 0 {
 		console.Warn(stderr, "a live mount answers for the paths inside it, under its own rules and not these flags")
 	}
 	mounts, _ := views.Daemons(os.Environ())
@@ -108,7 +108,7 @@ func (f *checkFlags) print(w io.Writer, path string, verdict audit.Record) error
 	switch verdict.Verdict {
 	case audit.Allow, audit.Admit:
 		style = console.Green
-	case audit.Ask:
+	case audit.Ask, audit.Mask:
 		style = console.Yellow
 	}
 	line := colours.Paint(style, fmt.Sprintf("%-5s", verdict.Verdict)) + "  " + escape.Text(path)

@@ -13,6 +13,7 @@ import (
 func addRuleFlags(cmd *cobra.Command, c *denyfs.Config) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&c.Deny, "deny", nil, "deny what `RULE` covers: Read(PATTERN), Edit(PATTERN) or a bare pattern")
+	flags.StringArrayVar(&c.Mask, "mask", nil, "show what `RULE` covers with its secrets taken out, as in --mask .env")
 	flags.StringArrayVar(&c.Ask, "ask", nil, "ask a person before what `RULE` covers")
 	flags.StringArrayVar(&c.Allow, "allow", nil, "lift a built-in row at the path that `RULE` names, or show that folder to run")
 	flags.StringArrayVar(&c.RuleFiles, "rules", nil, "read rules from `FILE` too")

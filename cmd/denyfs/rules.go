@@ -25,6 +25,7 @@ type ruleListing struct {
 	Source  string   `json:"source"`
 	Group   string   `json:"group,omitempty"`
 	Reason  string   `json:"reason,omitempty"`
+	With    string   `json:"with,omitempty"`
 	Places  []string `json:"places,omitempty"`
 	LeftOut string   `json:"left_out,omitempty"`
 }
@@ -81,7 +82,7 @@ func printRulesJSON(w io.Writer, snapshot *rulesrc.Snapshot) error {
 		row := placed.Row
 		all = append(all, ruleListing{
 			Effect: row.Effect.String(), Face: row.Face.String(), Rule: row.Rule, Source: row.Source,
-			Group: row.Group, Reason: row.Reason, Places: placed.Places,
+			Group: row.Group, Reason: row.Reason, With: row.With, Places: placed.Places,
 		})
 	}
 	for _, left := range snapshot.LeftOut {
@@ -115,7 +116,7 @@ func printRulesTables(w io.Writer, p console.Palette, snapshot *rulesrc.Snapshot
 		} else if row.Reason != "" {
 			section = &alwaysOn
 		}
-		*section = append(*section, newRulesLine(row.Effect, row.Rule, row.Source, strings.Join(placed.Places, ", ")))
+		*section = append(*section, newRulesLine(row.Effect, row.String(), row.Source, strings.Join(placed.Places, ", ")))
 	}
 	for _, left := range snapshot.LeftOut {
 		leftOut = append(leftOut, newRulesLine(left.Effect, left.Rule, left.Source, left.Reason))
@@ -147,7 +148,7 @@ func printRulesTable(w io.Writer, p console.Palette, title, lastColumn string, l
 		return fmt.Sprintf("  %-*s  %-*s  %s", ruleWidth, line.rule, sourceWidth, line.source, line.last)
 	}
 	fmt.Fprintf(w, "\n%s\n%s\n", p.Paint(console.Bold, title), p.Paint(console.Dim, "EFFECT"+cells(rulesLine{rule: "RULE", source: "SOURCE", last: lastColumn})))
-	styles := [...]console.Style{tables.Deny: console.Red, tables.Ask: console.Yellow, tables.Allow: console.Green}
+	styles := [...]console.Style{tables.Deny: console.Red, tables.Ask: console.Yellow, tables.Allow: console.Green, tables.Mask: console.Yellow}
 	for _, line := range lines {
 		fmt.Fprintln(w, p.Paint(styles[line.effect], fmt.Sprintf("%-6s", line.effect))+cells(line))
 	}

@@ -16,12 +16,12 @@ import (
 // editFlags are the flags of `rules add` and `rules remove`.
 type editFlags struct {
 	session string
-	rules   [tables.Allow + 1][]string // by effect
+	rules   [tables.Mask + 1][]string // by effect
 }
 
 func newRulesAddCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "add [--session NAME] --deny|--ask|--allow RULE",
+		Use:   "add [--session NAME] --deny|--mask|--ask|--allow RULE",
 		Short: "Add a row to your rule file, or to a session",
 		Long: `Adds a row to your own rule file, which every project reads, or with --session to
 that session alone. Comments are kept, and running mounts follow the change.`,
@@ -33,7 +33,7 @@ that session alone. Comments are kept, and running mounts follow the change.`,
 
 func newRulesRemoveCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "remove [--session NAME] --deny|--ask|--allow RULE",
+		Use:     "remove [--session NAME] --deny|--mask|--ask|--allow RULE",
 		Short:   "Remove a row from your rule file, or from a session",
 		Example: `  denyfs rules remove --deny '*.pem'`,
 	}

@@ -8,9 +8,10 @@ import "time"
 // Verdict is what became of an operation.
 type Verdict string
 
-// The verdicts. Allow appears only in the answer to a check.
+// The verdicts. Allow and Mask appear only in the answer to a check.
 const (
 	Allow    Verdict = "allow"
+	Mask     Verdict = "mask"
 	Admit    Verdict = "admit"
 	Ask      Verdict = "ask"
 	Deny     Verdict = "deny"
@@ -19,7 +20,7 @@ const (
 )
 
 // Refuses reports whether v stops an operation, as the zero Verdict does.
-func (v Verdict) Refuses() bool { return v != Allow && v != Admit }
+func (v Verdict) Refuses() bool { return v != Allow && v != Mask && v != Admit }
 
 // Cause is the kind of reason for a verdict, so that no program need read a sentence.
 type Cause string
@@ -27,6 +28,7 @@ type Cause string
 // The causes. An Allow has none.
 const (
 	CauseRule          Cause = "rule"           // the row matches the path itself
+	CauseMask          Cause = "mask"           // the row masks the file, which cannot be changed or has no mask to show
 	CauseHardLink      Cause = "hard_link"      // the row denies another name of the file
 	CauseLinkTarget    Cause = "link_target"    // the row denies where the link leads
 	CauseSymlink       Cause = "symlink"        // a symlink there would divert the row

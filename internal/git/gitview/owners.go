@@ -1,7 +1,6 @@
 package gitview
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"strings"
@@ -27,10 +26,6 @@ type ownedIndex struct {
 	data []byte
 }
 
-type madeBytes struct{ *bytes.Reader }
-
-func (madeBytes) Close() error { return nil }
-
 // OwnedIndex returns what is to be read in place of the file at a path, or nil.
 func (v *View) OwnedIndex(ctx context.Context, path string) *tables.Substitute {
 	r := v.shiftingIndexAt(path)
@@ -43,7 +38,7 @@ func (v *View) OwnedIndex(ctx context.Context, path string) *tables.Substitute {
 	}
 	st := *cmp.Or(v.shiftedIndex(ctx, r, owned.of), owned.of)
 	st.Born = owned.made
-	return &tables.Substitute{Stat: &st, Open: func() (tables.Content, error) { return madeBytes{bytes.NewReader(owned.data)}, nil }}
+	return tables.Bytes(st, owned.data, false)
 }
 
 // Changing is for a change to the file at a path. Made bytes cannot be changed, so an index is then shown as it is stored.

@@ -1,0 +1,49 @@
+package judge
+
+import (
+	"fmt"
+
+	"github.com/denyfs/denyfs/homeview"
+	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// maskRefusal says why a masked file cannot be changed, or has nothing to show.
+func (t *trial) maskRefusal(at *subject, face tables.Face, d denial) *verdict {
+	why, advice := cite(d.row)+" masks it", "A person can change the real file, outside denyfs."
+	switch {
+	case face == tables.Write:
+		why += ", and a mask cannot be changed"
+	case d.unmade == nil:
+		why, advice = why+", and only a file that is there has a mask, which git is never given", "Leave it out of git's work."
+	case d.row.With != "":
+		why, advice = why+": "+d.unmade.Error(), "A person can make that file. If it has an env file's name, they must commit it or allow it."
+	default:
+		why, advice = why+", but no mask can be made: "+d.unmade.Error(), "A person can give the row a `with`, which names a file to show in its place."
+	}
+	if d.row.Group != "" {
+		advice = fmt.Sprintf("If the real file is needed, a person can start denyfs with `%s`.", t.allowFlag(face, at.Path, false))
+	}
+	return t.deny(audit.CauseMask, at.Path, face, d.row, why, advice)
+}
+
+// shownRecord answers a check of a file for which something else is shown.
+func (t *trial) shownRecord(at *subject) *Record {
+	row, shown := t.shown.row, "with its secrets taken out"
+	if row.With != "" {
+		shown = "as `" + row.With + "`"
+	}
+	r := t.record(audit.Mask, at.Path, tables.Read, row, fmt.Sprintf("`%s` is shown %s, since %s masks it.", at.Path, shown, cite(row)))
+	r.Cause = audit.CauseMask
+	return r
+}
+
+func (t *trial) suggestMask(path string) string {
+	rule := homeview.RuleFor(tables.Read, path, false)
+	if rest, inProject := host.Below(t.judge.options.Project, path); inProject {
+		rule = "Read(/" + tables.QuoteGlob(rest) + ")"
+	}
+	return fmt.Sprintf("To show its names without its secrets, a person can start denyfs with `--mask %s`.", escape.Shell(rule))
+}
