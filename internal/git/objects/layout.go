@@ -1,0 +1,70 @@
+package objects
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A Layout lists a pack's entries in the order in which the file has them.
+type Layout struct {
+	// Offsets has one more than the others: where the last entry ends.
+	Offsets []int64
+	// Positions are those in the index.
+	Positions []int32
+	// Kinds has that of the object, also for a delta.
+	Kinds []Kind
+	// Bases has the number in this list of a delta's base, and -1 for a whole object.
+	Bases []int32
+}
+
+// Layout reads the header of every entry. It fails unless the index accounts for the pack from its first entry on.
+func (p *Pack) Layout() (*Layout, error) {
+	l := &Layout{Offsets: make([]int64, p.Len(), p.Len()+1), Positions: make([]int32, p.Len())}
+	var err error
+	for i := range l.Positions {
+		l.Positions[i] = int32(i)
+		if l.Offsets[i], err = p.Offset(i); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(l.Positions, func(a, b int32) int { return cmp.Compare(l.Offsets[a], l.Offsets[b]) })
+	slices.Sort(l.Offsets)
+	if l.Offsets = append(slices.Compact(l.Offsets), p.end()); len(l.Offsets) != p.Len()+1 || l.Offsets[0] != packHeaderSize {
+		return nil, corrupt("its index does not list each entry once")
+	}
+	l.Kinds, l.Bases = make([]Kind, p.Len()), make([]int32, p.Len())
+	for i := range l.Kinds {
+		e, err := p.entryAt(l.Offsets[i])
+		if err != nil {
+			return nil, err
+		}
+		if !e.isDelta() {
+			l.Kinds[i], l.Bases[i] = e.kind, -1
+			continue
+		}
+		base, found := slices.BinarySearch(l.Offsets[:p.Len()], e.base)
+		if !found {
+			return nil, corrupt("a delta's base is no entry")
+		}
+		l.Bases[i] = int32(base)
+	}
+	return l, Inherit(l, l.Kinds)
+}
+
+// Inherit gives each delta whose value is zero that of the nearest object in its chain that has one.
+// Every whole object must have one.
+func Inherit[T comparable](l *Layout, values []T) error {
+	var zero T
+	for i := range values {
+		from := int32(i)
+		for depth := 0; values[from] == zero; depth++ {
+			if from = l.Bases[from]; depth == maxDepth {
+				return errTooDeep
+			}
+		}
+		for at := int32(i); at != from; at = l.Bases[at] {
+			values[at] = values[from]
+		}
+	}
+	return nil
+}
