@@ -38,6 +38,7 @@ func (c *Config) openServing(ctx context.Context, sources rulesrc.Config, termin
 	if s.journal, err = openJournal(stateDir, c.Audit, terminal, c.Debug); err != nil {
 		return nil, err
 	}
+	sources.KeepWorktrees = true
 	sources.Log, sources.Notify = s.logger, func(n rulesrc.Notice) {
 		s.Record(audit.Record{Notice: n.Name, Sentence: escape.Text(n.Sentence), Rows: n.Rows})
 	}

@@ -33,7 +33,9 @@ func (c *Config) layOut(rows []tables.Row, patterns [][]tables.Pattern, h homes)
 	l := &layout{heads: newHeadTree(), auxiliaryHeads: newHeadTree(), sites: make([]site, 0, len(rows))}
 	for i := range rows {
 		for j := range patterns[i] {
+			first := len(l.sites)
 			c.anchor(l, tables.Placed{Row: &rows[i], Pattern: &patterns[i][j]}, h)
+			l.addInWorktrees(l.sites[first:])
 		}
 		if len(l.heads.byPath)+len(l.auxiliaryHeads.byPath) > tables.MaxSegments {
 			return nil, tables.TooManySegments(&rows[i])
@@ -92,6 +94,20 @@ func (c *Config) anchorAtHomes(l *layout, p tables.Placed, head string, h homes)
 		}
 		p.Reach, p.Head, p.Via = tables.FromAnywhere, head, viaAnywhere
 		l.sites = append(l.sites, site{Placed: p})
+	}
+}
+
+// addInWorktrees repeats the sites that lie in a work tree in each of their row's worktrees inside it.
+// A command can make a worktree, so a negation there applies only to the rows that were repeated with it.
+func (l *layout) addInWorktrees(sites []site) {
+	for _, s := range sites {
+		for tree := range s.Row.Worktrees() {
+			if head, ok := host.Below(tree.Outer, s.Head); ok && s.Reach == tables.FromRoot && !host.Holds(tree.Inner, s.Head) {
+				repeated := site{Placed: s.Placed, ifExists: s.ifExists}
+				repeated.Via = tree.Inner
+				l.add(repeated, tree.Inner, head)
+			}
+		}
 	}
 }
 

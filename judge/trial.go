@@ -110,6 +110,9 @@ func (t *trial) decide() verdict {
 	default:
 		refusal = t.change(&at)
 	}
+	if refusal == nil {
+		refusal = t.coverWorktree()
+	}
 	if refusal != nil {
 		return *refusal
 	}

@@ -45,6 +45,9 @@ type Config struct {
 	ConfigDirs []string
 	// StateDir holds the sessions, and without it there are no session rows. It and RuntimeDir are read-denied.
 	StateDir, RuntimeDir string
+	// KeepWorktrees records in StateDir each worktree that is found inside the project,
+	// so that its rows hold later too, whatever a command has done to git's list of them.
+	KeepWorktrees bool
 
 	// Notify, if set, gets the first notice of each name. It must not block.
 	Notify func(Notice)
@@ -113,7 +116,10 @@ func (c *content) addFlag(effect tables.Effect, rule string) error {
 }
 
 // project is a project root in its two spellings.
-type project struct{ given, canonical string }
+type project struct {
+	given, canonical string
+	checkout         checkout
+}
 
 func findProject(root string) (project, error) {
 	if root == "" {
@@ -124,5 +130,5 @@ func findProject(root string) (project, error) {
 	if err = cmp.Or(absErr, err); err != nil {
 		return project{}, fmt.Errorf("the project root cannot be used: %w", err)
 	}
-	return project{given, canonical}, nil
+	return project{given, canonical, findCheckout(canonical)}, nil
 }

@@ -24,6 +24,7 @@ const (
 	untrusted    = "a project file can only narrow access"
 	agentsOwn    = "Claude Code's files give their deny rows only"
 	otherProject = "it is for another project"
+	outerProject = "it is for the checkout that this worktree lies in"
 	doubtedKey   = "its key under \"projects\" could not be looked up"
 	relativeKey  = "its key under \"projects\" is not an absolute path"
 )
@@ -38,6 +39,9 @@ type entry struct {
 type content struct {
 	entries []entry
 	leftOut []LeftOut
+	run     []RunOption
+	// secretVariables are the names that an agent's settings keep from its commands.
+	secretVariables []string
 }
 
 func (c *content) add(row tables.Row, from tables.Origin) {

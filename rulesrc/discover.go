@@ -26,11 +26,14 @@ const ProjectFile = ".denyfs.json"
 const (
 	claudeFolder   = ".claude"
 	claudeSettings = claudeFolder + "/settings.json"
+	claudeLocal    = claudeFolder + "/settings.local.json"
+	// claudePolicyCache, beside the user's settings, is Claude Code's copy of an organisation's policy.
+	claudePolicyCache = "remote-settings.json"
 )
 
 // ProjectFiles returns the rule files that a folder may hold, relative to it.
 func ProjectFiles() []string {
-	return []string{ProjectFile, claudeSettings, claudeFolder + "/settings.local.json"}
+	return []string{ProjectFile, claudeSettings, claudeLocal}
 }
 
 var (
@@ -103,32 +106,48 @@ func (f *finder) findAll(c *Config, session string) error {
 	return nil
 }
 
-func (f *finder) discoverUser() {
+// discoverOwn adds the rule files that are denyfs's own and no project's.
+func (f *finder) discoverOwn() {
 	for _, path := range distinct(filepath.Join(f.machine.etc, "denyfs/rules.json"), f.machine.userFile()) {
-		f.discover(path, UserPartition, ruleFile{project: f.project})
+		f.discover(path, UserPartition, ruleFile{project: f.project, savesRun: true})
 	}
-	claude := ruleFile{project: f.project, claude: true, kind: tables.Policy, withheld: denyOnly}
+}
+
+func (f *finder) discoverUser() {
+	f.discoverOwn()
+	claude := ruleFile{project: f.project, home: f.machine.home, claude: true, kind: tables.Policy, withheld: denyOnly}
 	f.discover(filepath.Join(f.machine.etc, "claude-code/managed-settings.json"), UserPartition, claude)
 	f.discoverFolder(filepath.Join(f.machine.etc, "claude-code/managed-settings.d"), claude)
 	for _, folder := range f.machine.claudeFolders() {
-		claude.slash, claude.kind = folder, tables.ForTools
-		f.discover(filepath.Join(folder, "settings.json"), UserPartition, claude)
+		f.discover(filepath.Join(folder, claudePolicyCache), UserPartition, claude)
+		user := claude
+		user.slash, user.kind, user.userLevel = folder, tables.ForTools, true
+		f.discover(filepath.Join(folder, "settings.json"), UserPartition, user)
 	}
 }
 
 func (f *finder) discoverProject() {
 	for _, folder := range f.project.folders() {
 		for _, name := range ProjectFiles() {
-			format := ruleFile{project: f.project, slash: folder, relative: folder, withheld: narrowOnly, inProject: true}
-			if name != ProjectFile {
-				format.claude, format.kind, format.withheld = true, tables.ForTools, denyOnly
-			}
-			if name == claudeSettings {
-				format.unlessAt = f.machine.claudeFolders()
-			}
-			f.discover(filepath.Join(folder, name), ProjectPartition, format)
+			f.discover(filepath.Join(folder, name), ProjectPartition, f.projectFormat(folder, name))
 		}
 	}
+	// Claude Code keeps one such file for all the worktrees of a repository.
+	if c := f.project.checkout; c.main != "" {
+		f.discover(filepath.Join(c.main, claudeLocal), ProjectPartition, f.projectFormat(c.top, claudeLocal))
+	}
+}
+
+// projectFormat is that of one of [ProjectFiles], anchored at folder.
+func (f *finder) projectFormat(folder, name string) ruleFile {
+	format := ruleFile{project: f.project, home: f.machine.home, slash: folder, relative: folder, withheld: narrowOnly, inProject: true}
+	if name != ProjectFile {
+		format.claude, format.kind, format.withheld = true, tables.ForTools, denyOnly
+	}
+	if name == claudeSettings {
+		format.unlessAt = f.machine.claudeFolders()
+	}
+	return format
 }
 
 // folders returns the root and each folder above it in either spelling, all canonical.
@@ -212,11 +231,11 @@ func (f *finder) name(store Store, place string, parse func(string, []byte) (con
 func (f *finder) namedFormat(path string) ruleFile {
 	folder, name := filepath.Split(path)
 	folder = filepath.Clean(folder)
-	format := ruleFile{project: f.project}
+	format := ruleFile{project: f.project, home: f.machine.home, savesRun: path == f.machine.userFile()}
 	if name == "settings.json" && slices.Contains(f.machine.claudeFolders(), folder) {
-		format.slash = folder
+		format.slash, format.userLevel = folder, true
 	}
-	format.claude = format.slash != "" || name == "managed-settings.json" ||
+	format.claude = format.userLevel || name == "managed-settings.json" || name == claudePolicyCache ||
 		filepath.Base(folder) == claudeFolder && slices.Contains(ProjectFiles(), filepath.Join(claudeFolder, name))
 	return format
 }

@@ -41,6 +41,7 @@ func (s *source) health() SourceHealth {
 const (
 	NoticeStoreUnavailable = "permission.rule_store_unavailable"
 	NoticeRowDropped       = "permission.rule_row_dropped"
+	NoticeRunLeftOut       = "permission.run_options_left_out"
 )
 
 // Notice tells a person that rules are not in force as they are written. Its text is not escaped.

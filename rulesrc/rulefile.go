@@ -38,6 +38,11 @@ type ruleFile struct {
 	inProject bool
 	// kind is what the rows under "permissions" are.
 	kind tables.Kind
+	// userLevel marks Claude Code's settings for all projects, and home is the user's, if known.
+	userLevel bool
+	home      string
+	// savesRun marks a file whose "run" objects count.
+	savesRun bool
 	// unlessAt has the folders of the user's own files. One of those is no project's, by whatever path it was found.
 	unlessAt []string
 	// versioned marks a file that denyfs keeps for itself.
@@ -58,8 +63,23 @@ type block struct {
 	slash, relative string
 	// leftOut, if set, is why none of its rules is in force.
 	leftOut string
-	// doubted says that it may be another project's, so only its deny and ask rules are.
-	doubted bool
+	// doubted says that it may be another project's, and outer that it is for the checkout around this worktree.
+	// Only its deny and ask rules are in force then.
+	doubted, outer bool
+	forProject     bool
+}
+
+// whyNoAllows says why nothing in the block may widen access, or returns "".
+func (b block) whyNoAllows() string {
+	switch {
+	case b.leftOut != "":
+		return b.leftOut
+	case b.doubted:
+		return doubtedKey
+	case b.outer:
+		return outerProject
+	}
+	return ""
 }
 
 func (f ruleFile) parse(name string, data []byte) (content, error) {
@@ -89,7 +109,7 @@ func (p *parser) readTop(top *hujson.Value) error {
 			return err
 		}
 	}
-	hasRules := memberOf(top, "permissions") != nil || memberOf(top, "projects") != nil
+	hasRules := memberOf(top, "permissions") != nil || memberOf(top, "projects") != nil || memberOf(top, "run") != nil
 	return p.eachMember(top, "the file", func(key string, member *hujson.ObjectMember) error {
 		_, isList := effects[strings.ToLower(key)]
 		switch {
@@ -97,6 +117,10 @@ func (p *parser) readTop(top *hujson.Value) error {
 			return p.readBlock(&member.Value, `"permissions"`, block{slash: p.slash, relative: p.relative})
 		case key == "projects":
 			return p.eachMember(&member.Value, `"projects"`, p.readProject)
+		case key == "run" && !p.claude:
+			return p.readRun(member, block{})
+		case key == "sandbox" && p.claude:
+			return p.readSandbox(&member.Value)
 		case key == "deny", isList && !p.claude:
 			return p.errorf(&member.Name, `%q stands at the top level, where it does nothing: write %s`, key, sample)
 		case p.claude, key == "$schema", key == "version" && p.versioned:
@@ -132,7 +156,7 @@ func (p *parser) eachMember(value *hujson.Value, what string, read func(string, 
 }
 
 func (p *parser) readProject(key string, member *hujson.ObjectMember) error {
-	var in block
+	in := block{forProject: true}
 	switch {
 	case undecoded(key):
 		return p.errorf(&member.Name, "key %.80q: %w", key, errNotUnicode)
@@ -141,6 +165,9 @@ func (p *parser) readProject(key string, member *hujson.ObjectMember) error {
 	default:
 		ours, err := leadTogether(key, p.project.given, p.project.canonical)
 		if in.doubted = err != nil; !ours && !in.doubted {
+			in.outer = p.project.liesInWorktreeOf(key)
+		}
+		if !ours && !in.doubted && !in.outer {
 			in.leftOut = otherProject
 		}
 	}
@@ -168,6 +195,8 @@ func (p *parser) readBlock(value *hujson.Value, what string, in block) error {
 		switch {
 		case isList:
 			return p.readList(&member.Value, effect, in)
+		case key == "run" && in.forProject:
+			return p.readRun(member, in)
 		case slices.Contains(agentKeys, key):
 		case !p.claude:
 			return p.errorf(&member.Name, `%s has the unknown key %.80q: use "deny", "mask", "ask" or "allow"`, what, key)

@@ -53,10 +53,13 @@ func (p *parser) readRow(value *hujson.Value, effect tables.Effect, in block) er
 	}
 	row, err := tables.Parse(effect, w.rule, from)
 	leftOut := cmp.Or(in.leftOut, p.withheld[effect])
-	if in.doubted && effect == tables.Allow {
-		leftOut = cmp.Or(leftOut, doubtedKey)
+	if effect == tables.Allow {
+		leftOut = cmp.Or(leftOut, in.whyNoAllows())
 	}
+	notBorrowed := p.whyNotBorrowed(w.rule, &row, err == nil)
 	switch {
+	case notBorrowed != "":
+		p.leaveOut(effect, w.rule, from.Source, cmp.Or(leftOut, notBorrowed))
 	case errors.Is(err, tables.ErrOtherTool):
 		p.leaveOut(effect, w.rule, from.Source, cmp.Or(in.leftOut, otherTool))
 	case err != nil:
@@ -68,6 +71,7 @@ func (p *parser) readRow(value *hujson.Value, effect tables.Effect, in block) er
 	default:
 		p.add(row, from)
 		p.addAsTyped(row, from)
+		p.addInProject(row, from)
 	}
 	return nil
 }

@@ -39,6 +39,8 @@ type Rules struct {
 	current   atomic.Pointer[published]
 	health    atomic.Pointer[[]SourceHealth]
 
+	secretVariables []string
+
 	mu       sync.Mutex
 	onChange []func()
 }
@@ -100,8 +102,14 @@ func open(ctx context.Context, config *Config, found finder, placer placer) (*Ru
 		}
 	}
 	r.watcher = newWatcher(r, config, fixed, found.sources, placer)
+	r.watcher.worktrees = newWorktrees(found.project.canonical, config)
 	if err := r.watcher.start(ctx); err != nil {
 		return nil, err
+	}
+	for _, s := range r.watcher.sources {
+		if s.last != nil {
+			r.secretVariables = append(r.secretVariables, s.last.content.secretVariables...)
+		}
 	}
 	return r, nil
 }
@@ -143,6 +151,9 @@ func (r *Rules) callOnChange() {
 
 // Session returns the session's name, which is safe as a file name.
 func (r *Rules) Session() string { return r.session }
+
+// SecretVariables returns the variables that an agent's settings, as they were at the start, keep from its commands.
+func (r *Rules) SecretVariables() []string { return slices.Clone(r.secretVariables) }
 
 // Health returns the state of every source in order, the absent ones too.
 func (r *Rules) Health() []SourceHealth { return slices.Clone(*r.health.Load()) }

@@ -34,7 +34,7 @@ func TestSchemaAgreesWithTheParser(t *testing.T) {
 					text := fmt.Sprintf(frame, list, value)
 					instance, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
 					must(t, err)
-					c, parseErr := ruleFile{project: project{"/", "/"}}.parse("f", []byte(text))
+					c, parseErr := ruleFile{project: project{given: "/", canonical: "/"}}.parse("f", []byte(text))
 					taken := parseErr == nil && c.leftOut == nil && (c.entries != nil || !strings.Contains(frame, `"a"`))
 					if schemaErr := schema.Validate(instance); taken != (schemaErr == nil) {
 						t.Errorf("%s\nparser: %v, left out %v\nschema: %v", text, parseErr, c.leftOut, schemaErr)

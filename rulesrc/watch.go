@@ -20,6 +20,8 @@ type watcher struct {
 	sources  []*source
 	compiler *compiler
 	answers  chan *read
+	// worktrees is also used by whoever looks for them.
+	worktrees *worktrees
 
 	notify   func(Notice)
 	notified map[string]bool
@@ -50,6 +52,9 @@ func (w *watcher) start(ctx context.Context) error {
 			s.settle()
 			w.tellOfDropped(s, s.last.content)
 		}
+	}
+	if err := w.worktrees.lookInTime(ctx); err != nil {
+		return fmt.Errorf("the project's worktrees: %w", err)
 	}
 	return w.compiler.start(ctx, w.gather())
 }
@@ -98,6 +103,7 @@ func (w *watcher) adopt(s *source) {
 
 func (w *watcher) run(ctx context.Context) {
 	go w.compiler.announce(ctx)
+	go w.worktrees.follow(ctx)
 	ticks := time.NewTicker(pollEvery)
 	defer ticks.Stop()
 	for {
@@ -110,6 +116,9 @@ func (w *watcher) run(ctx context.Context) {
 			if ctx.Err() == nil { // A read that shutdown cut short is no failure.
 				w.apply(ctx, r.source, r.source.take(r, time.Now()))
 			}
+		case taken := <-w.worktrees.changed:
+			w.compiler.want(ctx, w.gather())
+			close(taken)
 		case result := <-w.compiler.results:
 			if ctx.Err() == nil {
 				w.compiler.finish(result)
@@ -153,11 +162,20 @@ func (w *watcher) gather() wanted {
 		health[i] = s.health()
 	}
 	w.rules.health.Store(&health)
+	next.addPassedOver()
+	if trees := w.worktrees.list(); trees != "" {
+		for i := range next.rows {
+			next.rows[i] = next.rows[i].AlsoIn(trees)
+		}
+	}
 	return next
 }
 
 func (w *watcher) tellOfDropped(s *source, c *content) {
 	if notice, ok := rowsDropped(s.store.Name(), c); ok {
+		w.tell(notice)
+	}
+	if notice, ok := runLeftOut(c); ok {
 		w.tell(notice)
 	}
 }

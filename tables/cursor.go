@@ -75,6 +75,9 @@ func (c Cursor) Step(name string) Cursor {
 	if len(found) > 0 {
 		next.arrive(found, spared)
 	}
+	if next.inProject && !c.inProject {
+		next.hits = without(next.hits, isPassingOver) // A project that lies in ~/bin is no toolchain.
+	}
 	return next
 }
 

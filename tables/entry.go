@@ -42,6 +42,8 @@ func newEntry(p *Placed, order int) *entry {
 		negationScope: negationScope{row.file, row.Group, row.syntax, row.Effect, row.Face, p.Via},
 	}
 	switch {
+	case row.Group == GroupPassedOver:
+		e.role, e.order, e.negationScope = negating, afterAllRows, passedOverScope(p.Via)
 	case p.Reach == LinkOnly:
 		e.face, e.covers, e.syntax = Write, coverPath, literalSyntax
 	case row.Effect == Allow:
@@ -85,8 +87,15 @@ func (h hit) carriesDown() bool {
 
 // negates reports whether e is a later negation in other's scope.
 func (e *entry) negates(other *entry) bool {
-	return e.role == negating && e.order > other.order && (e.negationScope == other.negationScope || e.negationScope == other.unfollowed())
+	scope := other.negationScope
+	if e.group == GroupPassedOver && other.passesOver() {
+		scope = passedOverScope(other.via)
+	}
+	return e.role == negating && e.order > other.order && (e.negationScope == scope || e.negationScope == scope.unfollowed())
 }
+
+// passesOver reports whether the rows of [PassedOver] apply to e. They do not free a link that its head crosses.
+func (e *entry) passesOver() bool { return e.row.kind == ForTools && e.syntax == ruleSyntax }
 
 // outranks reports whether a refusal should name row rather than other, which may be nil.
 // The env group comes last, because a judge relaxes what that group alone denies.

@@ -77,7 +77,8 @@ func (c *Cursor) lifts(h hit) bool {
 // leadsToException reports whether a negation of h's row has this folder on its way.
 func (c *Cursor) leadsToException(h hit) bool {
 	return c.leadsTo(func(n *trieNode) bool {
-		return n.excepts != nil && max(n.excepts[h.negationScope], n.excepts[h.unfollowed()]) > h.order
+		later := func(scope negationScope) bool { return max(n.excepts[scope], n.excepts[scope.unfollowed()]) > h.order }
+		return n.excepts != nil && (later(h.negationScope) || h.passesOver() && later(passedOverScope(h.via)))
 	})
 }
 

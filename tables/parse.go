@@ -90,6 +90,10 @@ func (r *Row) parse(flag bool) error {
 		text = strings.TrimSpace(text)
 	}
 	r.Face = face
+	return r.setPattern(text)
+}
+
+func (r *Row) setPattern(text string) error {
 	r.text, r.negated = strings.CutPrefix(text, "!")
 	switch {
 	case r.text == "":

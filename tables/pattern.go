@@ -122,7 +122,7 @@ func (r *Row) anchored(names []string, read func(string) segment) Pattern {
 		return newPattern(AtRoot, "", names, read)
 	case names[0] == "":
 		p := newPattern(AtFolder, r.slash, names, read)
-		p.MaybeRooted = r.Effect != Allow && r.Group == "" && strings.Contains(p.Head, "/") && !strings.HasPrefix(p.Head, "../")
+		p.MaybeRooted = r.Effect != Allow && r.Group == "" && !r.translated && strings.Contains(p.Head, "/") && !strings.HasPrefix(p.Head, "../")
 		return p
 	case names[0] == "~":
 		return newPattern(AtHome, "", names[1:], read)

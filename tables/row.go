@@ -73,6 +73,8 @@ type Row struct {
 	covers          cover
 	lingering       bool
 	inProject       bool
+	worktrees       Worktrees
+	translated      bool // Rule is in another language, and text says just what it means
 }
 
 // syntax is the language that a row's text is in.

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -19,16 +21,19 @@ import (
 
 // ruleListing is one line of `rules --json`: a row in force or, if LeftOut is set, one that is not.
 type ruleListing struct {
-	Effect  string   `json:"effect"`
-	Face    string   `json:"face,omitempty"`
-	Rule    string   `json:"rule"`
-	Source  string   `json:"source"`
-	Group   string   `json:"group,omitempty"`
-	Reason  string   `json:"reason,omitempty"`
-	With    string   `json:"with,omitempty"`
-	Places  []string `json:"places,omitempty"`
-	LeftOut string   `json:"left_out,omitempty"`
+	Effect   string   `json:"effect"`
+	Face     string   `json:"face,omitempty"`
+	Rule     string   `json:"rule"`
+	Source   string   `json:"source"`
+	Group    string   `json:"group,omitempty"`
+	Reason   string   `json:"reason,omitempty"`
+	Borrowed string   `json:"borrowed,omitempty"`
+	With     string   `json:"with,omitempty"`
+	Places   []string `json:"places,omitempty"`
+	LeftOut  string   `json:"left_out,omitempty"`
 }
+
+var borrowedFrom = map[tables.Kind]string{tables.ForTools: "tools", tables.ForSandbox: "sandbox", tables.Policy: "policy"}
 
 func newRulesCommand() *cobra.Command {
 	var (
@@ -82,7 +87,7 @@ func printRulesJSON(w io.Writer, snapshot *rulesrc.Snapshot) error {
 		row := placed.Row
 		all = append(all, ruleListing{
 			Effect: row.Effect.String(), Face: row.Face.String(), Rule: row.Rule, Source: row.Source,
-			Group: row.Group, Reason: row.Reason, With: row.With, Places: placed.Places,
+			Group: row.Group, Reason: row.Reason, Borrowed: borrowedFrom[row.Kind()], With: row.With, Places: placed.Places,
 		})
 	}
 	for _, left := range snapshot.LeftOut {
@@ -108,13 +113,20 @@ func newRulesLine(effect tables.Effect, rule, source, last string) rulesLine {
 
 // printRulesTables ends with what a person wrote, which is what stays on the screen.
 func printRulesTables(w io.Writer, p console.Palette, snapshot *rulesrc.Snapshot) {
-	var builtin, alwaysOn, written, leftOut []rulesLine
+	var builtin, alwaysOn, borrowed, written, leftOut []rulesLine
+	passedOver := map[string][]string{}
 	for _, placed := range snapshot.Placement.Rows() {
 		row, section := placed.Row, &written
-		if row.Group != "" {
+		switch kind := row.Kind(); {
+		case row.Group == tables.GroupPassedOver:
+			passedOver[row.Reason] = append(passedOver[row.Reason], strings.TrimSuffix(strings.TrimPrefix(row.Rule, "Read(!"), ")"))
+			continue
+		case kind == tables.BuiltIn:
 			section = &builtin
-		} else if row.Reason != "" {
+		case kind == tables.AlwaysOn:
 			section = &alwaysOn
+		case kind == tables.ForTools:
+			section = &borrowed
 		}
 		*section = append(*section, newRulesLine(row.Effect, row.String(), row.Source, strings.Join(placed.Places, ", ")))
 	}
@@ -123,9 +135,16 @@ func printRulesTables(w io.Writer, p console.Palette, snapshot *rulesrc.Snapshot
 	}
 	printRulesTable(w, p, "Built-in rows", "PLACED AT", builtin)
 	printRulesTable(w, p, "Rows that guard denyfs itself", "PLACED AT", alwaysOn)
+	printRulesTable(w, p, "Rows borrowed from an agent's file tools", "PLACED AT", borrowed)
+	for _, what := range slices.Sorted(maps.Keys(passedOver)) {
+		fmt.Fprintf(w, "They pass over %s: %s\n", what, p.Paint(console.Dim, strings.Join(passedOver[what], " ")))
+	}
+	if len(passedOver) > 0 {
+		fmt.Fprintln(w, "They pass over the login of the agent that is run. Copy a row to .denyfs.json for it to hold everywhere.")
+	}
 	printRulesTable(w, p, "Your rows", "PLACED AT", written)
 	printRulesTable(w, p, "Left out", "WHY", leftOut)
-	if len(written) == 0 {
+	if len(written)+len(borrowed) == 0 {
 		fmt.Fprintln(w, "\nNo row of your own is in force. `denyfs init` suggests some.")
 	}
 	if !snapshot.Placement.Whole() {
