@@ -13,10 +13,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/denyfs/denyfs"
+	"github.com/denyfs/denyfs/internal/audit"
 	"github.com/denyfs/denyfs/internal/console"
 	"github.com/denyfs/denyfs/internal/escape"
 	"github.com/denyfs/denyfs/internal/secrets"
 	"github.com/denyfs/denyfs/rulesrc"
+	"github.com/denyfs/denyfs/tables"
 )
 
 // maxListed is the most paths that init prints under one heading.
@@ -28,20 +30,26 @@ func newInitCommand() *cobra.Command {
 		Use:   "init",
 		Short: "Find what looks secret in this project, and write a rule file for it",
 		Long: `Lists what the rules already hide in this project and what else looks secret by
-its name, then writes a commented .denyfs.json that denies the latter. It never
-overwrites a file.`,
+its name, then writes a commented .denyfs.json that denies the latter and masks
+the env files. It never overwrites a file.`,
 		Args: operands(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			rules, snapshot, err := readRulesOnce(cmd.Context(), config)
 			if err != nil {
 				return err
 			}
+			checker, err := denyfs.NewChecker(cmd.Context(), config)
+			if err != nil {
+				return err
+			}
+			defer checker.Close()
+			check := func(path string) audit.Verdict { return checker.Check(cmd.Context(), path, tables.Read).Verdict }
 			root, searched := rules.Root(), newProgress(cmd.ErrOrStderr())
-			found := secrets.Search(root, snapshot.Placement.Find(cmd.Context(), root), searched.step)
+			found := secrets.Search(root, snapshot.Placement.Find(cmd.Context(), root), check, searched.step)
 			searched.end()
 			out := cmd.OutOrStdout()
 			printSurvey(out, found)
-			return writeProjectFile(out, filepath.Join(root, rulesrc.ProjectFile), found.Suggest())
+			return writeProjectFile(out, filepath.Join(root, rulesrc.ProjectFile), found)
 		},
 	}
 	addRuleFlags(cmd, &config)
@@ -51,6 +59,7 @@ overwrites a file.`,
 
 func printSurvey(w io.Writer, found *secrets.Survey) {
 	printFindings(w, "Already hidden", found.Hidden)
+	printFindings(w, "Already masked", found.Masked)
 	printFindings(w, "Looks secret", found.Suspects)
 	printFindings(w, "Rule files below the root, which are not in force here", found.RuleFiles)
 	printFindings(w, "Ignore files, which are not in force unless named", found.IgnoreFiles)
@@ -73,24 +82,30 @@ func printFindings(w io.Writer, title string, findings []secrets.Finding) {
 	fmt.Fprintln(w)
 }
 
-func writeProjectFile(out io.Writer, path string, rows []secrets.Suggestion) error {
-	list, err := formatSuggestions(rows)
-	if err != nil {
+func writeProjectFile(out io.Writer, path string, found *secrets.Survey) error {
+	deny, mask := found.Suggest()
+	denyList, denyErr := formatSuggestions(deny)
+	maskList, maskErr := formatSuggestions(mask)
+	if err := errors.Join(denyErr, maskErr); err != nil {
 		return err
 	}
-	err = createFile(path, fmt.Sprintf(projectFileTemplate, list))
+	name := escape.Text(path)
+	err := createFile(path, fmt.Sprintf(projectFileTemplate, denyList, maskList))
+	if errors.Is(err, fs.ErrExist) && len(mask) > 0 {
+		fmt.Fprintf(out, "Rows for the \"mask\" list, if your app needs these files:\n%s\n", maskList)
+	}
 	switch {
-	case errors.Is(err, fs.ErrExist) && len(rows) == 0:
-		fmt.Fprintf(out, "%s is already there, and nothing else looks secret.\n", escape.Text(path))
+	case errors.Is(err, fs.ErrExist) && len(deny) == 0:
+		fmt.Fprintf(out, "%s is already there, and nothing else looks secret.\n", name)
 	case errors.Is(err, fs.ErrExist):
-		fmt.Fprintf(out, "Rows to add:\n%s\n", list)
-		return fmt.Errorf("%s is already there and was left as it is: add the rows above to its \"deny\" list", escape.Text(path))
+		fmt.Fprintf(out, "Rows to add:\n%s\n", denyList)
+		return fmt.Errorf("%s is already there and was left as it is: add the rows above to its \"deny\" list", name)
 	case err != nil:
 		return err
-	case len(rows) == 0:
-		fmt.Fprintf(out, "Nothing else looks secret. Wrote %s for rows of your own.\n", escape.Text(path))
+	case len(deny)+len(mask) == 0:
+		fmt.Fprintf(out, "Nothing else looks secret. Wrote %s for rows of your own.\n", name)
 	default:
-		fmt.Fprintf(out, "Wrote %s, which denies what looks secret. Read it over, then try: denyfs run -- bash\n", escape.Text(path))
+		fmt.Fprintf(out, "Wrote %s, which denies what looks secret and masks any env files. Read it over, then try: denyfs run -- bash\n", name)
 	}
 	return nil
 }
@@ -116,6 +131,9 @@ const projectFileTemplate = `// denyfs's rules for this project. A running mount
 {
   "permissions": {
     "deny": [
+%s    ],
+    // These can be read, with their secrets taken out.
+    "mask": [
 %s    ],
     // A person approves each use of these, as in "Edit(/go.mod)".
     "ask": []

@@ -2,14 +2,11 @@
 package secrets
 
 import (
-	"bytes"
-	"io"
 	"io/fs"
 	"os"
 	"path"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/denyfs/denyfs/internal/secretname"
 	"github.com/denyfs/denyfs/tables"
@@ -21,7 +18,10 @@ var sourceSuffixes = strings.Fields(".c .cc .cpp .cs .go .java .js .jsx .kt .php
 // signOfSecret returns why the entry at file looks secret, or nil.
 func signOfSecret(file string, entry fs.DirEntry) *secretname.Sign {
 	sign := secretname.File(entry.Name(), entry.IsDir())
-	if sign == nil || entry.IsDir() && holdsSource(file) || entry.Type().IsRegular() && isPublicPEM(file) {
+	if sign == nil && entry.Type().IsRegular() {
+		return signInContent(file)
+	}
+	if entry.IsDir() && holdsSource(file) || entry.Type().IsRegular() && isPublicPEM(file) {
 		return nil
 	}
 	return sign
@@ -34,35 +34,21 @@ func holdsSource(folder string) bool {
 	})
 }
 
-// isPublicPEM reports whether a file is known to hold only certificates or public keys, which TLS needs to read.
-func isPublicPEM(name string) bool {
-	const largestBundle = 1 << 20
-	if suffix := strings.ToLower(path.Ext(name)); suffix != ".pem" && suffix != ".key" {
-		return false
-	}
-	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, largestBundle))
-	count := func(mark string) int { return bytes.Count(text, []byte(mark)) }
-	public := count("-----BEGIN CERTIFICATE") + count("-----BEGIN PUBLIC KEY")
-	return err == nil && len(text) < largestBundle && public > 0 && public == count("-----BEGIN ")
-}
-
-// Suggestion is a deny row for init to write.
+// Suggestion is a row for init to write.
 type Suggestion struct{ Rule, Reason string }
 
-// Suggest names each suspect by its path, except that a sign with very many gets one row for them all.
-func (s *Survey) Suggest() []Suggestion {
+// Suggest returns deny rows for the suspects, and mask rows for the hidden env files that an app may need.
+func (s *Survey) Suggest() (deny, mask []Suggestion) { return rowsFor(s.Suspects), rowsFor(s.envFiles) }
+
+// rowsFor names each finding by its path, except that a sign with very many gets one row for them all.
+func rowsFor(findings []Finding) []Suggestion {
 	const mostOfASign = 100
 	counts := map[*secretname.Sign]int{}
-	for _, f := range s.Suspects {
+	for _, f := range findings {
 		counts[f.sign]++
 	}
 	var rows []Suggestion
-	for _, f := range s.Suspects {
+	for _, f := range findings {
 		pattern := "/" + tables.QuoteGlob(f.Path)
 		if counts[f.sign] > mostOfASign || len(pattern) > tables.MaxPatternBytes {
 			pattern = f.sign.Glob

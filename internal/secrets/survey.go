@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/denyfs/denyfs/homeview"
+	"github.com/denyfs/denyfs/internal/audit"
 	"github.com/denyfs/denyfs/internal/escape"
 	"github.com/denyfs/denyfs/internal/secretname"
 	"github.com/denyfs/denyfs/rulesrc"
@@ -30,15 +31,21 @@ type Finding struct {
 
 // Survey is what a walk of the project found.
 type Survey struct {
-	Hidden, Suspects, RuleFiles, IgnoreFiles, Unread []Finding
+	Hidden, Masked, Suspects, RuleFiles, IgnoreFiles, Unread []Finding
 
-	root string
-	step func()
+	// envFiles are the hidden ones that a mask would serve.
+	envFiles []Finding
+	root     string
+	check    Check
+	step     func()
 }
 
+// A Check gives the verdict on reading a file, by its absolute path.
+type Check func(path string) audit.Verdict
+
 // Search walks the project at root, whose place among the rows is at. It calls step for each name.
-func Search(root string, at homeview.Spot, step func()) *Survey {
-	s := &Survey{root: root, step: step}
+func Search(root string, at homeview.Spot, check Check, step func()) *Survey {
+	s := &Survey{root: root, check: check, step: step}
 	if at.Unread() != "" {
 		s.Unread = append(s.Unread, Finding{Path: ".", Note: homeview.UnreadSentence(tables.Read, root, at.Unread())})
 		return s
@@ -56,14 +63,17 @@ func (s *Survey) walk(folder string, at homeview.Spot) {
 	for _, entry := range entries {
 		s.step()
 		name, spot := path.Join(folder, entry.Name()), at.Child(entry.Name(), folderIdentity(entry))
-		if deny := spot.Match(tables.Read, entry.IsDir()).Deny; deny != nil {
-			s.Hidden = append(s.Hidden, Finding{Path: name, Note: hiddenBy(deny)})
+		row := spot.Match(tables.Read, entry.IsDir()).Deny
+		if verdict := s.verdictOn(name, entry, row); verdict != audit.Allow {
+			s.noteGuarded(name, row, verdict)
 		} else if sign := signOfSecret(path.Join(s.root, name), entry); sign != nil {
 			s.Suspects = append(s.Suspects, Finding{name, sign.Reason, sign})
 		} else if !entry.IsDir() {
 			s.noteRuleFile(name)
 		} else if !slices.Contains(unsearched, entry.Name()) {
 			s.walk(name, spot)
+		} else if entry.Name() == ".git" {
+			s.noteGitCrypt(folder, spot)
 		}
 	}
 }
@@ -80,12 +90,37 @@ func folderIdentity(entry fs.DirEntry) tables.Identity {
 	return tables.Identity{Dev: stat.Dev, Ino: stat.Ino}
 }
 
-func hiddenBy(row *tables.Row) string {
-	note := row.Rule + " from " + row.Source
-	if row.Group == tables.GroupEnv {
-		note += ", unless git has this very content"
+// verdictOn asks the judge where the row alone does not settle it, as when it spares a file that git has.
+func (s *Survey) verdictOn(name string, entry fs.DirEntry, row *tables.Row) audit.Verdict {
+	switch {
+	case row == nil:
+		return audit.Allow
+	case entry.IsDir(), row.Group == "" && row.Effect == tables.Deny:
+		return audit.Deny
 	}
-	return note
+	return s.check(path.Join(s.root, name))
+}
+
+var envFile = secretname.Sign{Glob: ".env", Reason: "an app can start, and finds no secret"}
+
+func (s *Survey) noteGuarded(name string, row *tables.Row, verdict audit.Verdict) {
+	found := Finding{Path: name, Note: row.String() + " from " + row.Source}
+	if verdict == audit.Mask {
+		s.Masked = append(s.Masked, found)
+		return
+	}
+	s.Hidden = append(s.Hidden, found)
+	if row.Group == tables.GroupEnv && isLoaded(path.Join(s.root, name)) {
+		s.envFiles = append(s.envFiles, Finding{Path: name, sign: &envFile})
+	}
+}
+
+func (s *Survey) noteGitCrypt(folder string, git homeview.Spot) {
+	name := path.Join(folder, unlockedGitCrypt.Glob)
+	keys := git.Child("git-crypt", tables.Identity{}).Child("keys", tables.Identity{})
+	if _, err := os.Lstat(path.Join(s.root, name)); err == nil && keys.Match(tables.Read, true).Deny == nil {
+		s.Suspects = append(s.Suspects, Finding{name, unlockedGitCrypt.Reason, &unlockedGitCrypt})
+	}
 }
 
 func (s *Survey) noteRuleFile(name string) {
