@@ -6,15 +6,13 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/denyfs/denyfs/fs"
 	"github.com/denyfs/denyfs/internal/agents"
 	"github.com/denyfs/denyfs/internal/control"
+	"github.com/denyfs/denyfs/internal/environ"
 	"github.com/denyfs/denyfs/internal/escape"
 	"github.com/denyfs/denyfs/internal/runreport"
 	"github.com/denyfs/denyfs/internal/sandbox/confine"
@@ -39,6 +37,8 @@ type Command struct {
 	Agent             string
 	Sockets, UnsetEnv []string
 	NoNetwork, Nested bool
+
+	KeepEnv []string `run:"keepEnv"`
 
 	// JobControl makes this process stand for the command: it passes signals on, shares the terminal, stops when
 	// the command does, and ends with it on Ctrl-C. Only one run at a time may have it.
@@ -79,6 +79,8 @@ type run struct {
 	project string
 	plan    *plan.Plan
 	report  *runreport.Report
+	// variables says which of them the command does not get.
+	variables environ.Filter
 }
 
 func (c *Config) confine(ctx context.Context, command Command) (ended confine.Ending, err error) {
@@ -115,6 +117,9 @@ func (c *Config) planRun(ctx context.Context, command Command, dry bool) (*run, 
 	}
 	r := &run{serving: s, command: command, project: project}
 	snapshot, err := s.rules.Current(ctx)
+	if err == nil {
+		err = r.filterEnvironment(ctx, &request, snapshot.Placement)
+	}
 	if err == nil {
 		r.plan, err = plan.New(ctx, request, snapshot.Placement)
 	}
@@ -155,22 +160,8 @@ func (c *Config) request(command Command) (request plan.Request, err error) {
 		}
 		request.Sockets = append(request.Sockets, socket)
 	}
-	request.Env, err = withoutVariables(slices.Clone(c.Env), command.UnsetEnv)
-	return request, err
-}
-
-func withoutVariables(env, globs []string) ([]string, error) {
-	for _, glob := range globs {
-		if _, err := path.Match(glob, ""); err != nil {
-			return nil, fmt.Errorf("--unset-env %q: %w; give a name, or a glob such as 'AWS_*'", glob, err)
-		}
-		env = slices.DeleteFunc(env, func(variable string) bool {
-			name, _, _ := strings.Cut(variable, "=")
-			matches, _ := path.Match(glob, name)
-			return matches
-		})
-	}
-	return env, nil
+	request.Env = c.Env
+	return request, nil
 }
 
 // serveSandbox serves the plan's view for as long as its command runs.

@@ -27,7 +27,7 @@ The exit status is CMD's own, 125 if denyfs fails, 126 if CMD cannot be run,
 and 127 if it is not found.`,
 		Example: `  denyfs run -- claude
   denyfs run --no-network --deny 'Read(dumps/**)' -- npm test
-  denyfs run --socket "$SSH_AUTH_SOCK" --unset-env 'AWS_*' -- git push`,
+  denyfs run --socket "$SSH_AUTH_SOCK" --keep-env GH_TOKEN -- gh pr create`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			config.Messages, command.Args = cmd.ErrOrStderr(), args
 			status := 0
@@ -57,6 +57,7 @@ and 127 if it is not found.`,
 	flags.StringVar(&command.Agent, "agent", "", "treat CMD as the agent `NAME`, such as claude, where it is a shell or a wrapper")
 	flags.StringArrayVar(&command.Sockets, "socket", nil, "let CMD reach the Unix socket at `PATH`, such as ssh-agent's")
 	flags.StringArrayVar(&command.UnsetEnv, "unset-env", nil, "keep from CMD the variables whose names match `GLOB`")
+	flags.StringArrayVar(&command.KeepEnv, "keep-env", nil, "give CMD the variables whose names match `GLOB`, though they look secret")
 	flags.BoolVar(&command.NoNetwork, "no-network", false, "give CMD a loopback interface of its own, and no other")
 	flags.BoolVar(&command.Nested, "nested", false, "let CMD mount in a sandbox of its own, as bubblewrap does")
 	flags.BoolVar(&dryRun, "dry-run", false, "print what CMD would see, and run nothing")

@@ -35,6 +35,11 @@ var claude = &Profile{
 		{"ANTHROPIC_* CLAUDE_CODE_*", "its key or token, and its client certificate"},
 		{"AWS_BEARER_TOKEN_BEDROCK", "a key for Bedrock alone"},
 	},
+	Providers: map[string]string{
+		"CLAUDE_CODE_USE_BEDROCK": "AWS_*",
+		"CLAUDE_CODE_USE_VERTEX":  "GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_PROJECT GCLOUD_PROJECT CLOUD_ML_REGION VERTEX_*",
+		"CLAUDE_CODE_USE_FOUNDRY": "AZURE_*",
+	},
 }
 
 // claudeFolderName is Claude Code's name for a working directory. A long one is cut, and ends with a hash of the whole.

@@ -38,6 +38,8 @@ type Profile struct {
 
 	// Variables are globs for the variables that it needs to reach its provider.
 	Variables Entries
+	// Providers has, by the variable that chooses a provider, those that it then needs as well.
+	Providers map[string]string
 	// IgnoreFiles start at the project root, and list what the agent keeps from its model.
 	IgnoreFiles Entries
 }
