@@ -16,6 +16,10 @@ func (f *filesystem) Mkdir(cancel <-chan struct{}, in *fuse.MkdirIn, name string
 		return status
 	}
 	defer p.close()
+	if p.at.madeUp {
+		p.makeMadeUp(out)
+		return fuse.OK
+	}
 	err := f.asCaller(in.Caller, in.Umask, func() error { return unix.Mkdirat(p.at.fd, name, in.Mode) })
 	return p.made(&p.at, unix.S_IFDIR, err, out)
 }

@@ -142,6 +142,10 @@ func (f *filesystem) create(cancel <-chan struct{}, in *fuse.CreateIn, name stri
 func (p *pass) create(in *fuse.CreateIn, out *fuse.CreateOut) error {
 	defer p.close()
 	f, at := p.fs, &p.at
+	if at.madeUp {
+		p.makeMadeUp(&out.EntryOut)
+		return p.openMadeUp(&out.OpenOut)
+	}
 	if at.exists {
 		// The kernel had cached the name as missing, so it has not checked the caller's rights to this file,
 		// nor followed it if it is a link. ESTALE has it start again.

@@ -88,8 +88,13 @@ func (p *pass) madeUpVerdict() fuse.Status {
 	switch p.op.Op {
 	case tables.OpLookup, tables.OpList, tables.OpGetxattr, tables.OpUnlink, tables.OpRmdir:
 		return fuse.OK
+	case tables.OpCreate, tables.OpMkdir:
+		return onlyIf(isEmpty(s) && s.Stat.IsDir() == (p.op.Op == tables.OpMkdir))
 	case tables.OpOpen:
-		return onlyIf(at.substitute != nil && s.Open != nil && !writes(p.op.Flags))
+		if at.substitute == nil { // It is a create, of a name that the source has and the view does not.
+			return onlyIf(isEmpty(s) && s.Stat.IsRegular())
+		}
+		return onlyIf(s.Open != nil && !writes(p.op.Flags))
 	default:
 		return fuse.EACCES
 	}

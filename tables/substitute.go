@@ -8,7 +8,8 @@ import (
 // A Substitute backs a name in the view in place of the source's file, which is then neither read nor changed.
 // It is one of three things: a file in a store, something that denyfs has made up, or, if it is zero, nothing.
 //
-// Of the changes to what is not in a store, only a removal can be allowed. It succeeds, and touches no disk.
+// Of the changes to what is not in a store, only its removal can be allowed, or its making if it is empty and has
+// an Open. They succeed, and touch no disk. A write to the file that was made fails.
 type Substitute struct {
 	// Folder is the canonical path of a folder in a store. Its entry of the same name, or the lack of one, takes
 	// the name's place with all that is below it. The rest of the ruling does not count: the operation is
