@@ -51,7 +51,7 @@ func ParseDotenv(data []byte) (all []Assignment, err error) {
 			if text, closed = a.readValue(text[len(start[0]):]); !closed {
 				return all, cmp.Or(err, faultAfter(all, "a quote is never closed"))
 			}
-			all, afterBare = append(all, a), a.Value == a.written && len(a.Value) >= shortestWrapped
+			all, afterBare = append(all, a), a.Value == a.written && (len(a.Value) >= shortestWrapped || strings.HasPrefix(a.Value, "-----"))
 		}
 	}
 	return all, err
