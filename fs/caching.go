@@ -87,6 +87,7 @@ func (p *pass) introduce(at *place, ruling *tables.Ruling, out *fuse.EntryOut) *
 	}
 	n := t.child(at.node, at.name, &at.info)
 	n.store = at.store
+	p.fs.relay.met(n)
 	life := p.shelfLife(at.node, at.name, ruling)
 	if !n.volume.local.Load() || at.store != "" { // No event in this folder tells of a store.
 		life = min(life, brief)

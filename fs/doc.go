@@ -8,6 +8,8 @@
 // The kernel caches what was allowed for as long as it is true. inotify reports the host's changes,
 // and [Server.DropCaches] reports the judge's. What cannot be watched is cached for half a second.
 //
+// File watchers in the view are told of the host's changes by the relay, in relay.go.
+//
 // A process that serves a mount must not itself use that mount: if it dies with a request of its
 // own outstanding, nothing is left to answer.
 //
@@ -15,6 +17,7 @@
 //
 // A thread takes these locks from the top down:
 //
+//	notifier.replaying      held for a quarter of a second at most
 //	filesystem.catchingUp, watcher.reading
 //	filesystem.reviewing, filesystem.screening
 //	filesystem.names        held while the judge is asked, so the judge's locks come below it

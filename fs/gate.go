@@ -40,6 +40,7 @@ type pass struct {
 	epoch uint64
 	// entryAwait is what a listing must wait for, once the pass is closed.
 	entryAwait func(context.Context) bool
+	own        ownChange
 }
 
 var passes = sync.Pool{New: func() any { return new(pass) }}
@@ -47,7 +48,8 @@ var passes = sync.Pool{New: func() any { return new(pass) }}
 // admit is the gate. It resolves at, and to if the operation has two ends, and puts what it found to the judge.
 // The caller acts on the pass's descriptors, then closes it.
 func (f *filesystem) admit(cancel <-chan struct{}, who *fuse.InHeader, op tables.Operation, at, to ref) (*pass, fuse.Status) {
-	if f.opts.ReadOnly && changes(&op) {
+	changing := changes(&op)
+	if changing && (f.opts.ReadOnly || f.relay.isReplayer(who)) {
 		return nil, fuse.EROFS
 	}
 	op.PID = who.Pid
@@ -56,6 +58,9 @@ func (f *filesystem) admit(cancel <-chan struct{}, who *fuse.InHeader, op tables
 		p.fs, p.op, p.epoch = f, op, f.watcher.epoch.Load()
 		status, await := p.enter(at, to, &op.Memo)
 		if status.Ok() {
+			if changing {
+				f.relay.expect(p)
+			}
 			return p, status
 		}
 		if status == stale && who.Unique != 0 && op.Op != tables.OpOpen { // An open has tries of its own.
@@ -155,6 +160,7 @@ func (p *pass) verdict() fuse.Status {
 
 // done tells the judge how the operation has ended.
 func (p *pass) done(err error) error {
+	p.own.succeeded = err == nil
 	if p.ruling.Done != nil {
 		p.ruling.Done(err)
 	}
@@ -162,6 +168,7 @@ func (p *pass) done(err error) error {
 }
 
 func (p *pass) close() {
+	p.fs.relay.conclude(p)
 	p.at.close()
 	p.to.close()
 	if p.op.Op == tables.OpRename {

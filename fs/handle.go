@@ -117,6 +117,9 @@ func (f *filesystem) release(h *handle) {
 		n.handles = nil
 		f.endPassthrough(n)
 	}
+	if h.writable() {
+		n.wroteTo()
+	}
 	if h.pages != (stamp{}) {
 		n.pages = h.pages
 	}

@@ -102,6 +102,7 @@ func (p *pass) list(in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
 	}
 	if whole {
 		p.at.node.folder.listing = nil
+		p.at.node.listedWhole()
 	}
 	if !steady || p.shelfLife(p.at.node, "", &p.ruling) != lasting {
 		f.keepPagesBriefly(p.at.node)
@@ -127,6 +128,7 @@ func (p *pass) sift(entries []dirent, room int, batch []listed) (_ []listed, who
 			}
 			steady = steady && !e.ruling.Fleeting && !e.at.unread && !e.at.madeUp && e.at.store == ""
 			if !e.ruling.Allowed || !e.at.exists && !e.at.unread {
+				p.fs.relay.withhold(p.at.node, d.name)
 				batch = batch[:len(batch)-1]
 				continue
 			}

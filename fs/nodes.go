@@ -41,6 +41,7 @@ type node struct {
 	backing  int32 // the passthrough id that all of handles share, or 0
 	handles  []*handle
 	folder   *folder
+	own      ownChanges
 }
 
 // folder is the part of a node that only folders have.
@@ -53,6 +54,7 @@ type folder struct {
 	route   *route
 	// gitLooked is set once git has asked whether this is a repository.
 	gitLooked bool
+	relayed   relayedFolder
 }
 
 // route is how the judge knows a folder.

@@ -31,6 +31,9 @@ type notice struct {
 type notifier struct {
 	device *device.Device
 	nodes  *nodeTable
+	// replaying keeps notices about names from the replayer's calls. If this process were killed while a notice waited
+	// for a folder that a call had locked, neither could ever end.
+	replaying sync.RWMutex
 
 	mu sync.Mutex
 	// queues has the notices of each node that is in line or being served. One sender serves a node, so a busy folder delays no other.
@@ -137,10 +140,13 @@ func (n *notifier) work() {
 }
 
 func (n *notifier) deliver(what notice) {
-	switch {
-	case what.name == "":
+	if what.name == "" {
 		n.device.DropPages(what.id)
-	case !n.nodes.superseded(what):
+		return
+	}
+	done := takeTurn(n.replaying.RLocker())
+	defer done()
+	if !n.nodes.superseded(what) {
 		n.device.ExpireName(what.id, what.name, what.gone)
 	}
 }

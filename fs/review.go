@@ -169,6 +169,7 @@ func (r *folderReview) compare(names []string) {
 			ruling = p.entry(name, known, &at, &subject)
 		}
 		t.Lock()
+		r.fs.relay.reviewed(r.dir, name, r.change.names[name], &at)
 		if n == r.dir.folder.children[name] {
 			r.correct(name, n, looking && !at.exists && !at.unread, &at, &ruling)
 		}

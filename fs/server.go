@@ -18,6 +18,7 @@ import (
 	"github.com/denyfs/denyfs/fs/internal/device"
 	"github.com/denyfs/denyfs/fs/internal/locks"
 	"github.com/denyfs/denyfs/fs/mounting"
+	"github.com/denyfs/denyfs/fs/replay"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -47,6 +48,9 @@ type Options struct {
 	Notice func(name, sentence string)
 	// Debug logs every FUSE request and reply, with the first bytes of what is read and written.
 	Debug bool
+	// Replayer lets [Serve] tell file watchers of the host's changes. It is a socket to a thread that runs [replay.Serve]
+	// in the PID namespace that mounted the connection, and in another process than this. [Mount] starts its own.
+	Replayer *os.File
 }
 
 // Server serves one FUSE connection.
@@ -71,6 +75,7 @@ type filesystem struct {
 	watcher     *watcher
 	watchFrom   time.Time
 	notifier    *notifier
+	relay       *relay
 	allowance   allowance
 	locks       *locks.Table
 	lockWaiters atomic.Int32
@@ -114,6 +119,9 @@ func Mount(point string, opts Options) (*Server, error) {
 		f.source.close()
 		return nil, err
 	}
+	if !opts.ReadOnly { // The kernel would refuse the replayer's calls.
+		f.relay = newRelay(f, func(ctx context.Context) (*replay.Replayer, error) { return replay.Start(ctx, point, m.Number) })
+	}
 	server, err := f.serve(m.Device, m.Detach)
 	if err == nil {
 		server.number = m.Number
@@ -130,6 +138,9 @@ func Serve(fd int, opts Options) (*Server, error) {
 	}
 	// Such a connection ends with one command, and a process that has had inotify watches takes 10 ms longer to end.
 	f.watchFrom = time.Now().Add(100 * time.Millisecond)
+	if opts.Replayer != nil {
+		f.relay = newRelay(f, func(context.Context) (*replay.Replayer, error) { return replay.Connect(opts.Replayer), nil })
+	}
 	return f.serve(fd, func() error { return nil })
 }
 
@@ -167,12 +178,13 @@ func (f *filesystem) serve(fd int, detach func() error) (*Server, error) {
 	f.device = dev
 	f.notifier = newNotifier(dev, f.nodes)
 	s := &Server{fs: f, detach: detach}
-	s.workers = device.NewWorkers(dev, fuse.NewProtocolServer(f, f.protocolOptions()), f.source.rootInfo.volume.local.Load())
+	s.workers = device.NewWorkers(dev, fuse.NewProtocolServer(f.operations(), f.protocolOptions()), f.source.rootInfo.volume.local.Load())
 	f.life = s.workers.Life()
 	f.watcher = newWatcher(f)
 	if f.watchFrom.IsZero() {
 		f.watcher.begin()
 	}
+	f.relay.begin()
 	s.close = sync.OnceValue(s.shutDown)
 	started := make(chan struct{})
 	defer close(started)
@@ -244,6 +256,7 @@ func (s *Server) Close() error { return s.close() }
 func (s *Server) shutDown() error {
 	var err error
 	f := s.fs
+	f.relay.stop()
 	if f.life.Err() == nil {
 		err = s.detach()
 	}

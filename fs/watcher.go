@@ -150,7 +150,7 @@ func (w *watcher) add(n *node, path string, flags uint32) {
 	}
 	w.watches[n.watch].nodes++
 	if n.folder != nil {
-		n.folder.listing = nil
+		n.folder.listing, n.folder.relayed.watched = nil, time.Now().UnixNano()
 	}
 }
 
@@ -177,6 +177,7 @@ func (w *watcher) listen() {
 func (w *watcher) drain() int {
 	w.reading.Lock()
 	defer w.reading.Unlock()
+	defer w.fs.relay.publish(time.Now())
 	queued, _ := unix.IoctlGetUint32(w.inotify, unix.TIOCINQ) // 0 without inotify
 	changes, overflowed := map[*node]*change{}, false
 	for left := int(queued); left > 0; {
@@ -191,6 +192,7 @@ func (w *watcher) drain() int {
 	}
 	w.epoch.Add(1)
 	if overflowed {
+		w.fs.relay.overflowed()
 		w.fs.expire(w.fs.nodes.everything())
 		w.reviewAll() // to free the nodes of what has gone
 	}
@@ -222,6 +224,7 @@ func (w *watcher) sort(events []byte, changes map[*node]*change) (overflowed boo
 				continue
 			}
 			changeOf(changes, n).add(name, event.Mask)
+			w.fs.relay.heard(n, name, event.Mask, event.Cookie)
 			if event.Mask&unix.IN_IGNORED != 0 {
 				n.watch = 0
 			}

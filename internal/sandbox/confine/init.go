@@ -14,6 +14,8 @@ const (
 	initName = "sandbox-init"
 	// channelFD is init's descriptor of the channel.
 	channelFD = 3
+	// replayerFD is its end of the line on which the daemon has the host's changes replayed.
+	replayerFD = 4
 	// cgroupNamespaces is a limit of the writer's user namespace and those below it, not of the host.
 	cgroupNamespaces = "/proc/sys/user/max_cgroup_namespaces"
 )
@@ -54,6 +56,9 @@ func runInit(daemon *channel) (report, error) {
 	}
 	// While init held the device, the daemon's death would not abort the connection.
 	unix.Close(root.device)
+	if err := standByToReplay(); err != nil {
+		return report{}, err
+	}
 	if err := root.enter(); err != nil {
 		return report{}, err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/fs/replay"
 	"github.com/denyfs/denyfs/internal/host"
 )
 
@@ -37,8 +38,9 @@ type Spec struct {
 
 // Sandbox is the daemon's hold on init.
 type Sandbox struct {
-	channel *channel
-	pid     int
+	channel  *channel
+	replayer *os.File
+	pid      int
 	// gone is closed once init, and so every process in the sandbox, has ended.
 	gone chan struct{}
 	job  *job // nil without job control
@@ -83,6 +85,12 @@ func (s *Sandbox) startInit(spec Spec, streams [3]*os.File) error {
 	}
 	defer unix.Close(ends[1])
 	s.channel = newChannel(ends[0])
+	var replayer *os.File
+	if s.replayer, replayer, err = replay.Sockets(); err != nil {
+		_ = s.channel.socket.Close()
+		return err
+	}
+	defer replayer.Close()
 	started := make(chan error)
 	go func() {
 		// The kernel sends Pdeathsig when the thread that forked ends, so this one stays.
@@ -91,7 +99,7 @@ func (s *Sandbox) startInit(spec Spec, streams [3]*os.File) error {
 		defer close(s.gone)
 		pid, err := syscall.ForkExec("/proc/self/exe", append([]string{initName}, spec.Args...), &syscall.ProcAttr{
 			Env:   spec.Env,
-			Files: []uintptr{streams[0].Fd(), streams[1].Fd(), streams[2].Fd(), channelFD: uintptr(ends[1])},
+			Files: []uintptr{streams[0].Fd(), streams[1].Fd(), streams[2].Fd(), channelFD: uintptr(ends[1]), replayerFD: replayer.Fd()},
 			Sys:   namespaces(spec.NoNetwork),
 		})
 		s.pid = pid
@@ -102,7 +110,7 @@ func (s *Sandbox) startInit(spec Spec, streams [3]*os.File) error {
 		}
 	}()
 	if err := <-started; err != nil {
-		_ = s.channel.socket.Close()
+		s.hangUp()
 		denied := errors.Is(err, os.ErrPermission) || errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EINVAL)
 		return &Error{Status: StatusFailed, Message: "cannot start in a user namespace: " + err.Error(), Denied: denied}
 	}
@@ -216,7 +224,12 @@ func (s *Sandbox) Close() {
 	_ = unix.Kill(s.pid, unix.SIGKILL)
 	<-s.gone
 	_, _ = unix.Wait4(s.pid, nil, 0, nil)
+	s.hangUp()
+}
+
+func (s *Sandbox) hangUp() {
 	_ = s.channel.socket.Close()
+	_ = s.replayer.Close()
 }
 
 // Ending is how a command ended.

@@ -1,0 +1,255 @@
+package fs
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// To set a watch in the view sends no request, so each folder of the project that the kernel knows is watched on the source.
+// A survey reads a folder for what no event told of: changes before its watch, or in an overflow, and which of its names are hidden.
+
+const (
+	// surveyDelay lets a program list a folder, which saves its survey, or set a watch on a new one.
+	surveyDelay = 20 * time.Millisecond
+	// freshLimit is how long after a new folder was told of that a lookup is taken for a watcher's response.
+	freshLimit = time.Second
+	// Surveys that can wait take one part in surveyShare of the time, over any stretch of surveyBurst or more.
+	surveyShare, surveyBurst = 50, 2 * time.Second
+)
+
+var quietList = tables.Operation{Op: tables.OpList, Quiet: true}
+
+// relayedFolder is what the relay knows of a folder. It belongs to the node table's lock.
+type relayedFolder struct {
+	// untold has names that watchers know nothing of. Once a file has gone, it is too late to ask whether it was hidden.
+	untold map[string]struct{}
+	// watched is when its watch on the source began, in Unix nanoseconds.
+	watched int64
+	met     bool
+	listed  bool // untold is complete
+	entered bool // a program may have it as its working folder
+	buried  bool // the kernel was told of its removal, and will never use the node again
+}
+
+// survey asks for the changes in a folder between two times.
+type survey struct {
+	dir *node
+	// until is the start of the folder's watch, if it is zero.
+	since, until time.Time
+	// known has the folder's nodes from before events were lost.
+	known map[string]*node
+	// fresh says that the folder is new, so all that is in it is news to a watcher that has not listed it.
+	fresh bool
+}
+
+// surveys belongs to the node table's lock.
+type surveys struct {
+	wanted []survey
+	// fresh has when each new folder was told of.
+	fresh map[slot]time.Time
+}
+
+// withhold notes a name that the view does not show.
+func (r *relay) withhold(dir *node, name string) {
+	if r == nil {
+		return
+	}
+	r.fs.nodes.Lock()
+	defer r.fs.nodes.Unlock()
+	if dir.folder.relayed.untold == nil {
+		dir.folder.relayed.untold = map[string]struct{}{}
+	}
+	dir.folder.relayed.untold[name] = struct{}{}
+}
+
+// listedWhole is called when every name in the folder n has been judged. The node table is locked.
+func (n *node) listedWhole() { n.folder.relayed.listed = n.watch != 0 }
+
+func (r *relay) metFolder(n *node) {
+	at := slot{n.parent, n.name}
+	told, fresh := r.fresh[at]
+	if n.folder.relayed.met && !fresh {
+		return
+	}
+	delete(r.fresh, at)
+	n.folder.relayed.met = true
+	now := time.Now()
+	r.wanted = append(r.wanted, survey{dir: n, since: now, fresh: now.Sub(told) < freshLimit})
+	signal(r.noticed)
+}
+
+// noteFresh is called before watchers are told of a new folder. The node table is locked.
+func (r *relay) noteFresh(at slot) {
+	now := time.Now()
+	if len(r.fresh)%1024 == 1023 {
+		maps.DeleteFunc(r.fresh, func(_ slot, told time.Time) bool { return now.Sub(told) > freshLimit })
+	}
+	r.fresh[at] = now
+}
+
+// surveyEverything makes up for the events that were lost since they were last read. The node table is locked.
+func (r *relay) surveyEverything() {
+	since, until := r.drained.Add(-host.Tick(r.drained)), time.Now()
+	for _, n := range r.fs.nodes.byID {
+		if n.watch != 0 && r.covers(n) {
+			r.wanted = append(r.wanted, survey{dir: n, since: since, until: until, known: maps.Clone(n.folder.children)})
+		}
+	}
+	signal(r.noticed)
+}
+
+// surveyAll watches the folders that the kernel gets to know, and surveys those that need it.
+func (r *relay) surveyAll() {
+	var waiting []survey
+	var paidUntil time.Time
+	for {
+		var due <-chan time.Time
+		if len(waiting) > 0 {
+			due = time.After(time.Until(paidUntil))
+		}
+		select {
+		case <-r.noticed:
+		case <-due:
+		case <-r.life.Done():
+			return
+		}
+		r.fs.nodes.Lock()
+		wanted := r.wanted
+		r.wanted = nil
+		r.fs.nodes.Unlock()
+		select {
+		case <-time.After(max(surveyDelay, time.Until(r.fs.watchFrom))):
+		case <-r.life.Done():
+			return
+		}
+		for _, s := range wanted {
+			switch watched := r.watch(&s); {
+			case !watched:
+			case s.fresh || !s.until.IsZero():
+				r.survey(&s)
+			default:
+				waiting = append(waiting, s)
+			}
+		}
+		for ; len(waiting) > 0 && time.Until(paidUntil) <= 0; waiting = waiting[1:] {
+			began := time.Now()
+			r.survey(&waiting[0])
+			paidUntil = began.Add(max(paidUntil.Sub(began), -surveyBurst) + surveyShare*time.Since(began))
+		}
+	}
+}
+
+// watch reports whether the folder of a survey is worth one, and has it watched. Watches that run short are left to the caches.
+func (r *relay) watch(s *survey) bool {
+	t, n := r.fs.nodes, s.dir
+	t.Lock()
+	matters := r.life.Err() == nil && t.knows(n) && r.covers(n) && (!s.until.IsZero() || host.Holds(r.fs.opts.Project, t.route(n).path))
+	watched, possible := n.watch != 0, matters && n.wantsWatch() && r.fs.watcher.affords(n, r.fs.watcher.budget/4)
+	t.Unlock()
+	if !possible {
+		return matters && watched
+	}
+	p, status := r.fs.admit(nil, new(fuse.InHeader), quietLookup, ref{id: n.id, watch: true}, ref{})
+	if status.Ok() {
+		p.close()
+	}
+	return status.Ok()
+}
+
+func (r *relay) survey(s *survey) {
+	t, dir := r.fs.nodes, s.dir
+	t.Lock()
+	needless := dir.watch == 0 || dir.folder.relayed.listed && !s.fresh && s.until.IsZero()
+	if s.until.IsZero() {
+		s.until = time.Unix(0, dir.folder.relayed.watched)
+	}
+	t.Unlock()
+	if needless {
+		return
+	}
+	names, renamed, ok := r.names(s)
+	if !ok {
+		return
+	}
+	const stride = 256 // so that renames get their turn in between
+	for some := range slices.Chunk(names, stride) {
+		p, status := r.fs.admit(nil, new(fuse.InHeader), quietList, ref{id: dir.id}, ref{})
+		if !status.Ok() {
+			return
+		}
+		var found place
+		var subject tables.Subject
+		for _, name := range some {
+			if ruling := p.entry(name, nil, &found, &subject); ruling.Allowed {
+				r.enqueue(r.missed(s, slot{dir, name}, &found, renamed)...)
+			} else {
+				r.withhold(dir, name)
+			}
+		}
+		p.close()
+	}
+	t.Lock()
+	defer t.Unlock()
+	dir.listedWhole()
+}
+
+// names returns the names that a survey's folder has or had, and whether any has come or gone since the survey's start.
+func (r *relay) names(s *survey) (names []string, renamed, ok bool) {
+	p, status := r.fs.admit(nil, new(fuse.InHeader), quietList, ref{id: s.dir.id, reading: true}, ref{})
+	if !status.Ok() {
+		return nil, false, false
+	}
+	defer p.close()
+	// No program has read the folder. Only its owner can keep that out of its atime.
+	_, _ = unix.FcntlInt(uintptr(p.at.fd), unix.F_SETFL, unix.O_NOATIME)
+	entries, err := p.readFolder()
+	names = slices.Collect(maps.Keys(s.known))
+	for _, e := range entries {
+		if e.position > afterDotDot && s.known[e.name] == nil {
+			names = append(names, e.name)
+		}
+	}
+	return names, !p.at.info.Ctime.Before(s.since), err == nil
+}
+
+// missed returns the events that would have told of what a survey has found at a name.
+func (r *relay) missed(s *survey, at slot, found *place, renamed bool) (events []*event) {
+	r.fs.nodes.Lock()
+	defer r.fs.nodes.Unlock()
+	file, old, n := &found.info, s.known[at.name], at.occupant()
+	add := func(mask uint32) {
+		events = append(events, &event{slot: at, mask: mask, old: old, heard: time.Now()})
+	}
+	within := func(when time.Time) bool { return (s.fresh || !when.Before(s.since)) && !when.After(s.until) }
+	switch {
+	case !found.exists:
+		if old == nil || found.unread || old.own.changed > s.until.UnixNano() {
+			return nil
+		}
+		if add(unix.IN_DELETE); old.folder != nil {
+			events[0].mask |= unix.IN_ISDIR
+		}
+		return events
+	case isOwnEdit(n, file, &event{}), s.fresh && n != nil:
+		return nil
+	case old != nil && !old.madeUp() && old.key != file.key():
+		add(unix.IN_MOVED_TO)
+	case old == nil && n == nil && within(file.Born) && !file.Born.IsZero(), s.fresh && within(file.Ctime):
+		add(unix.IN_CREATE)
+	case !within(file.Ctime):
+		return nil
+	case old == nil && n == nil && renamed:
+		add(unix.IN_MOVED_TO)
+	}
+	if file.IsRegular() {
+		add(unix.IN_MODIFY | unix.IN_CLOSE_WRITE)
+	}
+	return events
+}

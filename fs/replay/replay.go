@@ -1,0 +1,98 @@
+// Package replay makes the system calls by which the kernel tells a view's file watchers of the host's changes.
+//
+// The kernel raises an inotify event only for a call that is made through the mount. So one thread, the replayer,
+// repeats each change there, and the daemon, which knows that thread by its id, answers without touching the source.
+// The thread is never the daemon's own: a process that dies with a request to itself outstanding cannot end.
+//
+// Anywhere else, or from any other thread, these calls would remove real files. They are methods of a type
+// that can be had only by showing a [Proof], in view.go.
+package replay
+
+import (
+	"encoding/gob"
+	"io"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Call is a system call, named here for the event that it raises.
+type Call uint8
+
+// The calls. Look raises nothing, and Rest lets go of the mount, so that it can be unmounted.
+const (
+	Rest Call = iota
+	Look
+	Create
+	CreateFolder
+	Delete
+	DeleteFolder
+	Move
+	Modify
+	Attrib
+	CloseWrite
+)
+
+// An Order is one call. Its paths start from the root of the connection.
+type Order struct {
+	Call     Call
+	Path, To string
+}
+
+// Proof describes a folder at the root of the connection, which the daemon shows to the replayer alone.
+// To find it proves both that the filesystem is the daemon's, and that the daemon knows the thread.
+type Proof struct {
+	Name  string
+	Inode uint64
+}
+
+// Serve is the replayer. It carries out the daemon's orders until the socket closes. openRoot gives a new descriptor
+// of the connection's root. Once it has had an order it keeps its thread, whose id no program may be given after it.
+func Serve(socket io.ReadWriter, openRoot func() (int, error)) {
+	orders, answers := gob.NewDecoder(socket), gob.NewEncoder(socket)
+	var proof Proof
+	if orders.Decode(&proof) != nil {
+		return
+	}
+	runtime.LockOSThread()
+	v := &visitor{proof: proof, openRoot: openRoot}
+	defer v.leave()
+	for err := answers.Encode(unix.Gettid()); err == nil; {
+		var next Order
+		if orders.Decode(&next) != nil {
+			return
+		}
+		err = answers.Encode(v.obey(next) == nil)
+	}
+}
+
+// visitor stays in the view from an order to the next Rest.
+type visitor struct {
+	proof    Proof
+	openRoot func() (int, error)
+	view     *view
+}
+
+func (v *visitor) obey(order Order) error {
+	if order.Call == Rest {
+		v.leave()
+		return nil
+	}
+	if v.view == nil {
+		root, err := v.openRoot()
+		if err != nil {
+			return err
+		}
+		if v.view, err = enter(root, v.proof); err != nil {
+			return err
+		}
+	}
+	return v.view.call(order)
+}
+
+func (v *visitor) leave() {
+	if v.view != nil {
+		unix.Close(v.view.root)
+		v.view = nil
+	}
+}
