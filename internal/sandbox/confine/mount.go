@@ -23,6 +23,7 @@ const (
 	MountPts                // the sandbox's own terminals
 	MountSealed             // what is there already, if anything, made read-only
 	MountLink               // no mount, but a symlink to From
+	MountText               // a read-only file that holds the text From
 	MountFolder             // no mount, but an empty folder
 )
 
@@ -39,6 +40,24 @@ const (
 	readOnlyAttrs = plainAttrs | unix.MOUNT_ATTR_RDONLY
 	deviceAttrs   = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NOEXEC
 )
+
+// atimeAttrs returns the attributes that handle access times as the mount at path does.
+func atimeAttrs(path string) (attrs int) {
+	var volume unix.Statfs_t
+	if unix.Statfs(path, &volume) != nil {
+		return unix.MOUNT_ATTR_RELATIME
+	}
+	if volume.Flags&unix.ST_NODIRATIME != 0 {
+		attrs = unix.MOUNT_ATTR_NODIRATIME
+	}
+	switch {
+	case volume.Flags&unix.ST_NOATIME != 0:
+		return attrs | unix.MOUNT_ATTR_NOATIME
+	case volume.Flags&unix.ST_RELATIME != 0:
+		return attrs | unix.MOUNT_ATTR_RELATIME
+	}
+	return attrs | unix.MOUNT_ATTR_STRICTATIME
+}
 
 // detachedTree is a descriptor of mounts that are attached nowhere yet.
 type detachedTree int

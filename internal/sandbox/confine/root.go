@@ -50,6 +50,14 @@ func stageRoot(mounts []Mount) (*root, error) {
 			return nil, fmt.Errorf("cannot mount a new root: %w", err)
 		}
 	}
+	for i, m := range mounts {
+		if m.Kind != MountText {
+			continue
+		}
+		if r.trees[i], err = textTree(fmt.Sprintf("%s/text-%d", stage, i), m.From); err != nil {
+			return nil, fmt.Errorf("cannot make %s for the sandbox: %w", m.Path, err)
+		}
+	}
 	if err := mountConnection(r.device); err != nil {
 		return nil, fmt.Errorf("cannot mount FUSE in a user namespace: %w", err)
 	}
@@ -72,8 +80,8 @@ func hostTree(m Mount) (detachedTree, error) {
 	case MountPts:
 		return newTree("devpts", deviceAttrs, map[string]string{"mode": "0620", "ptmxmode": "0666"})
 	case MountProc:
-		// The kernel gives a new /proc only while the host's is in sight.
-		proc, err := newTree("proc", plainAttrs|unix.MOUNT_ATTR_NOEXEC, nil)
+		// The kernel gives a new /proc only while the host's is in sight, and only with the same handling of access times.
+		proc, err := newTree("proc", plainAttrs|unix.MOUNT_ATTR_NOEXEC|atimeAttrs("/proc"), nil)
 		if errors.Is(err, unix.EPERM) {
 			err = fmt.Errorf("%w\n%s", err, procAdvice)
 		}
@@ -81,6 +89,14 @@ func hostTree(m Mount) (detachedTree, error) {
 	default:
 		return 0, nil
 	}
+}
+
+// textTree makes a file at a path of the stage, and returns a mount of it.
+func textTree(path, text string) (detachedTree, error) {
+	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		return 0, err
+	}
+	return cloneTree(path, readOnlyAttrs)
 }
 
 func mountConnection(device int) error {
