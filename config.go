@@ -16,19 +16,33 @@ import (
 )
 
 // Config describes a view. A field with no comment is the flag of that name, and errors call it by the flag.
+// But for [Mount], the "run" objects of the user's rule file complete it: a field's tag has its key there.
 type Config struct {
 	// Project is the project root: SRC, or --workspace. [Mount] needs it.
 	// Otherwise the default is the git work tree that holds Dir, else Dir.
-	Project string
+	Project string `run:"workspace,path"`
 	// Dir is where relative paths and a command start. Env names the home and denyfs's own folders,
 	// and is given to the command and the hook. The defaults are this process's.
 	Dir string
 	Env []string
 
-	Deny, Ask, Allow, Mask, NoBuiltin  []string
-	RuleFiles, IgnoreFiles, ConfigDirs []string
-	Session, Audit, Hook               string
-	NoDiscover, ReadOnly, Sandbox      bool
+	Deny        []string `run:"deny"`
+	Ask         []string `run:"ask"`
+	Allow       []string `run:"allow"`
+	Mask        []string `run:"mask"`
+	NoBuiltin   []string `run:"noBuiltin"`
+	RuleFiles   []string `run:"rules,path"`
+	IgnoreFiles []string `run:"ignoreFile,path"`
+	ConfigDirs  []string `run:"configDir,path"`
+	Session     string   `run:"session"`
+	Audit       string   `run:"audit,path"`
+	Hook        string   `run:"hook,program"`
+	NoDiscover  bool     `run:"noDiscover"`
+	ReadOnly    bool     `run:"readOnly"`
+	Sandbox     bool     `run:"sandbox"`
+
+	// Unsaved has the keys of switches that stay off though the user's rule file saves them as on, such as "noNetwork".
+	Unsaved []string
 
 	// Mountpoint is MNT. It, AllowOther and NoExec are for [Mount] alone.
 	Mountpoint         string
@@ -36,7 +50,7 @@ type Config struct {
 
 	// Log gets a line for each refusal and notice, and with Debug for each request. The default is denyfs.log in the state folder.
 	Log   io.Writer
-	Debug bool
+	Debug bool `run:"debug"`
 	// Messages, if set, gets what a person should see at once: the notices and summary of a run or a check.
 	// For a mount with no Log, it gets the log until the view is there.
 	Messages io.Writer

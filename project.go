@@ -27,7 +27,7 @@ func NewChecker(ctx context.Context, c Config) (*judge.Judge, error) {
 }
 
 func (c *Config) openRules(ctx context.Context) (*rulesrc.Rules, error) {
-	_, sources, err := c.findProject()
+	_, sources, err := c.findSavedProject(ctx, &Command{})
 	if err != nil {
 		return nil, err
 	}
