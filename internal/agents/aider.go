@@ -3,7 +3,7 @@ package agents
 var aider = &Profile{
 	Name: "aider", Title: "aider", Packages: []string{"aider-chat"},
 	Folders:  Entries{{"~/.aider", "caches; it keeps a project's history in the project"}},
-	Login:    Entries{{"~/.aider/oauth-keys.env", "the key from its OpenRouter login"}},
+	KeyFiles: Entries{{"~/.aider/oauth-keys.env", "the key from its OpenRouter login, which it loads like any env file"}},
 	Settings: Entries{{"~/.aider.conf.yml", "keys, and the commands that lint and test"}},
 	Lent: Entries{
 		{"~/.aider.model.settings.yml ~/.aider.model.metadata.json", "your models"},
@@ -11,4 +11,6 @@ var aider = &Profile{
 	},
 	Variables:   Entries{{"AIDER_*", "each of its options has a variable, the keys among them"}, providerKeys},
 	IgnoreFiles: Entries{{".aiderignore", "it leaves what this lists out of its map of the repository"}},
+	Programs:    Entries{{".aider.conf.yml", reasonSettings}},
+	Briefing:    Briefing{Read: &ReadOption{Flag: "--read", Variable: "AIDER_READ", Settings: ".aider.conf.yml", Key: "read"}},
 }

@@ -21,16 +21,24 @@ var claude = &Profile{
 	},
 	Settings: Entries{{"~/.claude/settings.json ~/.claude/settings.local.json", "permissions, hooks and its own sandbox"}},
 	Lent: Entries{
-		{"~/.claude/CLAUDE.md ~/.claude/rules ~/.claude/output-styles", "your instructions"},
+		{"~/.claude/CLAUDE.md ~/.claude/AGENTS.md ~/.claude/loop.md ~/.claude/rules ~/.claude/output-styles", "your instructions"},
 		{"~/.claude/skills ~/.claude/commands ~/.claude/agents ~/.claude/workflows ~/.claude/plugins", "what you added to it"},
 		{"~/.claude/hooks ~/.claude/scripts ~/.claude/*.sh ~/.claude/*.py ~/.claude/*.js", "programs that your settings name"},
 		{"~/.claude/keybindings.json ~/.claude/themes", "how it looks and is typed at"},
-		{"~/.claude/remote-settings.json ~/.claude/policy-limits.json", "its copy of your organisation's policy"},
+		{"~/.mcp.json", "the servers of every project in the home"},
+		{
+			`~/.claude/remote-settings.json ~/.claude/remote-settings.json.* ~/.claude/remote-settings-consent.json
+			~/.claude/policy-limits.json ~/.claude/policy-limits.json.*`,
+			"its copy of your organisation's policy, with the signatures",
+		},
 		{"~/.claude/local ~/.local/share/claude", "its own program, which it updates"},
 	},
-	ProjectLent:  Entries{{".claude/settings.local.json", `"don't ask again" is saved here`}},
-	Sessions:     func(dir string) []string { return []string{"~/.claude/projects/" + claudeFolderName(dir)} },
-	Instructions: Entries{{"CLAUDE.md CLAUDE.local.md AGENTS.md .claude/CLAUDE.md .claude/rules", "it reads these in every folder above"}},
+	ProjectLent: Entries{{".claude/settings.local.json", `"don't ask again" is saved here`}},
+	Sessions:    func(dir string) []string { return []string{"~/.claude/projects/" + claudeFolderName(dir)} },
+	Instructions: Entries{{
+		"CLAUDE.md CLAUDE.local.md AGENTS.md .claude/CLAUDE.md .claude/AGENTS.md .claude/rules",
+		"it reads these in every folder above",
+	}},
 	Variables: Entries{
 		{"ANTHROPIC_* CLAUDE_CODE_*", "its key or token, and its client certificate"},
 		{"AWS_BEARER_TOKEN_BEDROCK", "a key for Bedrock alone"},
@@ -39,6 +47,25 @@ var claude = &Profile{
 		"CLAUDE_CODE_USE_BEDROCK": "AWS_*",
 		"CLAUDE_CODE_USE_VERTEX":  "GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_PROJECT GCLOUD_PROJECT CLOUD_ML_REGION VERTEX_*",
 		"CLAUDE_CODE_USE_FOUNDRY": "AZURE_*",
+	},
+	Programs: Entries{
+		{".mcp.json", "an agent starts the servers listed here"},
+		{".claude/settings.json .claude/settings.local.json .claude/launch.json", reasonSettings},
+		{".claude/hooks .claude/workflows", reasonHooks},
+		{".claude/skills .claude/commands .claude/agents", reasonSkills},
+	},
+	Bubblewrap: true,
+	Briefing: Briefing{
+		Files: []File{
+			// Unlike what a hook says, a rule of the machine's reaches subagents, and holds where hooks are turned off.
+			{Path: "/etc/claude-code/.claude/rules/denyfs.md", Text: Note},
+			{Path: Folder + "/claude/.claude-plugin/plugin.json", Text: `{"name": "denyfs", "description": "Says why a file was refused"}`},
+			// Only PostToolBatch follows an edit that fails its own checks, and older versions do not have it.
+			{Path: Folder + "/claude/hooks/hooks.json", Text: hooks(events{
+				"UserPromptSubmit": forget, "PostToolUse": explain, "PostToolUseFailure": explain, "PostToolBatch": explain,
+			})},
+		},
+		List: List{"CLAUDE_CODE_PLUGIN_DIRS", ":", Folder + "/claude"},
 	},
 }
 

@@ -16,4 +16,14 @@ var codex = &Profile{
 	},
 	Databases: Entries{{"~/.codex/*.sqlite", "threads, logs, goals and memories"}},
 	Variables: Entries{{"OPENAI_* CODEX_API_KEY CODEX_ACCESS_TOKEN", "its key or token"}},
+	Programs: Entries{
+		{".codex/config.toml .codex/agents", reasonSettings},
+		{".codex/hooks.json .codex/hooks .agents/plugins", reasonHooks},
+		{".codex/rules", "it lists commands that Codex runs unasked, outside its sandbox"},
+	},
+	Bubblewrap: true,
+	Briefing: Briefing{Files: []File{
+		// It runs the machine's hooks beside the person's, and does not ask whether to trust them.
+		{Path: "/etc/codex/hooks.json", Text: hooks(events{"SessionStart": introduce, "UserPromptSubmit": forget, "PostToolUse": explain})},
+	}},
 }

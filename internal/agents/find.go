@@ -8,7 +8,7 @@ import (
 )
 
 // Profiles are the agents that denyfs knows.
-var Profiles = []*Profile{claude, codex, gemini, opencode, aider}
+var Profiles = []*Profile{claude, codex, gemini, opencode, aider, copilot, qwen, pi}
 
 // launchers run the program or package that their first operand names.
 var launchers = []string{"env", "npx", "pnpx", "bunx", "uvx"}

@@ -22,4 +22,16 @@ var gemini = &Profile{
 	},
 	Variables:   Entries{{"GEMINI_* GOOGLE_API_KEY GOOGLE_CLOUD_ACCESS_TOKEN GOOGLE_APPLICATION_CREDENTIALS", "its key or token"}},
 	IgnoreFiles: Entries{{".geminiignore", "its file tools pass over what this lists"}},
+	Programs: Entries{
+		{".gemini/settings.json .gemini/sandbox.Dockerfile .gemini/sandbox.bashrc", reasonSettings},
+		{".gemini/.env", reasonVariables},
+		{".gemini/hooks .gemini/extensions", reasonHooks},
+		{".gemini/commands .gemini/agents", reasonSkills},
+		{".gemini/policies", "it lists commands that Gemini CLI runs unasked"},
+	},
+	Bubblewrap: true,
+	Briefing: Briefing{Files: []File{{
+		Path: "/etc/gemini-cli/system-defaults.json", MovedBy: "GEMINI_CLI_SYSTEM_DEFAULTS_PATH", Beside: "GEMINI_CLI_SYSTEM_SETTINGS_PATH",
+		Text: hooks(events{"SessionStart": introduce, "BeforeAgent": forget, "AfterTool": explain}),
+	}}},
 }

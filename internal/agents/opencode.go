@@ -20,4 +20,14 @@ var opencode = &Profile{
 	Databases:    Entries{{"~/.local/share/opencode/*.db", "the sessions of every project"}},
 	Instructions: Entries{{"AGENTS.md CLAUDE.md", "outside a repository it reads these in every folder above"}},
 	Variables:    Entries{{"OPENCODE_*", "its own service's key, and its server's password"}, providerKeys},
+	Programs: Entries{
+		{"opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc tui.json .opencode/tui.json .opencode/tui.jsonc", reasonSettings},
+		{".opencode/plugin .opencode/plugins .opencode/tool .opencode/tools", reasonHooks},
+		{".opencode/command .opencode/commands", reasonSkills},
+	},
+	Briefing: Briefing{Files: []File{
+		// It joins the lists of instructions and of plug-ins from all its settings.
+		{Path: "/etc/opencode/opencode.json", Text: `{"instructions": ["` + NoteFile + `"], "plugin": ["file://` + Folder + `/opencode.js"]}`},
+		{Path: Folder + "/opencode.js", Text: opencodePlugin},
+	}},
 }

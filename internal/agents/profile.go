@@ -42,6 +42,13 @@ type Profile struct {
 	Providers map[string]string
 	// IgnoreFiles start at the project root, and list what the agent keeps from its model.
 	IgnoreFiles Entries
+
+	// Programs start at any folder of a project. From these files and folders it starts programs, if it is run there.
+	Programs Entries
+	// Bubblewrap says that it can confine its commands with bubblewrap, which must then be able to mount.
+	Bubblewrap bool
+	// Briefing is how it is told of denyfs.
+	Briefing Briefing
 }
 
 // Entry is some words that share a reason.
