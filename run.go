@@ -22,6 +22,8 @@ import (
 
 // The names of a run's notices in the audit file.
 const (
+	noticeHome    = "sandbox.private_home"
+	noticeLogin   = "sandbox.login_hidden"
 	noticeLeftOut = "sandbox.place_left_out"
 	noticeNesting = "sandbox.nesting_refused"
 	noticeTmp     = "sandbox.tmp_kept_elsewhere"
@@ -168,10 +170,16 @@ func (c *Config) request(command Command) (request plan.Request, err error) {
 func (r *run) serveSandbox(ctx context.Context) (ended confine.Ending, err error) {
 	var box *confine.Sandbox
 	proc := func() string { return string(box.Processes()) }
-	options, err := r.fsOptions(judge.Options{Source: "/", Project: r.project, Scope: r.plan.Scope, Proc: proc})
+	home, releaseHome, err := r.plan.OpenHome(func(sentence string) { r.notice(noticeHome, sentence) })
 	if err != nil {
 		return ended, err
 	}
+	defer releaseHome()
+	options, err := r.fsOptions(judge.Options{Source: "/", Project: r.project, Scope: r.plan.Scope, Home: home, Proc: proc})
+	if err != nil {
+		return ended, err
+	}
+	r.tellHiddenLogins(ctx)
 	options.SoleOwner = true
 	releaseTmp, err := r.plan.TakeTmp(func(sentence string) { r.notice(noticeTmp, sentence) })
 	if err != nil {

@@ -5,7 +5,9 @@ import (
 	"time"
 
 	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/privatehome"
 	"github.com/denyfs/denyfs/rulesrc"
+	"github.com/denyfs/denyfs/tables"
 )
 
 // Record explains one verdict, or gives a notice. It is a line of the audit file.
@@ -30,6 +32,12 @@ type Scope struct {
 	Pinned bool
 	// AnchoredOnly leaves out the rows that match at any depth.
 	AnchoredOnly bool
+	// Login marks the running agent's login or key, which no built-in or borrowed row hides.
+	Login bool
+	// Merged marks a folder whose listing has names from the private home.
+	Merged bool
+	// Backing says what part the private home has in the path. The other fields speak of the source's file.
+	Backing tables.Backing
 }
 
 // Options configures a Judge. Source and Rules are required.
@@ -44,6 +52,8 @@ type Options struct {
 	Rules      Rules
 	// Scope narrows the view. If it is nil, every path is shown and writable.
 	Scope func(path string) Scope
+	// Home is the private home of a Scope that has one.
+	Home *privatehome.Store
 	// ReadOnly says that the view refuses every change, so the judge moves no time on the disk for git either.
 	ReadOnly bool
 	// SoleUser says that nobody but this process's user can use the view.

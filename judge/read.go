@@ -97,6 +97,7 @@ func (t *trial) list(at *subject) verdict {
 	listing := trial{judge: t.judge, ctx: t.ctx, snapshot: t.snapshot, epoch: t.epoch, waiter: t.waiter}
 	listing.op = &tables.Operation{Op: tables.OpLookup, Quiet: true}
 	v := allow
+	t.mergeListing(at, &v.Ruling)
 	op := t.op
 	v.Entry = func(s *tables.Subject) tables.Ruling {
 		if listing.judge.isRefusalsFile(s.Path) {
@@ -116,6 +117,9 @@ func (t *trial) entry(s *tables.Subject) tables.Ruling {
 	at, refusal := t.locate(s)
 	if refusal != nil {
 		return tables.Ruling{Fleeting: true}
+	}
+	if r, decided := t.entryAtHome(&at); decided {
+		return r
 	}
 	d := t.denial(&at, tables.Read)
 	r := tables.Ruling{Hidden: true}

@@ -18,6 +18,8 @@ import (
 // maxMoved bounds the entries that one rename has compared, since every other operation waits for it.
 const maxMoved = 1_000_000
 
+const reasonReadFreely = "it could be read freely under its new name"
+
 var errTooManyMoved = fmt.Errorf("it holds over %d entries that the rules might treat differently", maxMoved)
 
 // relocate judges a link, a rename or an exchange.
@@ -75,7 +77,7 @@ func (t *trial) move(from, name *subject) *verdict {
 	t.raiseWriteAsks(from)
 	t.raiseWriteAsks(&to)
 	for _, row := range lostAsks(&from.Place, &to.Place, tables.Read, from.isDir) {
-		t.raise(rowAsk(from.Path, tables.Read, row).because("it could be read freely under its new name"))
+		t.raise(rowAsk(from.Path, tables.Read, row).because(reasonReadFreely))
 	}
 	switch {
 	case from.Stat.IsSymlink():
@@ -117,7 +119,7 @@ func (t *trial) moveFolder(from *subject, to *places.Place) *verdict {
 	// The walk has a trial of its own, so that no other operation's has to leave the stack.
 	inner := *t
 	m := folderMove{trial: &inner, from: from.Path, to: to.Path}
-	err := m.folder(t.judge.source.Folder, from.Path, &from.Place, to)
+	err := m.folder(t.judge.source.Folder, cmp.Or(from.Stored, from.Path), &from.Place, to)
 	t.asks = inner.asks
 	if err != nil && m.refusal == nil {
 		return t.notReady(from.Path, fmt.Errorf("what the folder holds could not be checked (%w)", err),
@@ -176,7 +178,8 @@ func (m *folderMove) entry(dir host.Folder, entry fs.DirEntry, fromFolder, toFol
 
 // compare refuses an entry that is denied at one end only. The sentence does not name it.
 func (m *folderMove) compare(from, to *places.Place, isDir bool) *verdict {
-	if from.Scope.Shown != to.Scope.Shown || from.Scope.Writable != to.Scope.Writable {
+	inHome := from.Scope.Backing != tables.InSource && to.Scope.Backing != tables.InSource
+	if !inHome && (from.Scope.Shown != to.Scope.Shown || from.Scope.Writable != to.Scope.Writable) {
 		return m.trial.pinned(m.from)
 	}
 	// The env group has exceptions, so a move from another row to that one would widen access.

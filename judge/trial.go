@@ -86,6 +86,11 @@ func (t *trial) decide() verdict {
 	if refusal != nil {
 		return *refusal
 	}
+	if t.concernsHome(&at) {
+		if v := t.atHome(at); v != nil {
+			return *v
+		}
+	}
 	switch t.op.Op {
 	case tables.OpLookup:
 		return t.lookup(&at)
@@ -215,6 +220,9 @@ func (t *trial) denial(at *subject, face tables.Face) denial {
 		if folders := at.Match(face, true).Deny; folders != nil && !gitnames.IsGitsFile(at.Path) {
 			row = folders
 		}
+	}
+	if spares(at, row) {
+		row = nil
 	}
 	if row != nil && row.Effect == tables.Mask {
 		if t.needsMask(at, row, rows.Replaced) {

@@ -98,16 +98,20 @@ func (e *entry) negates(other *entry) bool {
 func (e *entry) passesOver() bool { return e.row.kind == ForTools && e.syntax == ruleSyntax }
 
 // outranks reports whether a refusal should name row rather than other, which may be nil.
-// The env group comes last, because a judge relaxes what that group alone denies.
+// The more exceptions a judge makes to a kind of row, the later it comes, so that none hides a firmer one.
 func outranks(row, other *Row) bool {
 	rank := func(r *Row) int {
-		switch r.Group {
-		case "":
-			return 0
-		case GroupEnv:
+		switch kind := r.Kind(); {
+		case r.Group == GroupEnv:
+			return 4
+		case kind == BuiltIn:
+			return 3
+		case kind == AlwaysOn && r.Face == Write:
 			return 2
+		case kind.Borrowed():
+			return 1
 		}
-		return 1
+		return 0
 	}
 	return other == nil || rank(row) < rank(other)
 }

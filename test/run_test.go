@@ -53,8 +53,8 @@ func TestRunShowsLittleOfTheHome(t *testing.T) {
 		}
 		w.put(w.home+"/.gitconfig", "")
 		w.put(w.home+"/out/old", "")
-		w.put(w.home+"/.cache/ca.pem", "certificate")
-		done := w.confined(w.src, "cd; cat .ssh/id Documents/will .claude.json .config/app/token .cache/ca.pem; echo; ls -A", "--deny", "*.pem")
+		w.put(w.home+"/.cache/pip/ca.pem", "certificate")
+		done := w.confined(w.src, "cd; cat .ssh/id Documents/will .claude.json .config/app/token .cache/pip/ca.pem; echo; ls -A", "--deny", "*.pem")
 		w.prints(done, "certificate", ".cache", ".config", ".gitconfig", ".ssh")
 		w.contains(done.stderr, "--allow", "Documents")
 
@@ -62,23 +62,6 @@ func TestRunShowsLittleOfTheHome(t *testing.T) {
 		done = w.confined(w.src, script, "--allow", "Edit(~/out/**)")
 		w.prints(done, "~/.cache/x", "~/go/pkg/mod/x", "~/out/x", "/tmp/x", "/run/x", "/dev/shm/x")
 		w.equal("the writable directory", w.list(w.home+"/out"), []string{"old", "x"})
-	})
-}
-
-func TestRunLetsAnAgentSaveItsState(t *testing.T) {
-	each(t, func(w *world) {
-		w.put(w.home+"/.claude.json", "old\n")
-		w.put(w.home+"/.codex/auth.json", secret)
-		agent := w.put(w.home+"/tool/bin/claude", `#!/bin/sh -e
-			cd; mkdir .claude.json.lock .claude; cat .claude.json
-			echo new > .claude.json.tmp.1; mv .claude.json.tmp.1 .claude.json; rmdir .claude.json.lock
-			echo saved > .claude/history; test ! -e .codex`)
-		w.must(os.Chmod(agent, 0o755))
-		w.Setenv("PATH", w.home+"/tool/bin:"+os.Getenv("PATH"))
-		done := w.denyfs("run", "claude")
-		w.prints(done, "old")
-		w.equal("status", done.status, 0)
-		w.equal("the state", w.read(w.home+"/.claude.json")+w.read(w.home+"/.claude/history"), "new\nsaved\n")
 	})
 }
 
@@ -127,9 +110,9 @@ func TestRunReadDirectories(t *testing.T) {
 		w.prints(done)
 		w.equal("notices", strings.Count(done.stderr, "is left out"), 1)
 
-		w.Setenv("XDG_STATE_HOME", w.home+"/state")
+		w.Setenv("XDG_STATE_HOME", w.home+"/state/mine")
 		w.put(w.home+"/state/other/f", "data")
-		w.contains(w.confined(w.src, "cat ~/state/other/f").stderr, "--allow 'Read(~/state/NAME/**)'")
+		w.contains(w.confined(w.src, "cat ~/state/other/f").stderr, "--allow 'Read(~/state/other/**)'")
 		w.prints(w.confined(w.src, "cat ~/state/other/f", "--allow", "Read(~/state/other/**)"), "data")
 	})
 }
@@ -360,7 +343,7 @@ func TestRunDryRun(t *testing.T) {
 		w.put(w.home+"/.gitconfig", "")
 		done := w.denyfs("run", "--dry-run", "--deny", "Read(//etc/group)", "--", "touch", "ran")
 		w.equal("status", done.status, 0)
-		w.contains(done.stdout, w.src, "~/.gitconfig", "~/.cache", "system, native", "a row can match in /etc", "~/.codex")
+		w.contains(done.stdout, w.src, "~/.gitconfig", "~/.cache", "system, native", "a row can match in /etc", "~/.cache/pip")
 		w.equal("the project", w.list(w.src), []string(nil))
 	})
 }

@@ -67,6 +67,7 @@ files unchangeable, to a coding agent and to every program that the agent starts
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
 		newRunCommand(),
+		newHomeCommand(),
 		newMountCommand(),
 		newUnmountCommand(),
 		newCheckCommand(),

@@ -37,6 +37,7 @@ const (
 	CauseOutOfScope    Cause = "out_of_scope"   // the sandbox does not show the path, or not as writable
 	CausePinned        Cause = "pinned"         // the change would alter what the sandbox shows
 	CauseRepository    Cause = "repository"     // git or jj would lose what it cannot see
+	CauseWeakens       Cause = "weakens"        // an agent's lent settings would guard less than the host's
 	CauseHook          Cause = "hook"
 	CauseReadOnly      Cause = "read_only"
 	CauseUnchecked     Cause = "unchecked" // the verdict is Unread or NotReady

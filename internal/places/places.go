@@ -13,7 +13,10 @@ import (
 )
 
 // Scope has the fields of the judge's, which says what they mean.
-type Scope struct{ Shown, Passage, Writable, Pinned, AnchoredOnly bool }
+type Scope struct {
+	Shown, Passage, Writable, Pinned, AnchoredOnly, Login, Merged bool
+	Backing                                                       tables.Backing
+}
 
 // A Layout is what holds for a view under any rules.
 type Layout struct {

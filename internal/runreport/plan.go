@@ -9,7 +9,6 @@ import (
 
 	"github.com/denyfs/denyfs/internal/escape"
 	"github.com/denyfs/denyfs/internal/host"
-	"github.com/denyfs/denyfs/internal/sandbox/plan"
 )
 
 // Names spells paths as a person at the working directory would.
@@ -61,17 +60,13 @@ func (r *Report) PrintPlan(w io.Writer) error {
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\n", name, shown.Access, escape.Text(shown.Reason))
 	}
-	fmt.Fprintln(table, "\nAGENT\tSTATE, WRITABLE WHILE IT IS THE COMMAND")
-	for _, agent := range plan.Agents {
-		fmt.Fprintf(table, "%s\t%s\n", agent.Name, agent.State)
-	}
 	if len(missing[true]) > 0 {
 		fmt.Fprintln(table, "\nNot there yet, and may be made:", strings.Join(missing[true], " "))
 	}
 	if len(missing[false]) > 0 {
 		fmt.Fprintln(table, "\nNot there, and otherwise read-only:", strings.Join(missing[false], " "))
 	}
-	fmt.Fprintln(table, "\nAll else is absent. In system folders, toolchains and caches, only anchored rows apply.")
+	fmt.Fprintln(table, "\nAny other dot name in the home is private, and all else is absent. In system folders, toolchains and caches, only anchored rows apply.")
 	for _, gap := range r.Plan.Gaps() {
 		fmt.Fprintln(table, gap)
 	}

@@ -18,7 +18,7 @@ func sweep(folder string, limit time.Time) {
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
 		if path := filepath.Join(folder, entry.Name()); allOlder(path, limit) {
-			removeTree(path)
+			_ = RemoveTree(path)
 		}
 	}
 }
@@ -59,15 +59,15 @@ func allOlder(top string, limit time.Time) bool {
 	return old
 }
 
-// removeTree copes with read-only folders, such as those of Go's module cache.
-func removeTree(top string) {
+// RemoveTree follows no link, and copes with read-only folders, such as those of Go's module cache.
+func RemoveTree(top string) error {
 	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
 			_ = openUp(path)
 		}
 		return nil
 	})
-	_ = os.RemoveAll(top)
+	return os.RemoveAll(top)
 }
 
 // openUp gives the owner every right to a folder. It leaves anything else alone.

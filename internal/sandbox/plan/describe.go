@@ -7,12 +7,13 @@ import (
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/projectdir"
 	"github.com/denyfs/denyfs/internal/sandbox/confine"
+	"github.com/denyfs/denyfs/tables"
 )
 
 // Shown is one place of a plan, for a person to read.
 type Shown struct {
 	Path, Access, Reason string
-	Writable             bool
+	Writable             bool // on the host, or in the private home
 	// Missing marks a listed place where nothing is yet.
 	Missing bool
 }
@@ -46,10 +47,10 @@ func (p *Plan) isImplied(at place) bool {
 }
 
 func (p *Plan) describe(at place) Shown {
-	shown := Shown{Path: at.path, Access: at.access.name, Reason: at.reason, Writable: at.access.writable, Missing: !at.exists()}
+	shown := Shown{Path: at.path, Access: at.access.name, Reason: at.reason, Writable: at.access.writable || at.access.backing != tables.InSource, Missing: !at.exists()}
 	switch {
-	case at.joint != "":
-		shown.Path += "{," + at.joint + "*}"
+	case at.access.writable && len(at.patterns) > 0:
+		shown.Path += "*"
 	case at.access == system && p.isNative(at.path):
 		shown.Access = "system, native"
 	case at.access == system:

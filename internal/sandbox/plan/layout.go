@@ -10,6 +10,7 @@ import (
 	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/sandbox/confine"
+	"github.com/denyfs/denyfs/tables"
 )
 
 // layOut lists the mounts of the new root.
@@ -83,8 +84,8 @@ func outermost(paths []string) (outer []string) {
 // mountPoint returns where the connection must be mounted for a place to show, or "" if nowhere.
 // A file is shown through its folder where it can be, so that it can be replaced or made.
 func mountPoint(p place) string {
-	needsView := p.access.shown && p.access != socket || p.access == closed
-	if !needsView || !p.exists() && !p.access.writable {
+	needsView := p.access.shown && p.access != socket || p.access == closed || p.access.backing != tables.InSource
+	if !needsView || !p.exists() && !p.access.writable && p.access.backing == tables.InSource {
 		return ""
 	}
 	if p.stat.IsDir() {

@@ -111,7 +111,7 @@ func isOpen(folder string) bool {
 // whyFiltered says why a folder must be filtered, or returns "" if it can be native.
 func (h *hazards) whyFiltered(ctx context.Context, folder nativeFolder) string {
 	for _, p := range h.places {
-		needsJudge := p.access == closed || p.access.writable || p.access == readDirectory
+		needsJudge := p.access == closed || p.access.writable || p.access == readDirectory || p.access.backing != tables.InSource
 		if needsJudge && (host.Holds(folder.path, p.path) || p.access != closed && host.Holds(p.path, folder.path)) {
 			return "it overlaps " + p.path
 		}

@@ -1,6 +1,9 @@
 package plan
 
-import "github.com/denyfs/denyfs/internal/sandbox/confine"
+import (
+	"github.com/denyfs/denyfs/internal/sandbox/confine"
+	"github.com/denyfs/denyfs/tables"
+)
 
 // access is what a place offers, before any row applies.
 type access struct {
@@ -8,6 +11,12 @@ type access struct {
 	shown        bool
 	writable     bool
 	anchoredOnly bool
+	login        bool
+	backing      tables.Backing
+	// mustBeWritable makes a private place lent, where a read-only one holds it.
+	mustBeWritable bool
+	// inProject keeps a place lent, though the project is writable.
+	inProject bool
 }
 
 var (
@@ -29,11 +38,26 @@ var (
 	kept = &access{name: "kept"}
 	// wayOnly offers nothing but the links that lead to it.
 	wayOnly = &access{}
+
+	login = &access{name: "shared", shown: true, writable: true, login: true}
+
+	private      = &access{name: "private", backing: tables.Private}
+	state        = &access{name: "private", backing: tables.Private, mustBeWritable: true}
+	temporary    = &access{backing: tables.Private, mustBeWritable: true}
+	privateCache = &access{name: "private", backing: tables.Private, mustBeWritable: true, anchoredOnly: true}
+	database     = &access{name: "private, native", backing: tables.Database, mustBeWritable: true}
+
+	lent             = &access{name: "lent", shown: true, backing: tables.Lent}
+	lentProgram      = &access{name: "lent", shown: true, backing: tables.Lent, anchoredOnly: true}
+	lentKey          = &access{name: "lent", shown: true, backing: tables.Lent, login: true}
+	lentSettings     = &access{name: "lent", shown: true, backing: tables.LentSettings}
+	projectSettings  = &access{name: "lent", shown: true, backing: tables.LentSettings, inProject: true}
+	projectTemporary = &access{shown: true, backing: tables.Lent, inProject: true}
 )
 
 // placeRow is a row of a table of places. Each word of paths starts at the home
 // (~), at the root, or at a variable, which must then hold an absolute path.
-// One that ends in .* or _* is the name before that, and the names that extend it so.
+// Its last name may hold one star.
 type placeRow struct {
 	access *access
 	paths  string
@@ -87,24 +111,46 @@ var homeEntries = []placeRow{
 	{toolchain, "~/go/bin ~/.rbenv ~/.ghcup ~/.opam", "Go, Ruby, Haskell and OCaml toolchains"},
 }
 
-var caches = []placeRow{
-	{cache, "~/.cache ~/.ccache", "most tools keep their caches here"},
+// privateCaches may hold links that a command made while they were shared, so none there is followed.
+var privateCaches = []placeRow{
+	{privateCache, "~/.cache ~/.npm $npm_config_cache", "most tools keep their caches here, and some run programs from them"},
+	{privateCache, "~/.ccache $CCACHE_DIR $GOCACHE ~/.gradle/caches", "what a compiler made could be linked into another project"},
+}
+
+// privateHolders are private as dot names are. They are listed to be private also where a link or a variable puts them.
+var privateHolders = []placeRow{
+	{private, "~/.config ~/.local ~/.local/share ~/.local/state", "the settings and state of any tool"},
+	{private, "~/.cargo $CARGO_HOME ~/.gradle ~/.m2", "the state of a build tool"},
+}
+
+// downloads are shared with the host. None holds what a tool has installed in order to run it, if that has a folder of its own.
+var downloads = []placeRow{
 	{
-		cache, "~/.npm $npm_config_cache ~/.node-gyp ~/.pnpm-store ~/.local/share/pnpm/store ~/.yarn/berry ~/.bun/install/cache",
+		cache, `~/.npm/_cacache $npm_config_cache/_cacache ~/.pnpm-store ~/.local/share/pnpm/store ~/.cache/pnpm/metadata* ~/.yarn/berry
+			~/.cache/yarn ~/.bun/install/cache ~/.cache/deno/npm ~/.cache/deno/remote ~/.node-gyp ~/.cache/node-gyp`,
 		"JavaScript packages",
 	},
 	{cache, "~/.local/share/pnpm/_tmp_*", "pnpm tries a hard link here, and otherwise starts a second store in the project"},
-	{cache, "~/go/pkg $GOPATH/pkg $GOMODCACHE $GOCACHE ~/.config/go/telemetry", "Go's modules, builds and counters"},
+	{cache, "~/.cache/pip ~/.cache/uv ~/.cache/pypoetry/cache ~/.cache/pypoetry/artifacts ~/.cache/pdm", "Python packages"},
+	{cache, "~/go/pkg $GOPATH/pkg $GOMODCACHE", "Go's modules"},
 	{
 		cache, `~/.cargo/registry ~/.cargo/git ~/.cargo/.package-cache ~/.cargo/.package-cache-mutate ~/.cargo/.global-cache
 			~/.cargo/.global-cache-journal $CARGO_HOME/registry $CARGO_HOME/git $CARGO_HOME/.package-cache`,
 		"Rust's crates, and their locks",
 	},
 	{
-		cache, `~/.m2/repository ~/.m2/wrapper ~/.ivy2/cache ~/.gradle/caches ~/.gradle/wrapper ~/.gradle/daemon
-			~/.gradle/native ~/.gradle/.tmp ~/.nuget/packages`,
-		"Java and .NET packages",
+		cache, "~/.m2/repository ~/.ivy2/cache ~/.gradle/caches/modules-2 ~/.cache/coursier ~/.nuget/packages ~/.cache/composer",
+		"Java, .NET and PHP packages",
 	},
+}
+
+var lentPrograms = []placeRow{
+	{
+		lentProgram, "~/.cache/ms-playwright $PLAYWRIGHT_BROWSERS_PATH ~/.cache/puppeteer ~/.cache/Cypress ~/.cache/selenium ~/.cache/electron",
+		"browsers for tests",
+	},
+	{lentProgram, "~/.gradle/jdks ~/.gradle/wrapper ~/.m2/wrapper ~/.cache/node/corepack ~/.cache/bazelisk", "build tools that a wrapper downloaded"},
+	{lentProgram, "~/.cache/huggingface/hub ~/.cache/torch/hub", "models, which are large and can carry code"},
 }
 
 // baseFolders are the variables that move a folder of the home. A listed path is shown at both places.

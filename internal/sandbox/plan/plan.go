@@ -78,7 +78,7 @@ func New(ctx context.Context, request Request, placement *homeview.Placement) (*
 	if err := p.allow(placement); err != nil {
 		return nil, err
 	}
-	p.Notices = append(p.all.doubtProjectRoot(request), p.all.notices...)
+	p.Notices = slices.Concat(p.all.doubtProjectRoot(request), p.listed.notices, p.all.notices)
 	sockets, err := p.findSockets()
 	if err != nil {
 		return nil, err
@@ -107,22 +107,14 @@ func checkProject(request Request, homes []string, table host.MountTable) error 
 func surveyListed(request Request, homes []string, table host.MountTable) *survey {
 	s := &survey{lookups: lookups{}, project: request.Project, stateDir: request.StateDir, homes: homes, env: request.Env}
 	s.addCanonical(s.project, writable, "the project root")
-	s.addTable(caches...)
-	for _, agent := range Agents {
-		for _, state := range s.findListed(agent.state()) {
-			if request.Agent != nil && request.Agent.Name == agent.Name {
-				s.add(state)
-			} else {
-				s.taint(state)
-			}
-		}
-	}
+	s.addShared(request)
 	s.keepProjectRoot(request)
 	s.main = s.mainTree() // Before the common git folder is writable, and so no longer trusted.
 	s.addGitFolders()
 	s.addSystem()
 	s.closeHomes(table)
 	s.addTable(homeEntries...)
+	s.addPrivate(request.Agent)
 	s.addOtherWorktrees()
 	s.addGitSettings()
 	s.addToolchains()
@@ -148,9 +140,11 @@ func (s *survey) addSystem() {
 // closeHomes keeps the homes, and other paths to them or to the project, from showing as parts of a system folder.
 func (s *survey) closeHomes(table host.MountTable) {
 	folders := s.paths(system)
-	if home, ok := s.find(s.home(), closed, "the home: only what is listed in it is shown"); ok && home.stat.IsDir() {
+	if home, ok := s.find(s.home(), closed, "the home: but for what is listed, dot names are private and the rest is absent"); ok && home.stat.IsDir() {
 		if isMachinery(home.path) || host.HoldsAny(home.path, folders) || slices.Contains(privateFolders, home.path) {
 			home.access = wayOnly
+		} else {
+			s.ownHome, home.patterns = home.path, []pattern{{home.path, ".", "", private}}
 		}
 		s.add(home)
 	}
@@ -199,7 +193,7 @@ func (p *Plan) allow(placement *homeview.Placement) (err error) {
 // Scope says how much of a clean absolute path the command may see. It is safe for concurrent use.
 func (p *Plan) Scope(path string) judge.Scope { return p.scope.Load().scope(path) }
 
-// Spec returns what to confine. The caller adds the streams, and job control if it wants that. Call [Plan.TakeTmp] first.
+// Spec returns what to confine. The caller adds the streams, and job control if it wants that. Call [Plan.TakeTmp] and [Plan.OpenHome] first.
 func (p *Plan) Spec() confine.Spec {
 	return confine.Spec{
 		Args: p.request.Args, Env: p.env, Dir: p.dir, Mounts: p.mounts,

@@ -84,7 +84,8 @@ func (h *fixture) plan() *Plan {
 	return plan
 }
 
-// expect checks scopes, each spelled with r (shown), w (writable), a (anchored rows only) and p (passage).
+// expect checks scopes, each spelled with r (shown), w (writable), a (anchored rows only) and p (passage),
+// and then P (private), D (database), L (lent) or S (lent settings).
 func (h *fixture) expect(plan *Plan, want map[string]string) {
 	h.Helper()
 	for path, letters := range want {
@@ -94,6 +95,7 @@ func (h *fixture) expect(plan *Plan, want map[string]string) {
 				got += "rwap"[i : i+1]
 			}
 		}
+		got += []string{"", "P", "D", "L", "S"}[scope.Backing]
 		if got != letters {
 			h.Errorf("scope of %s is %q, want %q", path, got, letters)
 		}
@@ -104,22 +106,24 @@ func TestScopeOfTheHome(t *testing.T) {
 	h := newHost(t)
 	h.workIn("@/home/code/app")
 	h.expect(h.plan(), map[string]string{
-		"/":                        "p",
-		"@/home":                   "p",
-		"@/home/code":              "p",
-		"@/home/code/other":        "",
-		"@/home/code/app/a/b":      "rw",
-		"@/home/code/apple":        "",
-		"@/home/.bashrc":           "r",
-		"@/home/.cache/x":          "rwa",
-		"@/home/.nvm/x":            "ra",
-		"@/home/go":                "wp",
-		"@/home/go/src":            "",
-		"@/home/.claude/x":         "",
-		"@/home/.claude.json.tmp1": "",
-		"/usr/lib/x":               "ra",
-		"/var/log":                 "",
-		"/proc/self":               "",
+		"/":                            "p",
+		"@/home":                       "p",
+		"@/home/code":                  "p",
+		"@/home/code/other":            "",
+		"@/home/code/app/a/b":          "rw",
+		"@/home/code/apple":            "",
+		"@/home/.bashrc":               "r",
+		"@/home/.cache":                "wpP",
+		"@/home/.cache/x":              "P",
+		"@/home/.cache/pip/x":          "rwa",
+		"@/home/.gradle/jdks/x":        "raL",
+		"@/home/.nvm/x":                "ra",
+		"@/home/go":                    "wp",
+		"@/home/go/src":                "",
+		"@/home/.claude/settings.json": "P",
+		"/usr/lib/x":                   "ra",
+		"/var/log":                     "",
+		"/proc/self":                   "",
 	})
 }
 
@@ -127,24 +131,37 @@ func TestStateOfTheAgentBeingRun(t *testing.T) {
 	h := newHost(t)
 	h.request.Agent, _ = agents.Find("claude", nil)
 	h.setenv("CLAUDE_CONFIG_DIR=@/elsewhere")
-	h.setenv("XDG_STATE_HOME=@/state")
+	h.put("@/elsewhere/history.jsonl", "")
 	plan := h.plan()
 	h.expect(plan, map[string]string{
-		"@/home/.claude/x":           "rw",
-		"@/home/.claude.json":        "rw",
-		"@/home/.claude.json.tmp.7":  "rw",
-		"@/home/.claude.json.lock/x": "rw",
-		"@/home/.claude.jsonl":       "",
-		"@/elsewhere/x":              "rw",
-		"@/state/claude/locks":       "rw",
-		"@/state/denyfs":             "",
-		"@/home/.codex/auth.json":    "",
+		"@/elsewhere/history.jsonl":             "P",
+		"@/elsewhere/.credentials.json.tmp.7":   "rw",
+		"@/elsewhere/settings.json":             "rS",
+		"@/elsewhere/skills/x":                  "rL",
+		"@/elsewhere/status.sh":                 "rL",
+		"@/home/.claude/.credentials.json":      "P",
+		"@/home/.codex/auth.json":               "P",
+		"@/project/.claude/settings.local.json": "rwS",
+		"@/project/.claude/settings.json":       "rw",
 	})
-	for path, want := range map[string]bool{"@/home/.claude.json": true, "@/home/go": true, "@/home/.claude/x": false} {
+	for path, want := range map[string]bool{"@/elsewhere/.credentials.json.x": true, "@/home/go": true, "@/elsewhere/x": false} {
 		if got := plan.Scope(h.at(path)).Pinned; got != want {
 			t.Errorf("%s: pinned is %v, want %v", path, got, want)
 		}
 	}
+}
+
+func TestAllowRowsInThePrivateHome(t *testing.T) {
+	h := newHost(t)
+	h.request.Agent, _ = agents.Find("codex", nil)
+	h.allow = []string{"Read(~/.tool/**)", "Read(~/.cache/**)", "Edit(~/.codex/skills/**)"}
+	h.expect(h.plan(), map[string]string{
+		"@/home/.tool/x":            "r",
+		"@/home/.cache/x":           "rL",
+		"@/home/.cache/pip/x":       "rw",
+		"@/home/.codex/skills/x":    "rw",
+		"@/home/.codex/logs.sqlite": "D",
+	})
 }
 
 func TestAPersonsLinksAreFollowed(t *testing.T) {
@@ -157,10 +174,11 @@ func TestAPersonsLinksAreFollowed(t *testing.T) {
 	h.link("@/home/bin", ".")
 	h.link("@/home/.inputrc", ".inputrc")
 	h.expect(h.plan(), map[string]string{
-		"@/home/.gitconfig":      "p",
+		"@/home/.gitconfig":      "pP",
 		"@/home/dotfiles/git":    "r",
 		"@/home/dotfiles/tokens": "",
-		"@/big/npm/x":            "rwa",
+		"@/big/npm/x":            "P",
+		"@/big/npm/_cacache/x":   "rwa",
 		"@/big/other":            "",
 		"/tmp/other":             "",
 		"@/home/Documents":       "",
@@ -170,11 +188,11 @@ func TestAPersonsLinksAreFollowed(t *testing.T) {
 func TestLinksThatACommandCouldMakeAreNot(t *testing.T) {
 	h := newHost(t)
 	h.put("@/private/bin/x", "")
-	for _, name := range []string{"@/project/out", "@/home/.cache/tool", "@/home/.codex/tool", "@/edit/sub", "@/project/bashrc"} {
+	for _, name := range []string{"@/project/out", "@/home/.cache/tool", "@/home/.npm/_cacache", "@/edit/sub", "@/project/bashrc"} {
 		h.link(name, "@/private")
 	}
 	h.link("@/home/.zshrc", "@/project/bashrc")
-	h.setenv("PATH=@/home/.cache/tool/bin:@/home/.codex/tool/bin")
+	h.setenv("PATH=@/home/.cache/tool/bin:@/home/.npm/_cacache/bin")
 	h.allow = []string{"Read(/@/edit/sub/**)", "Edit(/out/**)", "Edit(/@/edit/**)", "Read(~/.cache/tool/**)"}
 	plan := h.plan()
 	h.expect(plan, map[string]string{"@/private": "", "@/private/bin/x": "", "@/edit/x": "rw"})
@@ -227,7 +245,7 @@ func TestToolchainsThatPathLeadsInto(t *testing.T) {
 	h.expect(h.plan(), map[string]string{
 		"@/home/.tool/bin/x":                 "ra",
 		"@/home/.tool/lib/x":                 "ra",
-		"@/home/.tool/login":                 "",
+		"@/home/.tool/login":                 "P",
 		"@/home/venv/data":                   "ra",
 		"@/home/repo/bin/x":                  "r",
 		"@/home/repo/tools/lib/x":            "r",
@@ -236,7 +254,7 @@ func TestToolchainsThatPathLeadsInto(t *testing.T) {
 		"@/home/go/src/x":                    "",
 		"@/home/repo/lib/x":                  "",
 		"@/home/.local/share/app/versions/1": "ra",
-		"@/home/.local/share/mail/x":         "",
+		"@/home/.local/share/mail/x":         "P",
 		"@/home/Documents":                   "",
 		"@/outside/bin/x":                    "",
 	})
@@ -389,7 +407,7 @@ func TestPlanAndCommandAgreeOnARepeatedVariable(t *testing.T) {
 	h.setenv("GOCACHE=@/first")
 	h.setenv("GOCACHE=@/last")
 	plan := h.plan()
-	h.expect(plan, map[string]string{"@/first/x": "", "@/last/x": "rwa"})
+	h.expect(plan, map[string]string{"@/first/x": "", "@/last/x": "P"})
 	if env := plan.Spec().Env; len(env) != 1 || env[0] != h.at("GOCACHE=@/last") {
 		t.Errorf("the command gets %q", env)
 	}

@@ -1,11 +1,13 @@
 package plan
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/denyfs/denyfs/judge"
+	"github.com/denyfs/denyfs/tables"
 )
 
 // scopeTree is one name on the way to a place. A tree of them never changes once it is settled.
@@ -14,36 +16,64 @@ type scopeTree struct {
 	accesses []*access
 	// creatable marks a missing folder on the way to a writable place.
 	creatable bool
-	// extended has what the children's extended names offer, by the child's name and its joint.
-	extended map[string]*access
+	// patterns are for the entries here, the most exact first.
+	patterns []scopedPattern
 
 	here, below judge.Scope
 }
 
+type scopedPattern struct {
+	pattern
+	scope judge.Scope
+}
+
 // offer is the sum of the places that hold a path.
 type offer struct {
-	system, shown, writable, everyRow bool
+	system, shown, writable, everyRow, login bool
+	backing                                  tables.Backing
+	// inCache is set in a private cache.
+	inCache bool
 }
 
 func (o offer) with(a *access) offer {
-	switch a {
-	case system:
+	o.login = o.login || a.login
+	switch {
+	case a == system:
 		o.system = true
-	case closed:
+	case a == closed:
 		o.system = false
-	case sealed:
+	case a == sealed:
 		o.writable = false
-	default:
-		o.shown = o.shown || a.shown
-		o.writable = o.writable || a.writable
-		o.everyRow = o.everyRow || a.shown && !a.anchoredOnly
+	case a.backing == tables.InSource:
+		if a.writable || a.shown && o.backing < tables.Lent {
+			o.backing = tables.InSource
+		}
+		return o.showing(a)
+	case o.writable && !a.inProject: // It is shared.
+	case a.backing >= tables.Lent:
+		o.backing = max(o.backing, a.backing)
+		return o.showing(a)
+	case !o.shown:
+		o.backing, o.system, o.inCache = a.backing, false, o.inCache || a.anchoredOnly
+	case a.mustBeWritable:
+		o.backing = max(o.backing, tables.Lent)
 	}
+	return o
+}
+
+func (o offer) showing(a *access) offer {
+	o.shown = o.shown || a.shown
+	o.writable = o.writable || a.writable
+	o.everyRow = o.everyRow || a.shown && !a.anchoredOnly
 	return o
 }
 
 func (o offer) scope() judge.Scope {
 	shown := o.shown || o.system
-	return judge.Scope{Shown: shown, Writable: o.writable, AnchoredOnly: shown && !o.everyRow}
+	return judge.Scope{
+		Shown: shown, Writable: o.writable, AnchoredOnly: shown && !o.everyRow || !shown && o.inCache,
+		Login: o.login, Backing: o.backing, Merged: o.backing != tables.InSource,
+	}
 }
 
 func newScope(places []place) *scopeTree {
@@ -67,20 +97,10 @@ func (n *scopeTree) insert(p place) {
 	for missing := filepath.Dir(p.path); p.access.writable && len(missing) > len(p.found); missing = filepath.Dir(missing) {
 		n.reach(missing).creatable = true
 	}
-	if p.joint != "" {
-		n.extend(p.path+p.joint, p.access)
-		if len(p.links) > 0 && filepath.Base(p.links[len(p.links)-1].Path) == filepath.Base(p.spelled) {
-			n.extend(p.links[len(p.links)-1].Path+p.joint, p.access)
-		}
+	for _, names := range p.patterns {
+		folder := n.reach(names.folder)
+		folder.patterns = append(folder.patterns, scopedPattern{pattern: names})
 	}
-}
-
-func (n *scopeTree) extend(path string, a *access) {
-	folder := n.reach(filepath.Dir(path))
-	if folder.extended == nil {
-		folder.extended = map[string]*access{}
-	}
-	folder.extended[filepath.Base(path)] = a
 }
 
 func (n *scopeTree) reach(path string) *scopeTree {
@@ -96,21 +116,48 @@ func (n *scopeTree) reach(path string) *scopeTree {
 	return n
 }
 
-func (n *scopeTree) settle(o offer) {
+// settle works out the scopes from here down, and reports whether anything there is writable.
+func (n *scopeTree) settle(o offer) (leadsToWritable bool) {
+	slices.SortStableFunc(n.accesses, func(a, b *access) int { return cmp.Compare(a.backing, b.backing) })
 	for _, a := range n.accesses {
 		o = o.with(a)
 	}
 	n.below = o.scope()
 	n.here = n.below
 	n.here.Pinned = true
-	n.here.Writable = (n.here.Writable || n.creatable) && !slices.Contains(n.accesses, kept)
+	slices.SortStableFunc(n.patterns, func(a, b scopedPattern) int { return b.length() - a.length() })
+	for i := range n.patterns {
+		p := &n.patterns[i]
+		p.scope = o.with(p.access).scope()
+		p.scope.Pinned = p.access.writable // A later run may follow a link there.
+		n.here.Merged = n.here.Merged || p.scope.Merged
+	}
+	for name, child := range n.children {
+		inner := o
+		if p := n.patternFor(name); p != nil {
+			inner = o.with(p.access)
+		}
+		if child.settle(inner) {
+			leadsToWritable = true
+		}
+		n.here.Merged = n.here.Merged || child.here.Backing != tables.InSource
+	}
+	creatable := n.creatable && o.backing == tables.InSource || leadsToWritable && o.backing == tables.Private
+	n.here.Writable = (o.writable || creatable) && !slices.Contains(n.accesses, kept)
 	if !n.here.Shown {
 		// A row for any depth counts from the project root, so it has no say over the way there.
 		n.here.Passage, n.here.AnchoredOnly = true, true
 	}
-	for _, child := range n.children {
-		child.settle(o)
+	return leadsToWritable || o.writable
+}
+
+func (n *scopeTree) patternFor(name string) *scopedPattern {
+	for i := range n.patterns {
+		if n.patterns[i].matches(name) {
+			return &n.patterns[i]
+		}
 	}
+	return nil
 }
 
 // scope answers for a clean absolute path, without allocating.
@@ -118,23 +165,14 @@ func (n *scopeTree) scope(path string) judge.Scope {
 	for rest := path[1:]; rest != ""; {
 		var name string
 		name, rest, _ = strings.Cut(rest, "/")
-		child := n.children[name]
-		if child == nil {
-			return n.beside(name)
+		if child := n.children[name]; child != nil {
+			n = child
+			continue
 		}
-		n = child
+		if p := n.patternFor(name); p != nil {
+			return p.scope
+		}
+		return n.below
 	}
 	return n.here
-}
-
-// beside answers for an entry that leads to no place, and for all below it.
-func (n *scopeTree) beside(name string) judge.Scope {
-	for prefix, a := range n.extended {
-		if strings.HasPrefix(name, prefix) {
-			scope := offer{}.with(a).scope()
-			scope.Pinned = a == cache // It may lie in a folder on PATH, whose links a later run follows.
-			return scope
-		}
-	}
-	return n.below
 }

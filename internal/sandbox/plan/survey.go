@@ -20,8 +20,8 @@ type place struct {
 	reason string
 	// spelled is the path before its links were followed.
 	spelled string
-	// joint, if set, adds the names that continue this one after it, such as a temporary file beside it.
-	joint string
+	// patterns add names beside it or in it, such as its temporary files.
+	patterns []pattern
 }
 
 // survey finds where the wanted paths lead on the host.
@@ -35,6 +35,7 @@ type survey struct {
 	main     string // what mainTree found
 	stateDir string
 	homes    []string // every spelling of every home
+	ownHome  string   // the canonical home, if its dot names are private
 	env      host.Env
 	places   []place
 	// tainted has the places that a command can write, in this run or with another agent.
@@ -65,7 +66,7 @@ func (s *survey) trusts(p place) bool {
 
 func (s *survey) isTainted(path string) bool {
 	return slices.ContainsFunc(s.tainted, func(p place) bool {
-		return host.Holds(p.path, path) || p.joint != "" && strings.HasPrefix(path, p.path+p.joint)
+		return host.Holds(p.path, path) || slices.ContainsFunc(p.patterns, func(names pattern) bool { return names.holds(path) })
 	})
 }
 
@@ -84,7 +85,7 @@ func (s *survey) addCanonical(path string, a *access, reason string) {
 }
 
 func (s *survey) taint(p place) {
-	if p.access.writable {
+	if p.access.writable || p.access == privateCache {
 		s.tainted = append(s.tainted, p)
 	}
 }
@@ -92,28 +93,24 @@ func (s *survey) taint(p place) {
 // addTable adds the places of some rows.
 func (s *survey) addTable(rows ...placeRow) {
 	for _, row := range rows {
-		for _, p := range s.findListed(row) {
-			s.add(p)
+		for _, path := range s.spellings(row) {
+			find := s.findUnasked
+			if strings.Contains(filepath.Base(path), "*") {
+				find = s.findPattern
+			}
+			if p, ok := find(path, row.access, row.reason); ok {
+				s.add(p)
+			}
 		}
 	}
 }
 
-func (s *survey) findListed(row placeRow) (found []place) {
+// spellings returns the paths of a row, with their links not yet followed.
+func (s *survey) spellings(row placeRow) (paths []string) {
 	for word := range strings.FieldsSeq(row.paths) {
-		joint := ""
-		if start, extended := strings.CutSuffix(word, "*"); extended {
-			word, joint = start[:len(start)-1], start[len(start)-1:]
-		}
-		for _, path := range s.expand(word) {
-			if p, ok := s.findUnasked(path, row.access, row.reason); ok {
-				if p.access != wayOnly {
-					p.joint = joint
-				}
-				found = append(found, p)
-			}
-		}
+		paths = append(paths, s.expand(word)...)
 	}
-	return found
+	return paths
 }
 
 // findUnasked is find for a place that no person named. Such a place may not
@@ -167,7 +164,7 @@ func (s *survey) home() string {
 func (s *survey) addAllowances(allowances []homeview.Allowance) {
 	// A writable folder must be known before the paths that run through it.
 	slices.SortStableFunc(allowances, func(a, b homeview.Allowance) int { return strings.Compare(a.Path, b.Path) })
-	state := s.partsOf(s.stateDir)
+	stateParts := s.partsOf(s.stateDir)
 	for _, allowance := range allowances {
 		a := readDirectory
 		if allowance.Row.Face == tables.Write {
@@ -181,7 +178,7 @@ func (s *survey) addAllowances(allowances []homeview.Allowance) {
 		case p.path == "" || host.Holds(s.project, p.path):
 		case !trusted:
 			s.leaveOut(p, "a confined command could have made a link on the way to it; name the folder that the link leads to")
-		case host.HoldsAny(p.path, state) || host.AnyHolds(state, p.path):
+		case host.HoldsAny(p.path, stateParts) || host.AnyHolds(stateParts, p.path):
 			s.leaveOut(p, "it holds part of denyfs's state folder, "+escape.Text(s.stateDir)+"; name the folders in it that you need")
 		case isMachinery(p.path):
 			s.leaveOut(p, "the sandbox has its own")

@@ -29,7 +29,7 @@ func (s *survey) mainTree() string {
 // TakeTmp gives the plan the project's /tmp, which Spec needs. Call release once the sandbox is closed.
 // tell is given what the person should know, with names escaped.
 func (p *Plan) TakeTmp(tell func(sentence string)) (release func(), err error) {
-	at := slices.IndexFunc(p.mounts, func(m confine.Mount) bool { return m.Kind == confine.MountKept })
+	at := slices.IndexFunc(p.mounts, func(m confine.Mount) bool { return m.Kind == confine.MountKept && m.Path == tmpFolder })
 	if at < 0 {
 		return func() {}, nil // The host's is shown.
 	}

@@ -1,0 +1,107 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/denyfs/denyfs/internal/agents"
+	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/internal/privatehome"
+	"github.com/denyfs/denyfs/internal/projectdir"
+	"github.com/denyfs/denyfs/internal/sandbox/confine"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// ProjectFolder makes the folder in which a request's project keeps its private home, and returns it.
+func ProjectFolder(request Request, homes []string) (string, error) {
+	table, err := host.ReadMounts()
+	if err != nil {
+		return "", fmt.Errorf("%w; mount /proc", err)
+	}
+	if err := checkProject(request, homes, table); err != nil {
+		return "", err
+	}
+	return projectdir.Make(request.StateDir, surveyListed(request, homes, table).main)
+}
+
+// OpenHome opens the project's private home, which Spec needs. Call release once the sandbox is closed.
+// tell is given what the person should know, with names escaped.
+func (p *Plan) OpenHome(tell func(sentence string)) (home *privatehome.Store, release func(), err error) {
+	projectDir, err := projectdir.Make(p.request.StateDir, p.listed.main)
+	if err == nil {
+		home, err = privatehome.Open(projectDir, p.listed.ownHome, tell)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot open the project's private home: %w; make room in the state folder, or set XDG_STATE_HOME", err)
+	}
+	p.mounts = append(p.mounts, confine.Mount{Kind: confine.MountKept, Path: privatehome.DatabasesMount, From: home.Databases()})
+	p.restoreWays(home)
+	stop := p.shareLogin(home, tell)
+	return home, func() {
+		stop()
+		home.Close()
+	}, nil
+}
+
+// restoreWays makes the host's folders that lead to something shared, where the private home has files that only they can show.
+func (p *Plan) restoreWays(home *privatehome.Store) {
+	for _, at := range p.listed.places {
+		for missing := filepath.Dir(at.path); at.access.writable && len(missing) > len(at.found); missing = filepath.Dir(missing) {
+			if p.Scope(missing).Backing == tables.Private && home.Has(missing) {
+				_ = os.MkdirAll(missing, 0o700) // A command that needs it tries again, and is told.
+			}
+		}
+	}
+}
+
+// shareLogin keeps the login in the agent's state file the same on both sides, until stop is called.
+func (p *Plan) shareLogin(home *privatehome.Store, tell func(string)) (stop func()) {
+	file, ok := p.listed.stateFile(p.request)
+	if !ok || p.Scope(file.Path).Backing != tables.Private {
+		return func() {}
+	}
+	told := false
+	agree := func(file privatehome.StateFile) {
+		if err := home.Agree(&file); err != nil && !told {
+			told = true
+			tell(fmt.Sprintf("The login in `%s` may differ between the host and the sandbox: %s.", escape.Text(file.Path), escape.Text(err.Error())))
+		}
+	}
+	agree(file)
+	ctx, cancel := context.WithCancel(context.Background())
+	go home.Follow(ctx, file)
+	return func() {
+		cancel()
+		agree(file)
+	}
+}
+
+func (s *survey) stateFile(request Request) (file privatehome.StateFile, ok bool) {
+	kept := agents.StateFiles[request.Agent]
+	if kept == nil {
+		return file, false
+	}
+	for _, path := range s.expand(s.moved(request.Agent, kept.Name)) {
+		folder, inFolder := s.find(filepath.Dir(path), wayOnly, "")
+		onHost, trusted := s.find(path, wayOnly, "")
+		return privatehome.StateFile{
+			StateFile: kept, Path: filepath.Join(folder.path, filepath.Base(path)), OnHost: onHost.path,
+			Folders: slices.Compact([]string{s.project, s.main}),
+		}, inFolder && trusted
+	}
+	return file, false
+}
+
+// Logins returns the files that hold the running agent's login or key.
+func (p *Plan) Logins() (files []string) {
+	for _, at := range p.listed.places {
+		if at.access.login && at.stat.IsRegular() {
+			files = append(files, at.path)
+		}
+	}
+	return files
+}
