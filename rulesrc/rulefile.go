@@ -119,7 +119,9 @@ func (p *parser) readTop(top *hujson.Value) error {
 			return p.eachMember(&member.Value, `"projects"`, p.readProject)
 		case key == "run" && !p.claude:
 			return p.readRun(member, block{})
-		case key == "sandbox" && p.claude:
+		case strings.EqualFold(key, "run") && !p.claude:
+			return p.errorf(&member.Name, `%q saves nothing: write "run"`, key)
+		case key == "sandbox" && (memberOf(&member.Value, "filesystem") != nil || memberOf(&member.Value, "credentials") != nil):
 			return p.readSandbox(&member.Value)
 		case key == "deny", isList && !p.claude:
 			return p.errorf(&member.Name, `%q stands at the top level, where it does nothing: write %s`, key, sample)

@@ -56,7 +56,7 @@ func TestSchemaHasTheParsersKeysAndLimit(t *testing.T) {
 	text, err := os.ReadFile(schemaPath)
 	must(t, err)
 	must(t, json.Unmarshal(text, &schema))
-	want := slices.AppendSeq(slices.Clone(agentKeys), maps.Keys(effects))
+	want := slices.AppendSeq(append([]string{"run"}, agentKeys...), maps.Keys(effects))
 	slices.Sort(want)
 	if got := slices.Sorted(maps.Keys(schema.Defs.Lists.Properties)); !slices.Equal(got, want) {
 		t.Errorf("the schema has the keys %q; want %q", got, want)
