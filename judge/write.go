@@ -133,7 +133,7 @@ func (t *trial) placeSymlink(p *places.Place, path string) *verdict {
 	return nil
 }
 
-// raiseWriteAsks raises the asks of a subject's write face. Two of the
+// raiseWriteAsks raises the asks of a subject's write face. Some
 // built-in groups ask only about some operations, or some content.
 func (t *trial) raiseWriteAsks(at *subject) {
 	for _, row := range at.Match(tables.Write, at.isDir).Asks {
@@ -143,6 +143,10 @@ func (t *trial) raiseWriteAsks(at *subject) {
 			t.raiseGit(at, a)
 		case tables.GroupData:
 			t.raiseData(at, a)
+		case tables.GroupAgents:
+			if !row.Direnv || t.direnvWouldLoad(at) {
+				t.raise(a)
+			}
 		default:
 			t.raise(a)
 		}

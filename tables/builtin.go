@@ -47,6 +47,7 @@ type builtin struct {
 	covers        cover
 	git           GitPart
 	caseSensitive bool
+	direnv        bool
 }
 
 // Groups returns the names of the built-in groups.
@@ -87,7 +88,7 @@ func (g *group) row(b builtin, pattern string) Row {
 	text, negated := strings.CutPrefix(pattern, "!")
 	return Row{
 		Rule: spell(g.face, pattern), Source: "built-in " + g.name, Effect: g.effect, Face: g.face,
-		Group: g.name, Reason: b.reason, Git: b.git,
+		Group: g.name, Reason: b.reason, Git: b.git, Direnv: b.direnv,
 		text: text, negated: negated, covers: b.covers, caseSensitive: b.caseSensitive,
 	}
 }

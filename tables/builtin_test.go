@@ -13,6 +13,21 @@ func TestBuiltinRowsGuard(t *testing.T) {
 	expect(t, compiled, Write, Ask, ".mcp.json", "~/.claude/hooks/x", ".vscode/tasks.json", "x/dev.db", "tests/dev.db", "a.tfstate")
 }
 
+func TestFilesThatStartProgramsAsk(t *testing.T) {
+	rows, _ := Builtin([]string{GroupEnv})
+	compiled, err := compileAt(testProject, rows)
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, compiled, Write, Ask, ".opencode/opencode.json", ".pi/extensions/x.ts", ".qwen/settings.json", ".github/hooks/x.json",
+		".claude/skills/x/SKILL.md", ".claude/skills/vendor/SKILL.md", ".pi/npm/node_modules/x/index.js", ".envrc", "api/.envrc.local",
+		"api/.mcp.json", "api/.claude/settings.json", "api/.claude/hooks/vendor/x", "api/.codex/config.toml", "api/.zed/tasks.json",
+		"api/.claude", "api/.github/copilot", "shop.code-workspace", ".idea/workspace.xml")
+	expect(t, compiled, Write, Allow, ".claude/", "api/.claude/", ".claude/CLAUDE.md", ".claude/worktrees/x/main.go", ".github/workflows/ci.yml",
+		".envrc.example", "api/.vscode/settings.json", ".vscode/extensions.json", "node_modules/p/.claude/settings.local.json",
+		"vendor/p/.claude/hooks/x", "node_modules/p/.envrc")
+}
+
 func TestBuiltinRowsLeaveOrdinaryWorkAlone(t *testing.T) {
 	rows, _ := Builtin(nil)
 	for _, project := range []string{testProject, testHome, "/home"} {

@@ -5,7 +5,7 @@ var groups = []group{
 	{GroupCredentials, Deny, Read, credentialRows},
 	{GroupShell, Deny, Write, shellRows},
 	gitGroup,
-	{GroupAgents, Ask, Write, agentRows},
+	{GroupAgents, Ask, Write, agentRows()},
 	{GroupData, Ask, Write, dataRows},
 }
 
@@ -145,33 +145,6 @@ var gitRows = []builtin{
 		reason: "git could take the project root for a git folder, whose hooks and configuration no rule guards", covers: coverFile, git: GitMark,
 	},
 	{patterns: ".git", reason: "it says which git folder git takes hooks and configuration from", covers: coverFile, git: GitFile},
-}
-
-var agentRows = []builtin{
-	{
-		patterns: `/.mcp.json ~/.mcp.json /.cursor/mcp.json ~/.cursor/mcp.json /.vscode/mcp.json ~/.vscode/mcp.json
-			/.roo/mcp.json /.kiro/settings/mcp.json ~/.kiro/settings/mcp.json ~/.codeium/windsurf/mcp_config.json
-			~/.config/Code/User/mcp.json`,
-		reason: "an agent starts the servers listed here",
-	},
-	{
-		patterns: `/.claude/hooks ~/.claude/hooks /.codex/hooks.json ~/.codex/hooks.json /.cursor/hooks.json
-			~/.cursor/hooks.json /.opencode/plugin /.opencode/plugins ~/.config/opencode/plugin ~/.config/opencode/plugins`,
-		reason: "an agent runs its hooks and plug-ins unasked",
-	},
-	{
-		patterns: `/.claude/settings.json ~/.claude/settings.json /.claude/settings.local.json ~/.claude/settings.local.json
-			/.codex/config.toml ~/.codex/config.toml /.gemini/settings.json ~/.gemini/settings.json
-			/.aider.conf.yml ~/.aider.conf.yml /opencode.json /opencode.jsonc
-			~/.config/opencode/opencode.json ~/.config/opencode/opencode.jsonc`,
-		reason: "an agent's settings can name programs to run",
-	},
-	{
-		patterns: `/.vscode/tasks.json ~/.vscode/tasks.json /.vscode/settings.json
-			~/.config/Code/User/settings.json ~/.config/Code/User/tasks.json /.zed/tasks.json /.zed/settings.json
-			/.nvim.lua /.exrc`,
-		reason: "an editor can run what this names when it opens the folder",
-	},
 }
 
 var dataRows = []builtin{

@@ -33,7 +33,8 @@ func TestLifting(t *testing.T) {
 		"allow Read(.env.p*)", "allow Read(/api)", "allow Read(~/.kube/**)", "allow Read(~/.gnupg)",
 		"allow Read(~/.aws/config)", "allow Read(~/.bashrc)", "allow Edit(/.mcp.json)")
 	expect(t, compiled, Read, Allow, "x/.env.test", "~/.aws/", "~/.aws/config")
-	expect(t, compiled, Write, Allow, ".env.test", ".mcp.json")
+	expect(t, compiled, Write, Allow, ".mcp.json")
+	expect(t, compiled, Write, Ask, ".env.test") // The judge asks only if it is new, and direnv could load it.
 	expect(t, compiled, Read, Deny, ".env.mine", ".ENV.test", ".env.prod", "api/.env", "~/.kube/", "~/.gnupg/key", "~/.aws/credentials")
 	expect(t, compiled, Write, Deny, "~/.bashrc", "~/.aws/")
 }

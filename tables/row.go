@@ -61,6 +61,7 @@ type Row struct {
 	Group  string  // the built-in group, or "" for any other row
 	Reason string  // why a row that no person wrote is there
 	Git    GitPart // what a row of the git group guards
+	Direnv bool    // the row holds only for a new file, where an .envrc could load it
 	With   string  // the file that a mask row shows, from the same folder
 
 	text            string // the pattern, without its tool name and "!"
