@@ -25,6 +25,7 @@ func (r *run) filterEnvironment(ctx context.Context, request *plan.Request, plac
 	}
 	env := host.Env(environ.Without(request.Env, r.command.UnsetEnv))
 	r.variables = environ.Filter{Keep: slices.Concat(r.command.KeepEnv, environ.NeededBy(request.Agent, env)), Unset: r.command.UnsetEnv}
+	r.variables.Withheld = r.rules.SecretVariables()
 	hasRow := func(path string) bool {
 		spot := placement.Find(ctx, path)
 		return spot.Unread() != "" || spot.Match(tables.Read, false).Deny != nil

@@ -44,11 +44,10 @@ func (r *run) tellHiddenLogins(ctx context.Context) {
 			r.notice(noticeLogin, escape.Text(fmt.Sprintf("The rule `%s` (%s) hides `%s`, so the agent may find no login.", found.Rule, found.Source, file)))
 		}
 	}
-	r.report.PrintNotices(r.config.Messages)
 }
 
 func (c *Config) projectFolder() (string, error) {
-	project, sources, err := c.findProject()
+	project, sources, err := c.findSavedProject(context.Background(), &Command{})
 	if err != nil {
 		return "", err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/denyfs/denyfs/internal/control"
 	"github.com/denyfs/denyfs/internal/environ"
 	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/runreport"
 	"github.com/denyfs/denyfs/internal/sandbox/confine"
 	"github.com/denyfs/denyfs/internal/sandbox/plan"
@@ -26,6 +27,7 @@ const (
 	noticeLogin   = "sandbox.login_hidden"
 	noticeLeftOut = "sandbox.place_left_out"
 	noticeNesting = "sandbox.nesting_refused"
+	noticeSigning = "sandbox.signing"
 	noticeTmp     = "sandbox.tmp_kept_elsewhere"
 )
 
@@ -36,11 +38,15 @@ type Command struct {
 	// A stream that is nil is the null device.
 	Stdin, Stdout, Stderr *os.File
 
-	Agent             string
-	Sockets, UnsetEnv []string
-	NoNetwork, Nested bool
-
-	KeepEnv []string `run:"keepEnv"`
+	Agent     string   `run:"agent"`
+	Sockets   []string `run:"socket,path"`
+	Devices   []string `run:"device,path"`
+	UnsetEnv  []string `run:"unsetEnv"`
+	KeepEnv   []string `run:"keepEnv"`
+	NoNetwork bool     `run:"noNetwork"`
+	Nested    bool     `run:"nested"`
+	GPU       bool     `run:"gpu"`
+	Signing   bool     `run:"signing"`
 
 	// JobControl makes this process stand for the command: it passes signals on, shares the terminal, stops when
 	// the command does, and ends with it on Ctrl-C. Only one run at a time may have it.
@@ -104,7 +110,11 @@ func (c *Config) confine(ctx context.Context, command Command) (ended confine.En
 }
 
 func (c *Config) planRun(ctx context.Context, command Command, dry bool) (*run, error) {
-	project, sources, err := c.findProject()
+	// A saved agent is for a command that does not show its own.
+	if shown, _ := agents.Find("", command.Args); shown != nil && command.Agent == "" {
+		command.Agent = shown.Name
+	}
+	project, sources, err := c.findSavedProject(ctx, &command)
 	if err != nil {
 		return nil, err
 	}
@@ -131,6 +141,9 @@ func (c *Config) planRun(ctx context.Context, command Command, dry bool) (*run, 
 	}
 	for _, sentence := range r.plan.Notices {
 		s.notice(noticeLeftOut, sentence)
+	}
+	if sentence := c.unusedIgnoreFiles(request.Agent, project, request.Dir); sentence != "" {
+		s.notice(noticeIgnoreFile, sentence)
 	}
 	r.report = &runreport.Report{
 		Log: s.Log, Plan: r.plan, Names: runreport.NewNames(request.Dir, snapshot.Placement.Homes()),
@@ -162,7 +175,10 @@ func (c *Config) request(command Command) (request plan.Request, err error) {
 		}
 		request.Sockets = append(request.Sockets, socket)
 	}
-	request.Env = c.Env
+	for _, device := range command.Devices {
+		request.Devices = append(request.Devices, host.From(request.Dir, device))
+	}
+	request.Env, request.GPU, request.Signing = c.Env, command.GPU, command.Signing
 	return request, nil
 }
 
@@ -186,6 +202,12 @@ func (r *run) serveSandbox(ctx context.Context) (ended confine.Ending, err error
 		return ended, err
 	}
 	defer releaseTmp()
+	stopSigning, err := r.plan.StartSigning(ctx, func(sentence string) { r.notice(noticeSigning, sentence) })
+	if err != nil {
+		return ended, err
+	}
+	defer stopSigning()
+	r.report.PrintNotices(r.config.Messages)
 	spec := r.plan.Spec()
 	spec.Stdin, spec.Stdout, spec.Stderr, spec.JobControl = r.command.Stdin, r.command.Stdout, r.command.Stderr, r.command.JobControl
 	box, device, err := confine.Start(spec)

@@ -119,9 +119,9 @@ func (s sandboxPath) pattern() string {
 }
 
 func (p *parser) addSandboxPath(s sandboxPath) error {
-	from := tables.Origin{Source: p.source(s.at.StartOffset), File: p.scope + "\x00sandbox", Slash: p.slash, Kind: tables.ForSandbox}
-	if p.kind == tables.Policy {
-		from.Kind = tables.Policy
+	from := tables.Origin{Source: p.source(s.at.StartOffset), File: p.scope + "\x00sandbox", Slash: p.slash, Kind: p.kind, InProject: p.inProject}
+	if p.kind == tables.ForTools {
+		from.Kind = tables.ForSandbox
 	}
 	label := fmt.Sprintf("%s(%s)", s.list, s.written)
 	if !s.reopens && p.home != "" && host.Holds(s.path, p.home) {

@@ -3,8 +3,10 @@ package main
 import (
 	"errors"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/denyfs/denyfs"
 	"github.com/denyfs/denyfs/internal/sandbox/confine"
@@ -22,6 +24,7 @@ func newRunCommand() *cobra.Command {
 		Long: `Run CMD in this project, at the same path and as the same user, with no way to what
 the rules deny. Besides the project it sees the system folders, and the toolchains,
 caches and settings in your home; --dry-run lists them. It needs no root.
+A "run" object in your own rule file saves flags: {"run": {"signing": true}}.
 
 The exit status is CMD's own, 125 if denyfs fails, 126 if CMD cannot be run,
 and 127 if it is not found.`,
@@ -30,6 +33,7 @@ and 127 if it is not found.`,
   denyfs run --socket "$SSH_AUTH_SOCK" --keep-env GH_TOKEN -- gh pr create`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			config.Messages, command.Args = cmd.ErrOrStderr(), args
+			cmd.Flags().Visit(func(flag *pflag.Flag) { config.Unsaved = append(config.Unsaved, savedKey(flag.Name)) })
 			status := 0
 			switch {
 			case dryRun:
@@ -58,8 +62,20 @@ and 127 if it is not found.`,
 	flags.StringArrayVar(&command.Sockets, "socket", nil, "let CMD reach the Unix socket at `PATH`, such as ssh-agent's")
 	flags.StringArrayVar(&command.UnsetEnv, "unset-env", nil, "keep from CMD the variables whose names match `GLOB`")
 	flags.StringArrayVar(&command.KeepEnv, "keep-env", nil, "give CMD the variables whose names match `GLOB`, though they look secret")
+	flags.StringArrayVar(&command.Devices, "device", nil, "let CMD open the device at `PATH`, or those in that folder of /dev")
+	flags.BoolVar(&command.GPU, "gpu", false, "let CMD open the usual graphics devices")
+	flags.BoolVar(&command.Signing, "signing", false, "let git sign through your gpg-agent or ssh-agent, with no private key in the view")
 	flags.BoolVar(&command.NoNetwork, "no-network", false, "give CMD a loopback interface of its own, and no other")
 	flags.BoolVar(&command.Nested, "nested", false, "let CMD mount in a sandbox of its own, as bubblewrap does")
 	flags.BoolVar(&dryRun, "dry-run", false, "print what CMD would see, and run nothing")
 	return cmd
+}
+
+// savedKey spells a flag's name as a "run" object does.
+func savedKey(flag string) string {
+	words := strings.Split(flag, "-")
+	for i, word := range words[1:] {
+		words[i+1] = strings.ToUpper(word[:1]) + word[1:]
+	}
+	return strings.Join(words, "")
 }

@@ -21,6 +21,7 @@ type Shown struct {
 // Describe returns the plan's places, sorted by path. Call it before the sandbox runs.
 func (p *Plan) Describe() []Shown {
 	all := []Shown{{Path: "/dev", Access: "private", Reason: "null, zero, full, random and terminals"}}
+	all = append(all, p.extras...)
 	for _, at := range p.all.places {
 		if at.access != wayOnly && (at.access != sealed || at.exists()) && !p.isImplied(at) {
 			all = append(all, p.describe(at))

@@ -30,6 +30,11 @@ type Request struct {
 	StateDir, RuntimeDir string
 	// Sockets are the absolute paths of the host's sockets that the command may reach.
 	Sockets []string
+	// Devices are the absolute paths of the host's devices that it may open. GPU adds the usual graphics devices.
+	Devices []string
+	GPU     bool
+	// Signing lets git sign through the person's agents: see [Plan.StartSigning].
+	Signing bool
 	// NoNetwork leaves the command a loopback interface of its own and no other.
 	NoNetwork bool
 	// Nested lets the command mount in namespaces of its own, which Landlock's
@@ -53,6 +58,8 @@ type Plan struct {
 
 	mounts []confine.Mount
 	native []nativeFolder
+	// extras describe the mounts that are no place's.
+	extras []Shown
 	// filtered says why, for each system folder that is not native.
 	filtered map[string]string
 	dir      string
@@ -86,6 +93,13 @@ func New(ctx context.Context, request Request, placement *homeview.Placement) (*
 	if err := p.layOut(ctx, placement, table, sockets); err != nil {
 		return nil, err
 	}
+	p.addAccount(ctx, placement)
+	if err := p.addDevices(); err != nil {
+		return nil, err
+	}
+	if request.Signing {
+		p.extras = append(p.extras, Shown{Path: signingFolder, Access: "private", Reason: "--signing: the ways to your gpg-agent and ssh-agent"})
+	}
 	return p, nil
 }
 
@@ -118,6 +132,7 @@ func surveyListed(request Request, homes []string, table host.MountTable) *surve
 	s.addOtherWorktrees()
 	s.addGitSettings()
 	s.addToolchains()
+	s.addMachine()
 	if pwd, ok := s.find(s.env.Get("PWD"), wayOnly, ""); ok && pwd.path == request.Dir {
 		s.add(pwd)
 	}
