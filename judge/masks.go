@@ -20,11 +20,16 @@ type made struct {
 	text []byte
 	// of describes the file that it was made from.
 	of *tables.Stat
+	// standIn, if set, has the attributes to show.
+	standIn *tables.Stat
 	// row is the mask row, if the text is a mask.
 	row *tables.Row
 }
 
 func (m *made) substitute(at *subject, listed bool) *tables.Substitute {
+	if m.standIn != nil {
+		return tables.Bytes(*m.standIn, m.text, listed)
+	}
 	return tables.Bytes(tables.Stat{
 		Identity: at.Stat.Identity, Mode: m.of.Mode, Nlink: 1,
 		UID: m.of.UID, GID: m.of.GID, Mtime: m.of.Mtime, Ctime: m.of.Ctime,
@@ -66,16 +71,31 @@ func (t *trial) maskDenial(at *subject, row, replaced *tables.Row) denial {
 }
 
 // inPlaceOf returns what a read of a denied subject is given, if anything. An error says why a mask could not be made.
-func (t *trial) inPlaceOf(at *subject, d denial) (*made, error) {
-	if !d.masked || at.Stat == nil || t.keptFromGit(at) {
+func (t *trial) inPlaceOf(at *subject, d denial) (m *made, err error) {
+	if !d.masked && !d.envAlone || at.Stat == nil || !at.Offered() {
 		return nil, nil
 	}
+	if m = t.committedInPlaceOf(at, d); m == nil && d.masked {
+		m, err = t.maskOf(at, d)
+	}
+	if m == nil {
+		return nil, err
+	}
+	return t.fitForGit(at, m), nil
+}
+
+var errTooLarge = errors.New("it is over 1 MiB")
+
+func (t *trial) maskOf(at *subject, d denial) (*made, error) {
 	if d.row.With != "" {
 		return t.shownWith(at, d.row)
 	}
 	file, err := t.behindLink(at)
 	if err != nil {
 		return nil, err
+	}
+	if file.Stat.Size > mask.MaxSize {
+		return nil, errTooLarge
 	}
 	data, err := host.Content(file, mask.MaxSize)
 	if err != nil {
@@ -156,17 +176,4 @@ func (t *trial) listsMask(at *subject) bool {
 	rest, inProject := host.Below(project, at.Path)
 	isHomeEntry := func(home string) bool { return host.Holds(project, home) && strings.HasPrefix(at.Path, home+"/.") }
 	return !inProject || strings.Contains("/"+rest, "/.git/") || slices.ContainsFunc(t.epoch.places.Placement.Homes(), isHomeEntry)
-}
-
-// keptFromGit reports whether the caller is to find the file hidden. git takes a file of another size than its index has
-// for modified, so it is given the stand-in. So is a caller that cannot be seen, where there is one.
-func (t *trial) keptFromGit(at *subject) bool {
-	if t.dry || t.listsMask(at) {
-		return false
-	}
-	if program := t.judge.processes().Program(t.op.PID); program != "" {
-		return program == "git"
-	}
-	standIn, err := t.epoch.git.StandIn(t.ctx, at.Subject, true, false)
-	return standIn != nil || err != nil
 }

@@ -32,6 +32,12 @@ func (t *trial) maskRefusal(at *subject, face tables.Face, d denial) *verdict {
 // shownRecord answers a check of a file for which something else is shown.
 func (t *trial) shownRecord(at *subject) *Record {
 	row, shown := t.shown.row, "with its secrets taken out"
+	if row == nil {
+		row = at.Match(tables.Read, false).Deny
+		r := t.record(audit.Mask, at.Path, tables.Read, row, fmt.Sprintf("`%s` reads as its committed bytes, since %s hides its edits.", at.Path, cite(row)))
+		r.Cause = audit.CauseRule
+		return r
+	}
 	if row.With != "" {
 		shown = "as `" + row.With + "`"
 	}

@@ -143,6 +143,8 @@ func (f *finder) projectFormat(folder, name string) ruleFile {
 	format := ruleFile{project: f.project, home: f.machine.home, slash: folder, relative: folder, withheld: narrowOnly, inProject: true}
 	if name != ProjectFile {
 		format.claude, format.kind, format.withheld = true, tables.ForTools, denyOnly
+		// A folder above may be the home, and no project's mask takes the place of a row there.
+		format.inProject = folder == f.project.canonical
 	}
 	if name == claudeSettings {
 		format.unlessAt = f.machine.claudeFolders()

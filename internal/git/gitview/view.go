@@ -13,6 +13,7 @@ import (
 	"github.com/denyfs/denyfs/internal/cache"
 	"github.com/denyfs/denyfs/internal/git/repos"
 	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/internal/ledger"
 	"github.com/denyfs/denyfs/internal/places"
 	"github.com/denyfs/denyfs/tables"
 )
@@ -26,6 +27,8 @@ type Config struct {
 	ReadOnly bool
 	// SoleOwner says that every file is shown as this process's user's.
 	SoleOwner bool
+	// Ledger tells the host's entries from a view's. If it is nil, none counts as the host's.
+	Ledger *ledger.Ledger
 	// DropCaches returns once the kernel has forgotten the attributes that it was given. It is called only in a [Wait].
 	DropCaches func()
 }

@@ -1,0 +1,37 @@
+package judge
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/denyfs/denyfs/internal/mask"
+)
+
+// fitForGit returns what the caller may be shown of made bytes, or nil if it is to find the file hidden.
+// git takes a file of another size than its index has for modified, and would store what it read. So it is given the stand-in.
+func (t *trial) fitForGit(at *subject, m *made) *made {
+	if t.dry || isGitsOwn(at, m) {
+		return m
+	}
+	program := t.judge.processes().Program(t.op.PID)
+	if program != "" && program != "git" {
+		return m
+	}
+	standIn, err := t.epoch.git.StandIn(t.ctx, at.Subject, true, false)
+	switch {
+	case err == nil && standIn == nil && (program == "" || t.listsMask(at)):
+		return m
+	case program == "git", !standIn.IsRegular(), standIn.Size > mask.MaxSize, standIn.Size < int64(len(m.text)):
+		return nil
+	}
+	// A caller that cannot be seen may be git or not. Bytes that fit the stand-in's attributes serve both.
+	fitted := *m
+	fitted.standIn = standIn
+	fitted.text = append(bytes.Clone(m.text), bytes.Repeat([]byte("\n"), int(standIn.Size)-len(m.text))...)
+	return &fitted
+}
+
+// isGitsOwn is true of git's configuration, without which it does not start. By its row, a link may have led it to any name.
+func isGitsOwn(at *subject, m *made) bool {
+	return strings.Contains(at.Path, "/.git/") || m.row != nil && m.row.Group != "" && strings.Contains(m.row.Rule, "git")
+}
