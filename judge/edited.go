@@ -30,14 +30,14 @@ func (t *trial) noteIndexChange() *verdict {
 	}
 	var err error
 	if name := path.Base(op.Path); gitview.IsIndexName(name) && (op.Op != tables.OpRename || t.exchanges()) {
-		err = t.epoch.git.ChangingIndex(t.ctx, op.Path, nil)
+		err = t.epoch.git.ChangingIndex(t.ctx, &op.Subject, nil)
 	}
 	if name := path.Base(op.To.Path); gitview.IsIndexName(name) && err == nil {
 		incoming := &op.Subject
 		if op.Op == tables.OpLink {
 			incoming = nil // It can still be written by its other name.
 		}
-		err = t.epoch.git.ChangingIndex(t.ctx, op.To.Path, incoming)
+		err = t.epoch.git.ChangingIndex(t.ctx, &op.To, incoming)
 	}
 	if err != nil {
 		return t.notReady(op.Path, fmt.Errorf("the change to git's index could not be noted in the state folder (%w)", err), "Mend that, and try again.")

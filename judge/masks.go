@@ -2,6 +2,7 @@ package judge
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,13 +28,10 @@ type made struct {
 }
 
 func (m *made) substitute(at *subject, listed bool) *tables.Substitute {
-	if m.standIn != nil {
-		return tables.Bytes(*m.standIn, m.text, listed)
-	}
-	return tables.Bytes(tables.Stat{
-		Identity: at.Stat.Identity, Mode: m.of.Mode, Nlink: 1,
-		UID: m.of.UID, GID: m.of.GID, Mtime: m.of.Mtime, Ctime: m.of.Ctime,
-	}, m.text, listed)
+	st := cmp.Or(m.standIn, &tables.Stat{
+		Identity: at.Stat.Identity, Mode: m.of.Mode, Nlink: 1, UID: m.of.UID, GID: m.of.GID, Mtime: m.of.Mtime, Ctime: m.of.Ctime,
+	})
+	return tables.Bytes(*st, m.text, listed)
 }
 
 // needsMask reports whether a mask row holds for what is at its path. If not, the row that it replaced does.
@@ -81,7 +79,10 @@ func (t *trial) inPlaceOf(at *subject, d denial) (m *made, err error) {
 	if m == nil {
 		return nil, err
 	}
-	return t.fitForGit(at, m), nil
+	if m = t.fitForGit(at, m); m != nil && t.op.Op == tables.OpOpen && !t.dry && m.isOnlyAMask() {
+		t.epoch.git.Masks.Serving(m.text)
+	}
+	return m, nil
 }
 
 var errTooLarge = errors.New("it is over 1 MiB")

@@ -35,3 +35,11 @@ func (t *trial) fitForGit(at *subject, m *made) *made {
 func isGitsOwn(at *subject, m *made) bool {
 	return strings.Contains(at.Path, "/.git/") || m.row != nil && m.row.Group != "" && strings.Contains(m.row.Rule, "git")
 }
+
+// isOnlyAMask is false of bytes that git may rightly store: a file that can be read anyway, or a shape with no value, such as {}.
+func (m *made) isOnlyAMask() bool {
+	if m.row == nil || m.row.With != "" {
+		return false
+	}
+	return m.row.Group != "" && len(bytes.TrimSpace(m.text)) > 0 || bytes.Contains(m.text, []byte("denyfs"))
+}

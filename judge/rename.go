@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -182,19 +181,32 @@ func (m *folderMove) compare(from, to *places.Place, isDir bool) *verdict {
 	if !inHome && (from.Scope.Shown != to.Scope.Shown || from.Scope.Writable != to.Scope.Writable) {
 		return m.trial.pinned(m.from)
 	}
-	// The env group has exceptions, so a move from another row to that one would widen access.
-	envAlone := func(row *tables.Row) bool { return row != nil && row.Group == tables.GroupEnv }
 	for _, face := range []tables.Face{tables.Read, tables.Write} {
 		before, after := from.Match(face, isDir).Deny, to.Match(face, isDir).Deny
-		if (before == nil) != (after == nil) || envAlone(before) != envAlone(after) {
-			if envAlone(before) && after != nil {
-				before = nil
+		if strictness(before) != strictness(after) {
+			stricter := before
+			if strictness(after) > strictness(before) {
+				stricter = after
 			}
-			return m.trial.deniedBy(audit.CauseFolderContent, m.from, tables.Write, cmp.Or(before, after),
-				"moving the folder would change what %s denies in it")
+			return m.trial.deniedBy(audit.CauseFolderContent, m.from, tables.Write, stricter, "moving the folder would change what %s denies in it")
 		}
 	}
 	return nil
+}
+
+// strictness orders rows by how little of a file they let through, so that no move brings one under a milder row.
+func strictness(row *tables.Row) int {
+	switch {
+	case row == nil:
+		return 0
+	case row.Effect == tables.Mask && row.Kind() == tables.BuiltIn:
+		return 1
+	case row.Group == tables.GroupEnv:
+		return 2
+	case row.Effect == tables.Mask:
+		return 3
+	}
+	return 4
 }
 
 // raiseAsks asks about the folder for each row that a file in it would leave or come under.

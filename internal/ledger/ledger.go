@@ -1,4 +1,4 @@
-// Package ledger remembers, across runs, what a view has put in a repository's index for its env files.
+// Package ledger remembers, across runs, what a view has put in a repository's index for the files that the built-in rows guard.
 // The index alone cannot tell that from what the host put there, since the host's git keeps the entries that it finds.
 package ledger
 
@@ -31,20 +31,33 @@ type Entry struct {
 	ID   string `json:"id"`
 }
 
+// Brought is an entry that an index from a view has had, and when it last came.
+type Brought struct {
+	Entry
+	At time.Time `json:"at"`
+}
+
 // A Record is about one git folder. There is none until a view brings an entry.
 type Record struct {
 	Version int `json:"version"`
 	// Hosts has the last entries that were known to be the host's.
-	Hosts []Entry `json:"hosts,omitempty"`
-	// Brought has every other entry that an index from a view has had.
-	Brought []Entry `json:"brought,omitempty"`
-	// Closed says that a view may have brought entries unseen, so no later one counts as the host's.
-	Closed bool `json:"closed,omitempty"`
+	Hosts   []Entry   `json:"hosts,omitempty"`
+	Brought []Brought `json:"brought,omitempty"`
+	// Closed, if set, is when a view may last have brought entries unseen. From then on any may be a view's.
+	Closed time.Time `json:"closed,omitzero"`
+}
+
+// BroughtAt returns when a view last brought an entry, or may have. It is zero for one of the host's.
+func (r *Record) BroughtAt(e Entry) time.Time {
+	if i := slices.IndexFunc(r.Brought, func(b Brought) bool { return b.Entry == e }); i >= 0 {
+		return r.Brought[i].At
+	}
+	return r.Closed
 }
 
 // HostsID returns the id that the host's index had at an entry's path, or "".
 func (r *Record) HostsID(e Entry) string {
-	if !r.Closed && !slices.Contains(r.Brought, e) {
+	if r.BroughtAt(e).IsZero() {
 		return e.ID
 	}
 	if i := slices.IndexFunc(r.Hosts, func(other Entry) bool { return other.Path == e.Path }); i >= 0 {
@@ -55,27 +68,28 @@ func (r *Record) HostsID(e Entry) string {
 
 // A Change is what a view is about to do to an index.
 type Change struct {
+	// After has the new entries, and Before those that they replace.
 	Before, After []Entry
-	// Unseen says that what will be in the index is not known.
+	// Unseen says that what will be in the index is not known, so that any entry may be replaced.
 	Unseen bool
 }
 
-func (r *Record) with(c Change) Record {
-	next := Record{Version: version, Brought: slices.Clone(r.Brought), Closed: r.Closed || c.Unseen}
+func (r *Record) apply(c Change, now time.Time) {
 	for _, e := range c.Before {
 		if id := r.HostsID(e); id != "" {
-			next.Hosts = append(next.Hosts, Entry{e.Path, id})
+			r.Hosts = slices.DeleteFunc(r.Hosts, func(other Entry) bool { return other.Path == e.Path })
+			r.Hosts = append(r.Hosts, Entry{e.Path, id})
 		}
 	}
 	for _, e := range c.After {
-		if !slices.Contains(next.Hosts, e) && !slices.Contains(next.Brought, e) {
-			next.Brought = append(next.Brought, e)
+		r.Brought = slices.DeleteFunc(r.Brought, func(b Brought) bool { return b.Entry == e })
+		if !slices.Contains(r.Hosts, e) {
+			r.Brought = append(r.Brought, Brought{e, now})
 		}
 	}
-	if next.Closed || len(next.Brought) > maxBrought {
-		next.Closed, next.Brought = true, nil
+	if c.Unseen || len(r.Brought) > maxBrought {
+		r.Closed, r.Brought = now, nil
 	}
-	return next
 }
 
 // Ledger is the folder of records. Any number of processes may share it.
@@ -97,7 +111,7 @@ func (l *Ledger) Read(gitDir *tables.Stat) *Record {
 	}
 	var r Record
 	if err != nil || json.Unmarshal(data, &r) != nil || r.Version != version {
-		return &Record{Version: version, Closed: true}
+		return &Record{Version: version, Closed: time.Now()}
 	}
 	return &r
 }
@@ -107,9 +121,7 @@ func (l *Ledger) Note(gitDir *tables.Stat, c Change) error {
 	if len(c.Before)+len(c.After) > 2*maxBrought {
 		c = Change{Unseen: true}
 	}
-	last := l.Read(gitDir)
-	next := last.with(c)
-	if next.Closed == last.Closed && slices.Equal(next.Brought, last.Brought) && (len(next.Brought) == 0 || slices.Equal(next.Hosts, last.Hosts)) {
+	if !c.Unseen && len(c.After) == 0 {
 		return nil
 	}
 	if err := os.MkdirAll(l.folder, 0o700); err != nil {
@@ -120,7 +132,9 @@ func (l *Ledger) Note(gitDir *tables.Stat, c Change) error {
 		return err
 	}
 	defer lock.Close()
-	data, err := json.Marshal(l.Read(gitDir).with(c))
+	r := l.Read(gitDir)
+	r.apply(c, time.Now())
+	data, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}

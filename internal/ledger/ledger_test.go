@@ -31,7 +31,7 @@ func TestOnlyTheHostsEntriesCount(t *testing.T) {
 			t.Errorf("after %v, %s stands for %q, want %q", c, id, got, want)
 		}
 	}
-	step(Change{Before: env("a"), After: env("a")}, "a", "a")
+	step(Change{}, "a", "a")
 	if _, err := os.Stat(l.folder); err == nil {
 		t.Error("a change that brought nothing was stored")
 	}
@@ -42,5 +42,5 @@ func TestOnlyTheHostsEntriesCount(t *testing.T) {
 	if err := os.WriteFile(l.fileOf(gitDir), []byte("{"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	step(Change{Before: env("g"), After: env("g")}, "g", "")
+	step(Change{}, "g", "")
 }

@@ -24,7 +24,7 @@ type blob struct {
 	size uint32
 }
 
-// Committed reports whether a file's bytes are those that git's index has for path, or had before the view replaced it.
+// Committed reports whether a file's bytes are those that the host's index has for path, or had before the view replaced it.
 // A link counts only if it leads to another env file, and then also if the view made it.
 func (v *View) Committed(ctx context.Context, path string, s *tables.Subject) bool {
 	switch {
@@ -46,7 +46,7 @@ func (v *View) Committed(ctx context.Context, path string, s *tables.Subject) bo
 			continue
 		}
 		if entry, tracked := r.index.Lookup(path); tracked {
-			if !entry.IntentToAdd && v.matches(blob{entry.ID, entry.Size}, s) {
+			if !entry.IntentToAdd && v.matches(blob{entry.ID, entry.Size}, s) && !v.isBrought(r.repo, entry) {
 				return true
 			}
 			break
@@ -98,7 +98,7 @@ func (v *View) keepOrphans(ctx context.Context, r *Repo) {
 	walk := v.places.Descent(r.top)
 	for entry := range index.All() {
 		p := walk.To(entry.Path)
-		if row := p.Match(tables.Read, false).Deny; row == nil || row.Group != tables.GroupEnv || entry.IntentToAdd {
+		if row := p.Match(tables.Read, false).Deny; row == nil || row.Group != tables.GroupEnv || entry.IntentToAdd || v.isBrought(r, entry) {
 			continue
 		}
 		// The copy lets the rest of the index go.

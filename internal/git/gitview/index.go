@@ -11,6 +11,7 @@ import (
 
 // A reading is the outcome of one look at an index. It is immutable.
 type reading struct {
+	repo *Repo
 	at   time.Time
 	stat *tables.Stat
 	// index is nil if there is none, or err says that it cannot be read.
@@ -41,7 +42,7 @@ func (v *View) read(ctx context.Context, r *Repo) *reading {
 func (v *View) reread(r *Repo) *reading {
 	r.reading.Lock()
 	defer r.reading.Unlock()
-	path, next := host.Join(r.gitDir, "index"), reading{at: v.config.Now()}
+	path, next := host.Join(r.gitDir, "index"), reading{repo: r, at: v.config.Now()}
 	st, err := v.source.Lstat(path)
 	switch last := r.latest.Load(); {
 	case host.Absent(err):
