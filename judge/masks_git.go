@@ -41,5 +41,5 @@ func (m *made) isOnlyAMask() bool {
 	if m.row == nil || m.row.With != "" {
 		return false
 	}
-	return m.row.Group != "" && len(bytes.TrimSpace(m.text)) > 0 || bytes.Contains(m.text, []byte("denyfs"))
+	return m.row.Group != "" && len(bytes.TrimSpace(m.text)) > 0 || mask.IsMask(m.text) || bytes.Contains(m.text, []byte(mask.Text))
 }

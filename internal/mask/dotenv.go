@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"strings"
@@ -95,3 +96,6 @@ func harmlessAmong(all []Assignment) []bool {
 	}
 	return harmless
 }
+
+// IsMask reports whether a text, or its first line, is that of a dotenv file's mask.
+func IsMask(text []byte) bool { return bytes.HasPrefix(text, []byte(heading)) }
