@@ -2,6 +2,7 @@ package tables
 
 import (
 	"errors"
+	"slices"
 	"strings"
 )
 
@@ -73,6 +74,13 @@ func (t *tally) settle(face Face, isDir bool) Match {
 // leadsToMask reports whether this folder is on the way to a mask that takes the place of a deny.
 func (c *Cursor) leadsToMask(deny standing) bool {
 	return deny != neverYields && c.leadsTo(func(n *trieNode) bool { return n.masks > deny && (n.masks != projectsMask || c.inProject) })
+}
+
+// atEnvFileOfDependency is true where the env group spares a file for its folder's sake. So does a mask row for any depth,
+// or masking .env would keep npm from installing a package that ships one.
+func (c *Cursor) atEnvFileOfDependency() bool {
+	return slices.ContainsFunc(c.hits, func(h hit) bool { return h.group == GroupEnv && h.role == guarding }) &&
+		slices.ContainsFunc(c.exceptions(), func(h hit) bool { return h.group == GroupEnv && h.covers == coverFolder && h.above })
 }
 
 func (r *Row) checkMask() error {
