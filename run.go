@@ -103,6 +103,7 @@ func (c *Config) confine(ctx context.Context, command Command) (ended confine.En
 	}
 	r.report.PrintNotices(c.Messages)
 	r.report.PrintSummary(c.Messages)
+	r.report.PrintHeld(c.Messages, r.project)
 	if failure, ok := errors.AsType[*confine.Error](err); ok && failure.Status == confine.StatusNotFound {
 		err = r.report.ExplainMissing(err, c.Env, command.Args[0])
 	}

@@ -36,6 +36,9 @@ func (f *filesystem) Write(cancel <-chan struct{}, in *fuse.WriteIn, data []byte
 	if h == nil {
 		return 0, fuse.EBADF
 	}
+	if taken, err := h.interception.takes(h.fd, data); taken || err != nil {
+		return uint32(len(data)), statusOf(err)
+	}
 	e, flags := edit{offset: int64(in.Offset), data: data}, 0
 	if in.Flags&unix.O_APPEND != 0 && in.WriteFlags&fuse.WRITE_CACHE == 0 {
 		e.appends, flags = true, unix.RWF_APPEND

@@ -27,6 +27,8 @@ type handle struct {
 	sharedMemory bool
 	// screened is set if the judge rules on each change.
 	screened bool
+	// interception is set if the judge may take its first write.
+	interception *interception
 	// rewrite is set if it is screened, and the file had content to lose.
 	rewrite *rewrite
 	// pages is what the kernel's cached data belongs to once this open has dropped the older data.

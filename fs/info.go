@@ -79,7 +79,7 @@ func (f *filesystem) present(i *info, ruling *tables.Ruling) fuse.Attr {
 	}
 	attr.SetTimes(&shown.Mtime, &shown.Mtime, &shown.Ctime)
 	if !i.madeUp() {
-		attr.Ino, attr.Nlink = f.source.inodeNumber(i.Identity), i.Nlink
+		attr.Ino, attr.Nlink = f.source.inodeNumber(shown.Identity), i.Nlink
 		attr.Atime, attr.Atimensec = uint64(i.Atime.Sec), i.Atime.Nsec
 		attr.Blocks, attr.Blksize, attr.Rdev = i.Blocks, i.BlockSize, i.Rdev
 	}

@@ -39,6 +39,7 @@ func (p *pass) grant(h *handle, out *fuse.OpenOut) (openPlan, error) {
 		h.letGo()
 		return openPlan{}, unix.EBUSY // the kernel would pass this open through too, unseen
 	}
+	h.interception = interceptionOf(&p.ruling)
 	plan := openPlan{outdated: n.told != now.stamp(), size: now.Size, catchUp: beginsGit(n.name) && !h.writable()}
 	alone, writeOnly := len(n.handles) == 0, !h.reads()
 	sizeUnsure := n.told.size != now.Size || time.Since(now.Ctime) < unrest

@@ -61,6 +61,9 @@ func (f *filesystem) removed(id uint64, out *fuse.AttrOut) bool {
 // attributes answers with what is at a node's place.
 func (p *pass) attributes(out *fuse.AttrOut) fuse.Status {
 	t, n := p.fs.nodes, p.at.node
+	if h := p.at.handle; h != nil && h.interception.attributes() != nil {
+		p.ruling.Stat, p.ruling.Fleeting = h.interception.attributes(), true
+	}
 	out.Attr = p.fs.present(&p.at.info, &p.ruling)
 	t.Lock()
 	defer t.Unlock()

@@ -20,7 +20,7 @@ func (f *filesystem) beginPassthrough(h *handle, now *info, sizeUnsure bool) boo
 	// A small file is read faster from the cache: a read that is passed through also expires its attributes.
 	worthIt := h.writable() || now.Size > fillLimit || h.sharedMemory || sizeUnsure
 	// A write that is passed through has root's right to leave the setuid bit on.
-	if worthIt && !h.screened && now.Mode&(unix.S_ISUID|unix.S_ISGID) == 0 {
+	if worthIt && !h.screened && h.interception == nil && now.Mode&(unix.S_ISUID|unix.S_ISGID) == 0 {
 		n.backing = f.openBacking(h.fd)
 	}
 	return n.backing != 0

@@ -128,7 +128,7 @@ func (t *trial) admits(open []ask) bool {
 func (t *trial) parkAll(open []ask) verdict {
 	slices.SortStableFunc(open, func(a, b ask) int { return int(a.class.weakness) - int(b.class.weakness) })
 	class := t.classOf(open)
-	if t.dry {
+	if t.dry || t.checksOut() { // git cannot wait for an answer, so its change is held instead.
 		return t.asked(open[0], class, "The first try is parked, for a person to answer with `denyfs approve`.")
 	}
 	desk := t.judge.desk

@@ -12,6 +12,7 @@ import (
 	"github.com/denyfs/denyfs/internal/cache"
 	"github.com/denyfs/denyfs/internal/git/gitview"
 	"github.com/denyfs/denyfs/internal/git/repos"
+	"github.com/denyfs/denyfs/internal/held"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/places"
 	"github.com/denyfs/denyfs/internal/twins"
@@ -43,6 +44,14 @@ type Judge struct {
 	// openedConfigs has what each git config said when it was last opened for writing.
 	openedConfigs cache.Map[string, []byte]
 	pointedAt     pointedAt
+
+	held *held.Store // nil without a state folder
+	// heldShown is the state of other views' held changes with which the kernel's cache agrees.
+	heldShown     atomic.Int64
+	followingHeld sync.Mutex
+	// gits says of each thread that has opened a HEAD whether it may be git.
+	gits      cache.Map[uint32, bool]
+	displaced atomic.Pointer[displaced]
 
 	screenings screenings
 	listeners  listeners
@@ -101,9 +110,13 @@ func (j *Judge) start() (err error) {
 		return table.Err
 	}
 	j.park = asks.NewPark(j.options.StateDir)
-	if !j.options.CheckOnly {
-		j.desk, err = asks.Open(j.options.StateDir, j.options.Session)
+	if j.options.CheckOnly {
+		return nil
 	}
+	if err := j.openHeld(); err != nil {
+		return err
+	}
+	j.desk, err = asks.Open(j.options.StateDir, j.options.Session)
 	return err
 }
 

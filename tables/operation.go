@@ -129,6 +129,9 @@ type Ruling struct {
 	Brief bool
 	// Screen asks for an OpWrite before each change through the handle being opened.
 	Screen bool
+	// Intercept, if set, is shown the first write through the handle being created, and can ask what file that has.
+	// If it returns attributes, it has taken the write: nothing is written, and the handle shows them from then on.
+	Intercept func(content []byte, file func() (*Stat, error)) (*Stat, error)
 	// Entry judges the entries of an allowed OpList, as quiet lookups under the same rules as the listing.
 	// If an entry's ruling has an Await, it is the listing that is judged afresh.
 	Entry func(*Subject) Ruling

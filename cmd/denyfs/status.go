@@ -16,6 +16,8 @@ import (
 	"github.com/denyfs/denyfs/internal/control"
 	"github.com/denyfs/denyfs/internal/dirs"
 	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/internal/held"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/views"
 	"github.com/denyfs/denyfs/rulesrc"
 )
@@ -23,7 +25,8 @@ import (
 // mountReport is what status says of one live mount.
 type mountReport struct {
 	control.Status
-	WaitingAsks int `json:"waiting_asks"`
+	WaitingAsks int           `json:"waiting_asks"`
+	Held        []held.Behind `json:"held,omitempty"`
 }
 
 func newStatusCommand() *cobra.Command {
@@ -32,6 +35,7 @@ func newStatusCommand() *cobra.Command {
 		Use:   "status [flags] [MNT]",
 		Short: "List your live mounts, with their rule sources, refusals and waiting asks",
 		Long: `List your live mounts, with their rule sources, refusals and waiting asks.
+Then name each file that is behind on the host because git's change to it is held.
 
 Given MNT, report on that mount alone, and exit 1 unless it is live.`,
 		ValidArgsFunction: completeMountpoints,
@@ -48,13 +52,13 @@ Given MNT, report on that mount alone, and exit 1 unless it is live.`,
 			}
 			if len(args) == 0 {
 				warnOfUnserved(cmd.ErrOrStderr(), mounts)
-				return printStatus(cmd.OutOrStdout(), mounts, asJSON)
+				return printStatus(cmd.OutOrStdout(), mounts, heldBelow(cmd.ErrOrStderr(), "/"), asJSON)
 			}
 			mount, err := liveMountAt(args[0], mounts)
 			if err != nil {
 				return exitError{exitRefused, err}
 			}
-			return printStatus(cmd.OutOrStdout(), []control.Mount{mount}, asJSON)
+			return printStatus(cmd.OutOrStdout(), []control.Mount{mount}, heldBelow(cmd.ErrOrStderr(), mount.Source), asJSON)
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object for each mount")
@@ -81,19 +85,38 @@ func warnOfUnserved(stderr io.Writer, mounts []control.Mount) {
 	}
 }
 
-func printStatus(w io.Writer, mounts []control.Mount, asJSON bool) error {
+// heldBelow returns the files in a folder that are behind on the host.
+func heldBelow(stderr io.Writer, folder string) (behind []held.Behind) {
+	stateDir, err := dirs.StatePath(os.Environ())
+	if err == nil {
+		behind, err = held.List(stateDir, folder)
+	}
+	if err != nil {
+		console.Warn(stderr, escape.Text(err.Error()))
+	}
+	return behind
+}
+
+func printStatus(w io.Writer, mounts []control.Mount, behind []held.Behind, asJSON bool) error {
 	if len(mounts) == 0 && !asJSON {
 		fmt.Fprintln(w, "No mounts are live.")
-		return nil
 	}
 	waiting := waitingAsks()
 	for _, mount := range mounts {
-		report := mountReport{mount.Status, waiting[mount.Session]}
+		report := mountReport{mount.Status, waiting[mount.Session], nil}
+		for _, file := range behind {
+			if host.Holds(mount.Source, file.Path) {
+				report.Held = append(report.Held, file)
+			}
+		}
 		if !asJSON {
 			fmt.Fprint(w, report.describe(console.PaletteFor(w)))
 		} else if err := printJSON(w, report); err != nil {
 			return err
 		}
+	}
+	if !asJSON {
+		held.Print(w, behind, len(behind))
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ const (
 	Allow    Verdict = "allow"
 	Mask     Verdict = "mask"
 	Admit    Verdict = "admit"
+	Held     Verdict = "held"
 	Ask      Verdict = "ask"
 	Deny     Verdict = "deny"
 	Unread   Verdict = "unread"
@@ -20,7 +21,7 @@ const (
 )
 
 // Refuses reports whether v stops an operation, as the zero Verdict does.
-func (v Verdict) Refuses() bool { return v != Allow && v != Mask && v != Admit }
+func (v Verdict) Refuses() bool { return v != Allow && v != Mask && v != Admit && v != Held }
 
 // Cause is the kind of reason for a verdict, so that no program need read a sentence.
 type Cause string

@@ -59,6 +59,13 @@ func (p Processes) Arguments(pid uint32) []string {
 	return strings.Split(p.read(pid, "cmdline"), "\x00")
 }
 
+// Parent returns the process that started a thread's, or 0.
+func (p Processes) Parent(pid uint32) (parent uint32) {
+	_, rest, _ := strings.Cut(p.read(pid, "status"), "\nPPid:")
+	_, _ = fmt.Sscan(rest, &parent) // It stays 0 if the thread has gone.
+	return parent
+}
+
 func (p Processes) read(pid uint32, file string) string {
 	if p == "" {
 		return ""

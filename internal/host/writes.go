@@ -1,9 +1,14 @@
 package host
 
 import (
+	"cmp"
+	"errors"
+	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/tables"
 )
 
 // This file has every change that denyfs makes to the source without a program's asking for it through the gate.
@@ -21,4 +26,37 @@ func (t *Tree) Touch(path string, mtime time.Time) error {
 		times[1] = unix.NsecToTimespec(mtime.UnixNano())
 	}
 	return unix.UtimesNanoAt(fd, "", times, unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW)
+}
+
+// Withdraw removes the file that st describes, which git has just made for a placeholder.
+func (t *Tree) Withdraw(path string, st *tables.Stat) error {
+	folder, name := Split(path)
+	dir, err := t.Open(folder, unix.O_PATH|unix.O_DIRECTORY)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(dir)
+	if now, err := statAt(dir, name); err != nil || now.Identity != st.Identity || now.Size != 0 {
+		return cmp.Or(err, ErrReplaced)
+	}
+	return unix.Unlinkat(dir, name, 0)
+}
+
+// Refill gives the file that st describes other content, and the permissions and mtime of like.
+// It is for a file that git has just made for a placeholder, and for an index that git is about to put in place.
+func (t *Tree) Refill(path string, st *tables.Stat, content []byte, like *tables.Stat) error {
+	fd, err := t.Open(path, unix.O_WRONLY|unix.O_NONBLOCK|unix.O_NOCTTY)
+	if err != nil {
+		return err
+	}
+	file := os.NewFile(uintptr(fd), path)
+	if now, err := statAt(fd, ""); err != nil || now.Identity != st.Identity || !now.IsRegular() {
+		return errors.Join(cmp.Or(err, ErrReplaced), file.Close())
+	}
+	_, err = file.Write(content)
+	if err == nil {
+		times := []unix.Timespec{{Nsec: unix.UTIME_OMIT}, unix.NsecToTimespec(like.Mtime.UnixNano())}
+		err = errors.Join(file.Truncate(int64(len(content))), unix.Fchmod(fd, like.Mode&0o777), unix.UtimesNanoAt(fd, "", times, unix.AT_EMPTY_PATH))
+	}
+	return errors.Join(err, file.Close())
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/denyfs/denyfs/internal/audit"
 	"github.com/denyfs/denyfs/internal/console"
 	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/internal/held"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/sandbox/plan"
 	"github.com/denyfs/denyfs/tables"
@@ -53,6 +54,15 @@ func (r *Report) PrintSummary(w io.Writer) {
 	}
 	printSome(w, "refused:", lines, "in "+escape.Text(r.Names.fromHome(r.AuditFile)))
 	printSome(w, "waiting for your answer, which holds for the next run:", approvals, "in `denyfs asks`")
+}
+
+// PrintHeld names the files of a project that are behind on the host, whichever run held git's changes to them.
+func (r *Report) PrintHeld(w io.Writer, project string) {
+	behind, err := held.List(r.StateDir, project)
+	if err != nil {
+		console.Warn(w, escape.Text(err.Error()))
+	}
+	held.Print(w, behind, maxSummed)
 }
 
 func printSome(w io.Writer, title string, lines []string, rest string) {

@@ -1,0 +1,68 @@
+package gitview
+
+import (
+	"context"
+	"iter"
+	"strings"
+
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// WorkTreeOf returns the innermost work tree around a path, and its git folder. Both are empty for one of git's own files.
+func (v *View) WorkTreeOf(ctx context.Context, path string) (top, gitDir string) {
+	for top := path; top != "/"; {
+		var name string
+		if top, name = host.Split(top); strings.EqualFold(name, ".git") {
+			break
+		}
+		r, err := v.repoAt(ctx, top)
+		if err != nil || r != nil && host.Holds(r.gitDir, path) {
+			break
+		}
+		if r != nil {
+			return r.top, r.gitDir
+		}
+	}
+	return "", ""
+}
+
+// IndexedAs returns the blob that the index has for a file, if the file is unchanged since, and otherwise "".
+func (v *View) IndexedAs(ctx context.Context, s *tables.Subject) gitfiles.ObjectID {
+	if !s.Stat.IsRegular() && !s.Stat.IsSymlink() {
+		return ""
+	}
+	for path, r := range v.indexes(ctx, s.Path) {
+		if r.index == nil {
+			break
+		}
+		entry, tracked := r.index.Lookup(path)
+		if !tracked || entry.Stage != 0 || entry.IntentToAdd {
+			break
+		}
+		// Only the times can vouch for a file that has been through a filter.
+		untouched := entry.Mtime.Equal(s.Stat.Mtime) && entry.Ctime.Equal(s.Stat.Ctime) && int64(entry.Size) == s.Stat.Size
+		if untouched || s.Stat.Size <= maxHashed && v.matches(blob{id: entry.ID}, s) {
+			return gitfiles.ObjectID(strings.Clone(string(entry.ID))) // The copy lets the rest of the index go.
+		}
+		break
+	}
+	return ""
+}
+
+// ExpectedBelow yields the files that git expects at any depth in a folder.
+func (v *View) ExpectedBelow(ctx context.Context, folder string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for rel, r := range v.indexes(ctx, folder) {
+			if r.index == nil {
+				continue
+			}
+			for entry := range r.index.Below(rel) {
+				if expected(entry) && !yield(folder+entry.Path[len(rel):]) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,148 @@
+// Package held keeps the changes that git has made in a view to files that it may not change.
+//
+// A change is a record, written once, and a folder of its own. What that folder has under the file's name is git's
+// version: a file, a symlink, an empty folder, or nothing if git has removed it. So each later step of git's is
+// one call on the disk, and a process that is killed leaves what git would have left there.
+//
+// The store goes by the source's paths, so all of a user's views that show a file share its change.
+package held
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"strconv"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// A Change is one that is held. Its exported fields never alter.
+type Change struct {
+	Record
+	// Folder has git's version.
+	Folder string
+
+	// writer is one more than the thread that last changed git's version through this process.
+	writer atomic.Uint64
+	// compared is the last outcome of comparing the two versions.
+	compared atomic.Pointer[comparison]
+}
+
+// A Record says what was there when git first changed a file. Its paths are canonical.
+type Record struct {
+	Path, WorkTree, GitDir string
+	// Source is the state of the source's file.
+	Source Version
+	// Blob is the raw id under which git has the source's bytes, or "" if it does not have them.
+	Blob string
+}
+
+// A Version tells one state of a file from another. The zero Version is its absence.
+// It leaves out the device, which a reboot may change, and the ctime, which a backup may.
+type Version struct {
+	Inode uint64 `json:"inode"`
+	Mode  uint32 `json:"mode"`
+	Size  int64  `json:"size"`
+	Mtime int64  `json:"mtime_ns"`
+}
+
+// VersionOf describes a file, or with a nil st its absence.
+func VersionOf(st *tables.Stat) Version {
+	if st == nil {
+		return Version{}
+	}
+	return Version{Inode: st.Ino, Mode: st.Mode, Size: st.Size, Mtime: st.Mtime.UnixNano()}
+}
+
+// storedRecord is a record on the disk. Paths are quoted as in Go, since JSON has only UTF-8.
+type storedRecord struct {
+	Path     string  `json:"path"`
+	WorkTree string  `json:"work_tree"`
+	GitDir   string  `json:"git_dir"`
+	Source   Version `json:"source,omitzero"`
+	Blob     string  `json:"blob,omitempty"`
+}
+
+var errDamaged = errors.New("it is not the record of a held change")
+
+func (r Record) encode() ([]byte, error) {
+	return json.Marshal(storedRecord{strconv.Quote(r.Path), strconv.Quote(r.WorkTree), strconv.Quote(r.GitDir), r.Source, hex.EncodeToString([]byte(r.Blob))})
+}
+
+func decodeRecord(data []byte) (Record, error) {
+	var stored storedRecord
+	if json.Unmarshal(data, &stored) != nil {
+		return Record{}, errDamaged
+	}
+	for _, field := range []*string{&stored.Path, &stored.WorkTree, &stored.GitDir} {
+		text, err := strconv.Unquote(*field)
+		if err != nil || !path.IsAbs(text) || path.Clean(text) != text {
+			return Record{}, errDamaged
+		}
+		*field = text
+	}
+	blob, err := hex.DecodeString(stored.Blob)
+	if rest, _ := host.Below(stored.WorkTree, stored.Path); err != nil || rest == "" {
+		return Record{}, errDamaged
+	}
+	return Record{stored.Path, stored.WorkTree, stored.GitDir, stored.Source, string(blob)}, nil
+}
+
+// Stored is the path of git's version.
+func (c *Change) Stored() string { return host.Join(c.Folder, path.Base(c.Path)) }
+
+// Stat describes git's version. It is nil if git has removed the file.
+func (c *Change) Stat() (*tables.Stat, error) { return Look(nil, c.Stored()) }
+
+// Clear removes git's version, on behalf of a thread.
+func (c *Change) Clear(pid uint32) error {
+	c.Claim(pid)
+	if err := os.Remove(c.Stored()); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// Write makes git's version a file, on behalf of a thread.
+func (c *Change) Write(pid uint32, content []byte, mode uint32) error {
+	if err := c.Clear(pid); err != nil {
+		return err
+	}
+	return os.WriteFile(c.Stored(), content, fs.FileMode(mode).Perm())
+}
+
+// Claim notes that a thread is about to change git's version.
+func (c *Change) Claim(pid uint32) {
+	c.writer.Store(uint64(pid) + 1)
+	c.compared.Store(nil)
+}
+
+// ClaimedBy reports whether that thread was the last to do so.
+func (c *Change) ClaimedBy(pid uint32) bool { return c.writer.Load() == uint64(pid)+1 }
+
+// Look describes what is at a path of a tree. It is nil if nothing is, or if a file or a symlink is on the way.
+func Look(tree *host.Tree, path string) (*tables.Stat, error) {
+	st, err := tree.Lstat(path)
+	if host.Absent(err) || errors.Is(err, unix.ELOOP) {
+		return nil, nil
+	}
+	return st, err
+}
+
+// open reads a file's content, or a symlink's text.
+func open(tree *host.Tree, path string, st *tables.Stat) (io.ReadCloser, error) {
+	if st.IsSymlink() {
+		text, err := tree.Readlink(path)
+		return io.NopCloser(bytes.NewReader([]byte(text))), err
+	}
+	return tree.OpenFile(path, st)
+}

@@ -1,0 +1,127 @@
+package held
+
+import (
+	"crypto/sha256"
+	"io"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// A State is both versions of a file at one moment. Either is nil if it is absent.
+type State struct {
+	*Change
+	Source, Git *tables.Stat
+	tree        *host.Tree
+}
+
+// State looks at both versions. The source's is in tree.
+func (c *Change) State(tree *host.Tree) (s State, err error) {
+	s = State{Change: c, tree: tree}
+	if s.Source, err = Look(tree, c.Path); err == nil {
+		s.Git, err = c.Stat()
+	}
+	return s, err
+}
+
+// Outdated reports whether the host has changed the file since git did.
+func (s State) Outdated() bool { return VersionOf(s.Source) != s.Record.Source }
+
+// restedFor reports whether git has left its version alone for that long.
+func (s State) restedFor(pause time.Duration) bool {
+	folder, err := Look(nil, s.Folder)
+	return err == nil && (folder == nil || time.Since(folder.Mtime) > pause) && (s.Git == nil || time.Since(s.Git.Ctime) > pause)
+}
+
+func isFile(st *tables.Stat) bool { return st != nil && !st.IsDir() }
+
+// Withheld returns the blob for which git's version is a placeholder, or "".
+func (s State) Withheld() gitfiles.ObjectID {
+	if s.Git == nil || s.Git.IsDir() || s.Git.Size > int64(gitfiles.MaxPlaceholder) {
+		return ""
+	}
+	file, err := open(nil, s.Stored(), s.Git)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(file) // What is cut short is no placeholder.
+	id, _ := gitfiles.ParsePlaceholder(text)
+	return id
+}
+
+// GitIs reports whether git's version is a blob, or its placeholder.
+func (s State) GitIs(id gitfiles.ObjectID) bool {
+	return s.Withheld() == id || isBlob(nil, s.Stored(), s.Git, id)
+}
+
+// SourceIs reports whether the source's file is a blob.
+func (s State) SourceIs(id gitfiles.ObjectID) bool {
+	return string(id) == s.Blob || isBlob(s.tree, s.Path, s.Source, id)
+}
+
+func isBlob(tree *host.Tree, path string, st *tables.Stat, id gitfiles.ObjectID) bool {
+	file, err := open(tree, path, st)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	same, err := id.MatchesBlob(file, st.Size)
+	return same && err == nil
+}
+
+type comparison struct {
+	git          tables.Stat
+	hidden, same bool
+}
+
+// Same reports whether git's version is the source's, in all that git tracks.
+// A hidden source is not read, since the answer would confirm any number of guesses at its content.
+func (s State) Same(hidden bool) bool {
+	switch {
+	case s.Source == nil || s.Git == nil:
+		return s.Source == s.Git
+	case s.Source.IsDir() || s.Git.IsDir():
+		return s.Source.IsDir() == s.Git.IsDir()
+	case (s.Source.Mode^s.Git.Mode)&(unix.S_IFMT|unix.S_IXUSR) != 0:
+		return false
+	}
+	if last := s.compared.Load(); last != nil && last.git == *s.Git && last.hidden == hidden {
+		return last.same
+	}
+	same := s.sameBytes(hidden)
+	s.compared.Store(&comparison{*s.Git, hidden, same})
+	return same
+}
+
+func (s State) sameBytes(hidden bool) bool {
+	if hidden {
+		return s.Blob != "" && s.GitIs(gitfiles.ObjectID(s.Blob))
+	}
+	if id := s.Withheld(); id != "" {
+		return s.SourceIs(id)
+	}
+	if s.Source.Size != s.Git.Size {
+		return false
+	}
+	ours := digest(s.tree, s.Path, s.Source)
+	return ours != "" && ours == digest(nil, s.Stored(), s.Git)
+}
+
+// digest is empty if the file cannot be read.
+func digest(tree *host.Tree, path string, st *tables.Stat) string {
+	file, err := open(tree, path, st)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	sum := sha256.New()
+	if _, err := io.Copy(sum, file); err != nil {
+		return ""
+	}
+	return string(sum.Sum(nil))
+}

@@ -1,0 +1,296 @@
+package judge
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/internal/held"
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// holdableCauses are those for which git's change is held. Any other refusal stands: it is not about one file's content.
+var holdableCauses = []audit.Cause{audit.CauseRule, audit.CauseMask, audit.CauseHardLink, audit.CauseSymlink, audit.CauseDatabase, audit.CauseHook}
+
+var errNoWorkTree = errors.New("it is in no work tree")
+
+// decideUnheld rules on a name that has no held change, and starts one where git would be refused.
+func (t *trial) decideUnheld() verdict {
+	if t.op.Op == tables.OpRmdir {
+		return t.removeFolder(nil)
+	}
+	v := t.decide()
+	if !v.Allowed {
+		return t.holdIfGit(v)
+	}
+	if t.op.Op == tables.OpSymlink && t.writesPlaceholder([]byte(t.op.Target)) {
+		return t.hold(nil)
+	}
+	t.watchForPlaceholder(&v)
+	if !t.judge.held.Empty() {
+		return t.amongHeld(v)
+	}
+	return v
+}
+
+// holdIfGit turns a refusal into a held change, if it is git that is checking the file out.
+func (t *trial) holdIfGit(refusal verdict) verdict {
+	if refusal.record == nil || !slices.Contains(holdableCauses, refusal.record.Cause) || !t.checksOut() {
+		return refusal
+	}
+	return t.hold(refusal.record)
+}
+
+// hold carries out the making or the removal of a name in the store. why is the refusal that it replaces, if any.
+func (t *trial) hold(why *Record) verdict {
+	isNew := t.judge.held.At(t.op.Path) == nil
+	c, err := t.startHolding("")
+	if err != nil {
+		return t.cannotHold(err)
+	}
+	v := toStore(c)
+	if t.makesName() {
+		c.Claim(t.op.PID)
+	} else {
+		v = t.removeHeld(c)
+	}
+	if v.Allowed && isNew && t.op.Op != tables.OpRmdir && t.op.Op != tables.OpMkdir {
+		v.record = t.heldRecord(why)
+	}
+	return v
+}
+
+// startHolding returns the held change to the operation's file. blob is the id of the source's bytes, if the caller knows it.
+func (t *trial) startHolding(blob string) (*held.Change, error) {
+	path := t.op.Path
+	if c := t.judge.held.At(path); c != nil {
+		return c, nil
+	}
+	st, err := held.Look(t.judge.source.Tree, path)
+	if err != nil {
+		return nil, err
+	}
+	r := held.Record{Path: path, Source: held.VersionOf(st), Blob: blob}
+	if blob == "" {
+		r.Blob = string(t.epoch.git.IndexedAs(t.ctx, t.judge.source.Subject(path, st)))
+	}
+	if r.WorkTree, r.GitDir = t.epoch.git.WorkTreeOf(t.ctx, path); r.WorkTree == "" {
+		return nil, errNoWorkTree
+	}
+	return t.judge.held.Hold(r)
+}
+
+// removeHeld removes git's version, and has the filesystem remove something that is on no disk.
+func (t *trial) removeHeld(c *held.Change) verdict {
+	if err := c.Clear(t.op.PID); err != nil {
+		return t.cannotHold(err)
+	}
+	return verdict{Ruling: tables.Ruling{Allowed: true, Fleeting: true, Substitute: &tables.Substitute{Stat: new(tables.Stat)}}}
+}
+
+func (t *trial) heldRecord(why *Record) *Record {
+	reason := "its content is withheld"
+	if why != nil {
+		reason = "the rules guard it"
+	}
+	r := t.record(audit.Held, t.op.Path, tables.Write, nil, fmt.Sprintf(
+		"Held git's change to `%s`, since %s. To git it is made; `denyfs status` tells a person how to take it.", t.op.Path, reason))
+	if why != nil {
+		r.Cause, r.Rule, r.Source = why.Cause, why.Rule, why.Source
+	}
+	return r
+}
+
+// changeHeld rules on a change to a name that has a held change.
+func (t *trial) changeHeld(h *heldFile, at *subject) verdict {
+	op, gits := t.op.Op, t.showsGits(h)
+	switch {
+	case h.Git == nil && t.makesName() && gits:
+		return t.makeHeld(h)
+	case h.Git == nil && gits:
+		return verdict{Ruling: tables.Ruling{Hidden: true}}
+	case op == tables.OpRmdir:
+		return t.removeFolder(h)
+	case op == tables.OpUnlink && h.Source == nil && h.Git != nil:
+		return t.removeAddition(h, at)
+	case op == tables.OpUnlink && gits && h.Source.IsDir():
+		if !t.checksOut() && !t.wouldAllow() {
+			return t.decide()
+		}
+		return t.hold(nil)
+	case !gits, op == tables.OpUnlink, h.hidden:
+		// What the rules allow is done to the source's file, which ends the held change.
+		return t.decideUnheld()
+	case op == tables.OpRename, op == tables.OpLink, h.Git.IsDir():
+		if !t.wouldAllow() {
+			return t.decide()
+		}
+		return verdict{Ruling: tables.Ruling{Err: unix.EXDEV}}
+	}
+	return toStore(h.Change)
+}
+
+// makeHeld rules on the making of a name that git has removed.
+func (t *trial) makeHeld(h *heldFile) verdict {
+	if h.Source == nil {
+		if err := t.judge.held.End(h.Change); err != nil {
+			return t.cannotHold(err)
+		}
+		return t.decideUnheld()
+	}
+	// The source's file is in the way, so even what the rules allow can only be held.
+	if !t.checksOut() {
+		if v := t.decide(); !v.Allowed {
+			return v
+		}
+	}
+	return t.hold(nil)
+}
+
+// removeAddition lets anyone remove a file or folder that the source does not have.
+func (t *trial) removeAddition(h *heldFile, at *subject) verdict {
+	if !at.Scope.Writable {
+		return t.decide()
+	}
+	v := t.removeHeld(h.Change)
+	if !v.Allowed || h.hidden || h.obeyed { // Without the record, the index would bring a stand-in back.
+		return v
+	}
+	if err := t.judge.held.End(append(t.judge.held.Below(h.Path), h.Change)...); err != nil {
+		return t.cannotHold(err)
+	}
+	return v
+}
+
+// removeFolder rules on an rmdir. h is the folder's own held change, if any.
+func (t *trial) removeFolder(h *heldFile) verdict {
+	notEmpty := verdict{Ruling: tables.Ruling{Err: unix.ENOTEMPTY}}
+	store, folder := t.judge.held, t.op.Path
+	inside := store.In(folder)
+	if h == nil && len(inside) == 0 && t.wouldAllow() {
+		return t.decide()
+	}
+	at, refusal := t.locate(&t.op.Subject)
+	if refusal != nil {
+		return *refusal
+	}
+	at.isDir = true
+	byGit := t.checksOut()
+	if t.keepsHeldFile(&at, inside, byGit) {
+		return notEmpty
+	}
+	if byGit && !t.emptyToGit(&at) {
+		return notEmpty
+	}
+	if h != nil && h.Source == nil {
+		return t.removeAddition(h, &at)
+	}
+	// A folder that looks empty to git may have files in the source.
+	if byGit && (h != nil && h.hidden || slices.ContainsFunc(inside, func(c *held.Change) bool { return c.Source != held.Version{} })) {
+		return t.hold(nil)
+	}
+	v := t.decide()
+	if !v.Allowed {
+		return t.holdIfGit(v)
+	}
+	afterSuccess(&v, t.judge, func() error { return store.End(store.Below(folder)...) })
+	return v
+}
+
+// keepsHeldFile reports whether the caller knows of a file that git has put in a folder. git knows of the hidden ones too.
+func (t *trial) keepsHeldFile(folder *subject, inside []*held.Change, byGit bool) bool {
+	entries := t.forEntries()
+	return slices.ContainsFunc(inside, func(c *held.Change) bool {
+		_, name := host.Split(c.Path)
+		h, err := entries.findHeld(c, &subject{Place: t.epoch.places.Named(&folder.Place, name), Path: c.Path})
+		return err != nil || h != nil && h.Git != nil && (byGit || !h.hidden && entries.showsGits(h))
+	})
+}
+
+// emptyToGit reports whether git has removed all that a folder had. Of a hidden folder, that is what the index has.
+func (t *trial) emptyToGit(folder *subject) bool {
+	if t.denial(folder, tables.Read).denies() {
+		for path := range t.epoch.git.ExpectedBelow(t.ctx, folder.Path) {
+			if t.judge.held.At(path) == nil {
+				return false
+			}
+		}
+		return true
+	}
+	if !folder.Stat.IsDir() {
+		return true
+	}
+	dir, err := t.judge.source.Folder(folder.Path)
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	entries, err := dir.Entries(-1)
+	return err == nil && !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		return t.judge.held.At(host.Join(folder.Path, entry.Name())) == nil
+	})
+}
+
+// amongHeld completes an allowed ruling on a name that has no held change itself, but may lie beside or above some.
+func (t *trial) amongHeld(v verdict) verdict {
+	store, op := t.judge.held, t.op
+	if parent, _ := host.Split(op.Path); v.Substitute == nil && store.At(parent) != nil && isMadeUp(op.Folders) {
+		if t.makesName() {
+			return t.hold(nil)
+		}
+		return verdict{Ruling: tables.Ruling{Hidden: true}}
+	}
+	switch {
+	case op.Op == tables.OpLookup && op.Stat.IsDir() && len(store.In(op.Path)) > 0:
+		t.partListings(&v)
+	case op.Op == tables.OpMkdir && len(store.Below(op.Path)) > 0: // The host has removed the folder that they were in.
+		folder := op.Path
+		afterSuccess(&v, t.judge, func() error { return store.End(store.Below(folder)...) })
+	case op.Op == tables.OpRename && op.Stat.IsDir() && !t.exchanges() && len(store.Below(op.Path)) > 0:
+		from, to := op.Path, op.To.Path
+		afterSuccess(&v, t.judge, func() error { return store.Move(from, to) })
+	}
+	return v
+}
+
+func isMadeUp(folders []tables.Identity) bool {
+	return len(folders) > 0 && folders[len(folders)-1] == tables.Identity{}
+}
+
+// partListings keeps git and other programs from each other's listing of a folder.
+// The kernel keeps one for as long as the folder's mtime stays, so git is shown another.
+func (t *trial) partListings(v *verdict) {
+	v.Fleeting = true
+	if t.judge.processes().Program(t.op.PID) == "git" {
+		st := *cmp.Or(v.Stat, t.op.Stat)
+		st.Mtime = st.Mtime.Add(time.Nanosecond)
+		v.Stat = &st
+	}
+}
+
+// afterSuccess adds work on the store to the end of an operation.
+func afterSuccess(v *verdict, j *Judge, work func() error) {
+	before := v.Done
+	v.Done = func(err error) {
+		if before != nil {
+			before(err)
+		}
+		if err == nil {
+			j.tellOfStore(work())
+		}
+	}
+}
+
+func (j *Judge) tellOfStore(err error) {
+	if err != nil {
+		j.report(Record{Notice: "held.store_failed", Sentence: escape.Text("git's held changes could not be kept up to date: " + err.Error() + ".")})
+	}
+}

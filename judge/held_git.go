@@ -1,0 +1,217 @@
+package judge
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/gitnames"
+	"github.com/denyfs/denyfs/internal/held"
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// This file knows a checkout when it sees one. A program that imitates git gains nothing by it:
+// the source stays as it is, and git itself would check out any commit that the program made.
+
+const (
+	// followHeldEvery is how soon a change that another view has held shows to programs other than git.
+	followHeldEvery = 500 * time.Millisecond
+	// maxDisplaced bounds the file that is put back when git replaces it with a placeholder.
+	maxDisplaced = 256 << 10
+)
+
+// openHeld reads the held changes, and follows those of other views.
+func (j *Judge) openHeld() (err error) {
+	if j.held, err = held.Open(j.options.StateDir); err != nil {
+		return err
+	}
+	seen, _ := j.held.Refresh() // Nothing is cached yet.
+	j.heldShown.Store(seen)
+	go func() {
+		for tick := time.Tick(followHeldEvery); ; {
+			select {
+			case <-j.life.Done():
+				return
+			case <-tick:
+				j.followHeld()
+			}
+		}
+	}()
+	return nil
+}
+
+// followHeld returns once the kernel has dropped what another view's changes have made wrong.
+func (j *Judge) followHeld() {
+	j.followingHeld.Lock()
+	defer j.followingHeld.Unlock()
+	// A store that cannot be read refuses git's next change, with the reason.
+	if seen, err := j.held.Refresh(); err == nil && seen != j.heldShown.Load() {
+		j.listeners.tell()
+		j.heldShown.Store(seen)
+	}
+}
+
+// beginGit notes a git that begins its work, which it does by opening HEAD or a .git file.
+// It returns the wait in which other views' changes are taken in, or nil.
+func (t *trial) beginGit() *verdict {
+	j, op := t.judge, t.op
+	if op.Op != tables.OpOpen || !strings.HasSuffix(op.Path, "/HEAD") && !strings.HasSuffix(op.Path, "/.git") {
+		return nil
+	}
+	program := j.processes().Program(op.PID)
+	j.gits.Put(op.PID, program == "git" || program == "")
+	if seen, err := j.held.Refresh(); err != nil || seen == j.heldShown.Load() {
+		return nil
+	}
+	return &verdict{Ruling: tables.Ruling{Await: func(context.Context) bool {
+		j.followHeld()
+		return true
+	}}}
+}
+
+// makesName reports whether the operation would make a file, a folder or a symlink.
+// The opening of a file that the source has is one, if the kernel was told that there is none.
+func (t *trial) makesName() bool {
+	switch t.op.Op {
+	case tables.OpCreate, tables.OpMkdir, tables.OpSymlink:
+		return true
+	default:
+		return t.op.Op == tables.OpOpen && t.op.Flags&unix.O_CREAT != 0
+	}
+}
+
+// isCheckoutStep reports whether the operation is of a kind by which git checks out. It never writes over a file.
+func (t *trial) isCheckoutStep() bool {
+	switch t.op.Op {
+	case tables.OpUnlink, tables.OpRmdir, tables.OpMkdir, tables.OpSymlink:
+		return true
+	case tables.OpCreate, tables.OpOpen:
+		const making = unix.O_CREAT | unix.O_EXCL | unix.O_WRONLY
+		return t.op.Flags&(making|unix.O_ACCMODE) == making
+	default:
+		return false
+	}
+}
+
+// checksOut reports whether the operation is a step by which git updates a work tree.
+// A caller that cannot be seen, as from another container, counts while git's index is locked.
+func (t *trial) checksOut() bool {
+	j, pid := t.judge, t.op.PID
+	if j.held == nil || t.dry || t.op.Stored != "" || !t.isCheckoutStep() || !j.scope(t.op.Path).Writable {
+		return false
+	}
+	program := j.processes().Program(pid)
+	if program != "" && !strings.HasPrefix(program, "git") {
+		return false
+	}
+	_, gitDir := t.epoch.git.WorkTreeOf(t.ctx, t.op.Path)
+	if program == "" || gitDir == "" {
+		return gitDir != "" && t.indexIsLocked(gitDir)
+	}
+	commandOf := func(pid uint32) string {
+		command, _ := gitnames.Command(t.arguments(pid))
+		return command
+	}
+	return gitnames.ChecksOut(commandOf(pid), func() string { return commandOf(j.processes().Parent(pid)) })
+}
+
+func (t *trial) indexIsLocked(gitDir string) bool {
+	_, err := t.judge.source.Lstat(host.Join(gitDir, "index.lock"))
+	return err == nil
+}
+
+// writesPlaceholder reports whether git is checking out a withheld blob, given the file's content.
+func (t *trial) writesPlaceholder(content []byte) bool {
+	_, withheld := gitfiles.ParsePlaceholder(content)
+	return withheld && t.checksOut()
+}
+
+// A displaced file is the last that git has removed, under a name that no rule guards.
+type displaced struct {
+	path    string
+	pid     uint32
+	stat    tables.Stat
+	content []byte
+	// blob is the content's id, if the file was behind already, so that the index no longer says.
+	blob string
+}
+
+// watchForPlaceholder is for an allowed operation. Only git's first write tells that a file is to be a placeholder,
+// and by then git has removed the old file and made the new one. So both steps are made ready to be undone.
+func (t *trial) watchForPlaceholder(v *verdict) {
+	j, op := t.judge, t.op
+	if op.Op != tables.OpCreate && op.Op != tables.OpUnlink || !t.isCheckoutStep() {
+		return
+	}
+	if isGit, _ := j.gits.Get(op.PID); !isGit || strings.Contains(op.Path, "/.git/") {
+		return
+	}
+	if op.Op == tables.OpUnlink {
+		j.displaced.Store(t.displace())
+		return
+	}
+	old := j.displaced.Swap(nil)
+	if old != nil && (old.path != op.Path || old.pid != op.PID) {
+		old = nil
+	}
+	creation := &tables.Operation{Op: op.Op, Subject: tables.Subject{Path: op.Path}, Flags: op.Flags, PID: op.PID}
+	later := trial{judge: j, ctx: t.ctx, op: creation, snapshot: t.snapshot, epoch: t.epoch}
+	v.Fleeting = true
+	v.Intercept = func(content []byte, file func() (*tables.Stat, error)) (*tables.Stat, error) {
+		if !later.writesPlaceholder(content) {
+			return nil, nil
+		}
+		made, err := file()
+		if err != nil {
+			return nil, err
+		}
+		return later.holdPlaceholder(made, content, old)
+	}
+}
+
+// displace returns nil for what cannot be put back.
+func (t *trial) displace() *displaced {
+	if !t.op.Stat.IsRegular() {
+		return nil
+	}
+	content, err := host.Content(&t.op.Subject, maxDisplaced)
+	if err != nil {
+		return nil
+	}
+	old := &displaced{path: t.op.Path, pid: t.op.PID, stat: *t.op.Stat, content: content}
+	if c := t.judge.held.At(old.path); c != nil {
+		old.blob = c.Blob
+	}
+	return old
+}
+
+// holdPlaceholder takes the empty file that git has made back out of the source, and returns what git is to note of it.
+func (t *trial) holdPlaceholder(made *tables.Stat, content []byte, old *displaced) (_ *tables.Stat, err error) {
+	var blob string
+	if old != nil {
+		blob, err = old.blob, t.judge.source.Refill(t.op.Path, made, old.content, &old.stat)
+	} else {
+		err = t.judge.source.Withdraw(t.op.Path, made)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c, err := t.startHolding(blob)
+	if err != nil {
+		return nil, err
+	}
+	t.judge.report(*t.heldRecord(nil))
+	if err := c.Write(t.op.PID, content, made.Mode); err != nil {
+		return nil, err
+	}
+	state, err := c.State(t.judge.source.Tree)
+	if err != nil || state.Git == nil {
+		return nil, cmp.Or(err, host.ErrReplaced)
+	}
+	return t.shownToGit(&heldFile{State: state}), nil
+}
