@@ -52,7 +52,11 @@ func (c *Config) findSavedProject(ctx context.Context, command *Command) (root s
 			return "", sources, fmt.Errorf(`%s: "run" has the unknown key %.80q: use %s`,
 				option.Source, option.Key, strings.Join(slices.Sorted(maps.Keys(saved)), ", "))
 		}
-		if err := into.set(option.Value, c.Env, root); err != nil {
+		base := option.Project
+		if base == "" && option.Key == "ignoreFile" { // It can only narrow access, whatever a clone has put there.
+			base = root
+		}
+		if err := into.set(option.Value, c.Env, base); err != nil {
 			return "", sources, fmt.Errorf("%s: %q %w", option.Source, option.Key, err)
 		}
 	}
@@ -68,14 +72,14 @@ func (c *Config) findSavedProject(ctx context.Context, command *Command) (root s
 }
 
 // set adds to a list, and replaces any other value.
-func (s savable) set(value any, env host.Env, root string) (err error) {
+func (s savable) set(value any, env host.Env, base string) (err error) {
 	on, isSwitch := value.(bool)
 	texts, isList := value.([]string)
 	if text, ok := value.(string); ok {
 		texts = []string{text}
 	}
 	for i := range texts {
-		if texts[i], err = s.expand(texts[i], env, root); err != nil {
+		if texts[i], err = s.expand(texts[i], env, base); err != nil {
 			return err
 		}
 	}
@@ -96,8 +100,8 @@ func (s savable) set(value any, env host.Env, root string) (err error) {
 	return nil
 }
 
-// expand does for a path what a shell would have done: it may start with ~ or a variable. Any other starts at the project root.
-func (s savable) expand(text string, env host.Env, root string) (string, error) {
+// expand does for a path what a shell would have done: it may start with ~ or a variable. A relative one starts at base.
+func (s savable) expand(text string, env host.Env, base string) (string, error) {
 	if s.holds == "" {
 		return text, nil
 	}
@@ -113,6 +117,8 @@ func (s savable) expand(text string, env host.Env, root string) (string, error) 
 		return filepath.Join(env.Get(variable), rest), nil
 	case s.holds == "program" && !isPath:
 		return text, nil
+	case base == "" && !filepath.IsAbs(text):
+		return "", fmt.Errorf(`has the relative path %.80q, which any project could supply: start it with / or ~/, or save it under "projects"`, text)
 	}
-	return host.From(root, text), nil
+	return host.From(base, text), nil
 }

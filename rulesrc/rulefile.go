@@ -66,7 +66,8 @@ type block struct {
 	// doubted says that it may be another project's, and outer that it is for the checkout around this worktree.
 	// Only its deny and ask rules are in force then.
 	doubted, outer bool
-	forProject     bool
+	// project is its key under "projects", or "".
+	project string
 }
 
 // whyNoAllows says why nothing in the block may widen access, or returns "".
@@ -158,7 +159,7 @@ func (p *parser) eachMember(value *hujson.Value, what string, read func(string, 
 }
 
 func (p *parser) readProject(key string, member *hujson.ObjectMember) error {
-	in := block{forProject: true}
+	in := block{project: key}
 	switch {
 	case undecoded(key):
 		return p.errorf(&member.Name, "key %.80q: %w", key, errNotUnicode)
@@ -197,7 +198,7 @@ func (p *parser) readBlock(value *hujson.Value, what string, in block) error {
 		switch {
 		case isList:
 			return p.readList(&member.Value, effect, in)
-		case key == "run" && in.forProject:
+		case key == "run" && in.project != "":
 			return p.readRun(member, in)
 		case slices.Contains(agentKeys, key):
 		case !p.claude:

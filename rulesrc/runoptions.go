@@ -21,8 +21,8 @@ type RunOption struct {
 	Key, Source string
 	// Value is a bool, a string or a []string.
 	Value any
-
-	forProject bool
+	// Project is the key under "projects" that it stands in, or "" at the top.
+	Project string
 }
 
 // RunOptions returns what the user's rule files save for running in config's project. A later one overrides an earlier one.
@@ -46,7 +46,7 @@ func RunOptions(ctx context.Context, config Config) (options []RunOption, err er
 	for _, s := range found.sources {
 		for _, forProject := range []bool{false, true} {
 			if s.last != nil {
-				elsewhere := func(o RunOption) bool { return o.forProject != forProject }
+				elsewhere := func(o RunOption) bool { return (o.Project != "") != forProject }
 				options = append(options, slices.DeleteFunc(slices.Clone(s.last.content.run), elsewhere)...)
 			}
 		}
@@ -66,15 +66,18 @@ func ifMentionsRun(parse func(string, []byte) (content, error)) func(string, []b
 
 // readRun reads a "run" object, at the top or in a member of "projects". It knows no key: those are the caller's.
 func (p *parser) readRun(member *hujson.ObjectMember, in block) error {
+	leftOut := in.whyNoAllows()
+	if in.project != "" && in.leftOut != relativeKey && p.project.isWorktreeOf(in.project) {
+		leftOut = ""
+	}
+	if !p.savesRun {
+		leftOut = notUsersFile
+	}
 	switch {
-	case in.leftOut == otherProject:
+	case leftOut == otherProject:
 		return nil
-	case !p.savesRun || in.whyNoAllows() != "":
-		reason := notUsersFile
-		if p.savesRun {
-			reason = in.whyNoAllows()
-		}
-		p.leaveOut(tables.Allow, `"run"`, p.source(member.Name.StartOffset), reason)
+	case leftOut != "":
+		p.leaveOut(tables.Allow, `"run"`, p.source(member.Name.StartOffset), leftOut)
 		return nil
 	case member.Value.Value.Kind() != '{':
 		return p.errorf(&member.Value, `"run" is not an object: write {"run": {"signing": true}}`)
@@ -84,7 +87,7 @@ func (p *parser) readRun(member *hujson.ObjectMember, in block) error {
 		if !ok {
 			return p.errorf(&member.Value, `%.80q under "run" must be true, false, a string or a list of strings, in UTF-8`, key)
 		}
-		p.run = append(p.run, RunOption{key, p.source(member.Name.StartOffset), value, in.forProject})
+		p.run = append(p.run, RunOption{key, p.source(member.Name.StartOffset), value, in.project})
 		return nil
 	})
 }

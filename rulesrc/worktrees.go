@@ -68,6 +68,28 @@ func (p project) liesInWorktreeOf(key string) bool {
 	return together || err != nil
 }
 
+// isWorktreeOf reports whether the project is a linked worktree of the main checkout that key leads to.
+// That checkout must list it: a command can write its own project's .git file, but not another's git folder.
+func (p project) isWorktreeOf(key string) bool {
+	c := p.checkout
+	if c.top != p.canonical || c.main == "" || c.main == c.top {
+		return false
+	}
+	together, _ := leadTogether(key, c.main)
+	return together && slices.Contains(c.linked(), c.top)
+}
+
+// linked returns the worktrees that the common git folder lists.
+func (c checkout) linked() (tops []string) {
+	entries, _ := os.ReadDir(filepath.Join(c.common, "worktrees")) // Most repositories have none.
+	for _, entry := range entries {
+		if dotGit, err := repos.Target(filepath.Join(c.common, "worktrees", entry.Name(), "gitdir"), host.Machine.ReadFile); err == nil {
+			tops = append(tops, filepath.Dir(dotGit))
+		}
+	}
+	return tops
+}
+
 // worktrees follows the linked worktrees that lie inside a project, or that it lies in.
 // One counts for as long as its folder is there, whatever git's files say by then: a command can change those.
 type worktrees struct {
@@ -115,14 +137,7 @@ func (w *worktrees) listed() (trees []tables.Worktree) {
 	if c.top == "" {
 		return nil
 	}
-	inners := []string{c.top}
-	entries, _ := os.ReadDir(filepath.Join(c.common, "worktrees")) // Most repositories have none.
-	for _, entry := range entries {
-		if dotGit, err := repos.Target(filepath.Join(c.common, "worktrees", entry.Name(), "gitdir"), host.Machine.ReadFile); err == nil {
-			inners = append(inners, filepath.Dir(dotGit))
-		}
-	}
-	for _, inner := range inners {
+	for _, inner := range append(c.linked(), c.top) {
 		// git in a mounted view writes the paths that it sees.
 		if rest, ok := host.Below(w.mountpoint, inner); ok && w.mountpoint != "" {
 			inner = filepath.Join(w.root, rest)

@@ -16,14 +16,14 @@ var passedOver = group{GroupPassedOver, Deny, Read, []builtin{
 	{patterns: "!node_modules !site-packages !dist-packages", reason: "installed dependencies"},
 	{
 		patterns: packageCaches.patterns + ` !~/go/pkg !~/.m2/wrapper !~/.gradle/wrapper !~/.ivy2/cache !~/.nuget/packages
-			!~/.node-gyp !~/.npm !~/.cache/node`,
+			!~/.node-gyp !~/.npm !~/.cache/{node,node-gyp,pdm,coursier} !~/.cargo/.{package,global}-cache*`,
 		reason: "package caches",
 	},
 	{
 		patterns: `!~/.local/bin !~/.local/lib !~/bin !~/.asdf !~/.local/share/mise !~/.sdkman !~/.nix-profile !~/.nvm !~/.volta
 			!~/.local/share/fnm !~/.bun !~/.deno/bin !~/.pyenv !~/.local/share/uv/{python,tools} !~/.local/share/pipx !~/.local/pipx
 			!~/{ana,mini}conda3 !~/miniforge3 !~/.rustup !~/.cargo/bin !~/.cargo/env !~/go/bin !~/.rbenv !~/.rvm !~/.ghcup !~/.opam
-			!~/.gradle/jdks !~/.jdks !~/.local/share/claude
+			!~/.gradle/jdks !~/.jdks !~/.m2/toolchains.xml !~/.konan/dependencies !~/.oh-my-zsh !~/.local/share/claude
 			!//{bin,lib,lib64} !//usr/{bin,lib,lib64,libexec,include} !//usr/local/{bin,lib,go} !//nix/store`,
 		reason: "toolchains",
 	},

@@ -26,6 +26,16 @@ func TestRunTakesItsFlagsFromTheUsersFile(t *testing.T) {
 	})
 }
 
+func TestSavedFlagsHoldInTheProjectsRealWorktrees(t *testing.T) {
+	asUser(t, func(w *world) {
+		w.sh(w.src, "git init -q; git commit -qm first --allow-empty; git worktree add -q ../side; mkdir ../other; cp ../side/.git ../other")
+		w.Setenv("MY_TOKEN", "kept")
+		w.put(w.home+"/.config/denyfs/rules.json", fmt.Sprintf(`{"projects": {%q: {"run": {"keepEnv": ["MY_TOKEN"]}}}}`, w.src))
+		w.prints(w.confined(w.tmp+"/side", "echo $MY_TOKEN"), "kept")
+		w.prints(w.confined(w.tmp+"/other", "echo $MY_TOKEN"))
+	})
+}
+
 func TestAProjectCannotSaveFlags(t *testing.T) {
 	asUser(t, func(w *world) {
 		w.files(".env")
@@ -40,7 +50,7 @@ func TestAMistakeInSavedFlagsStopsTheRun(t *testing.T) {
 		for saved, want := range map[string]string{
 			`{"no-network": true}`: "noNetwork", `{"noNetwork": "true"}`: "true or false", `{"deny": true}`: "a list",
 			`{"session": []}`: "one string", `{"deny": [1]}`: "list of strings", `["--signing"]`: "not an object",
-			`{"socket": ["$UNSET/x"]}`: "$UNSET", `{"hook": ""}`: "empty path",
+			`{"socket": ["$UNSET/x"]}`: "$UNSET", `{"hook": ""}`: "empty path", `{"hook": "./check"}`: "relative path",
 		} {
 			w.put(w.home+"/.config/denyfs/rules.json", "{\n\"run\": "+saved+"}")
 			done := w.denyfs("run", "true")

@@ -21,6 +21,17 @@ func TestRunSignsThroughGPGAgent(t *testing.T) {
 	})
 }
 
+func TestRunSignsWithAKeyThatThePersonHasUnlocked(t *testing.T) {
+	asUser(t, func(w *world) {
+		w.Cleanup(func() { _ = exec.Command("gpgconf", "--kill", "gpg-agent").Run() })
+		w.sh(w.src, `mkdir -m 700 ~/.gnupg; printf 's2k-count 65536\npinentry-program /bin/false\n' > ~/.gnupg/gpg-agent.conf
+			gpg="gpg -q --batch --pinentry-mode loopback --passphrase word"; $gpg --quick-gen-key t@example.com future-default default never
+			echo | $gpg --sign >/dev/null; echo `+secret+` | $gpg -er t@example.com > sealed; $gpg -d sealed >/dev/null
+			git init -q; git config user.signingKey t@example.com`)
+		w.prints(w.confined(w.src, signedCommit+"; gpg --batch -d sealed", "--signing"), "signed")
+	})
+}
+
 func TestRunSignsThroughSSHAgentAndNothingElse(t *testing.T) {
 	each(t, func(w *world) {
 		w.Setenv("SSH_AUTH_SOCK", w.tmp+"/agent")

@@ -12,7 +12,7 @@ import (
 type GPG struct {
 	// Files are that home's, by name. They hold nothing secret.
 	Files map[string]string
-	// Socket is gpg-agent's restricted one, which signs and decrypts but gives out no key and changes none.
+	// Socket is gpg-agent's, on the host.
 	Socket string
 }
 
@@ -38,7 +38,7 @@ func FindGPG(run func(program string, args ...string) (string, error)) (*GPG, er
 	if err != nil {
 		return nil, err
 	}
-	socket, err := run("gpgconf", "--list-dirs", "agent-extra-socket")
+	socket, err := run("gpgconf", "--list-dirs", "agent-socket")
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,3 @@
-// Package signing lets a confined git sign through the person's agents, which keep the private keys.
 package signing
 
 import (
@@ -16,65 +15,31 @@ const (
 	requestSignature  = 13
 	// maxMessage is OpenSSH's own limit.
 	maxMessage = 256 << 10
-	// maxClients bounds the descriptors that a command can make denyfs hold.
-	maxClients = 32
 )
 
 // gitSignature starts what ssh-keygen has signed for git. What a server wants signed for a login never starts so.
 var gitSignature = []byte("SSHSIG\x00\x00\x00\x03git")
 
-// ServeSSH answers as the ssh-agent at the socket agent does, but only lists public keys and signs for git.
-// So a command cannot log in anywhere with the keys, nor change them. It returns when listener is closed.
-func ServeSSH(listener net.Listener, agent string) {
-	clients := make(chan struct{}, maxClients)
-	for {
-		client, err := listener.Accept()
-		if err != nil {
-			return
-		}
-		select {
-		case clients <- struct{}{}:
-			go func() {
-				defer func() { <-clients }()
-				defer client.Close()
-				serveClient(client, agent)
-			}()
-		default:
-			client.Close()
-		}
-	}
-}
-
-func serveClient(client net.Conn, agent string) {
+// RelaySSH lets a client of ssh-agent list public keys and sign for git, but not log in anywhere or change anything.
+func RelaySSH(client, agent net.Conn) {
 	for {
 		request, err := readMessage(client)
 		if err != nil {
 			return
 		}
-		if err := writeMessage(client, answer(request, agent)); err != nil {
+		reply := []byte{agentFailure}
+		if isForSigning(request) {
+			if err = writeMessage(agent, request); err == nil {
+				reply, err = readMessage(agent)
+			}
+		}
+		if err == nil {
+			err = writeMessage(client, reply)
+		}
+		if err != nil {
 			return
 		}
 	}
-}
-
-func answer(request []byte, agent string) []byte {
-	failure := []byte{agentFailure}
-	if !isForSigning(request) {
-		return failure
-	}
-	conn, err := net.Dial("unix", agent)
-	if err != nil {
-		return failure
-	}
-	defer conn.Close()
-	if err := writeMessage(conn, request); err != nil {
-		return failure
-	}
-	reply, err := readMessage(conn)
-	if err != nil {
-		return failure
-	}
-	return reply
 }
 
 func isForSigning(request []byte) bool {

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -27,81 +28,110 @@ const (
 // StartSigning gives the plan the way to the person's gpg-agent and ssh-agent, if the request has Signing.
 // Call it before Spec, and stop once the sandbox is closed. tell is given what the person should know, with names escaped.
 func (p *Plan) StartSigning(ctx context.Context, tell func(sentence string)) (stop func(), err error) {
+	var listeners []io.Closer
+	stop = func() {
+		for _, listener := range listeners {
+			listener.Close()
+		}
+	}
 	if !p.request.Signing {
-		return func() {}, nil
+		return stop, nil
 	}
 	p.mounts = append(p.mounts, confine.Mount{Kind: confine.MountPrivate, Path: signingFolder})
-	hasGPG, err := p.addGPG(ctx)
+	var relays []relay
+	gpg, err := p.addGPG(ctx)
 	if err != nil {
 		tell("--signing cannot use gpg: " + escape.Text(err.Error()) + ".")
+	} else if gpg != nil {
+		relays = append(relays, *gpg)
 	}
-	agent, trusted := p.all.find(p.all.env.Get("SSH_AUTH_SOCK"), socket, "")
-	hasSSH := trusted && isSocket(agent)
-	if !hasGPG && !hasSSH && err == nil {
-		tell("--signing found no gpg key, and no ssh-agent at SSH_AUTH_SOCK.")
+	switch agent, trusted := p.all.find(p.all.env.Get("SSH_AUTH_SOCK"), socket, ""); {
+	case !trusted || !isSocket(agent):
+		if gpg == nil && err == nil {
+			tell("--signing found no gpg key, and no ssh-agent at SSH_AUTH_SOCK.")
+		}
+	case !slices.Contains(p.all.paths(socket), agent.path): // --socket gives all of the agent.
+		relays = append(relays, relay{sshAgent, agent.path, signing.RelaySSH})
+		p.setenv("SSH_AUTH_SOCK", sshAgent)
 	}
-	if !hasSSH || slices.Contains(p.all.paths(socket), agent.path) {
-		return func() {}, nil // --socket gives all of the agent.
+	for _, r := range relays {
+		listener, err := p.listen(r.inside)
+		if err != nil {
+			stop()
+			return nil, fmt.Errorf("--signing cannot make a socket: %w", err)
+		}
+		listeners = append(listeners, listener)
+		go signing.Serve(listener, r.agent, r.pass)
 	}
-	return p.addSSH(agent.path)
+	return stop, nil
+}
+
+// relay stands at a socket inside the sandbox for an agent's on the host.
+type relay struct {
+	inside, agent string
+	pass          signing.Relay
 }
 
 func isSocket(at place) bool { return at.exists() && at.stat.Mode&syscall.S_IFMT == syscall.S_IFSOCK }
 
-// addGPG reports whether gpg has a key.
-func (p *Plan) addGPG(ctx context.Context) (bool, error) {
+// addGPG gives gpg a home with the public keys. It returns nil if there is no key.
+func (p *Plan) addGPG(ctx context.Context) (*relay, error) {
 	s := p.all
 	home, trusted := s.find(cmp.Or(s.env.Get("GNUPGHOME"), filepath.Join(s.home(), ".gnupg")), wayOnly, "")
 	if !home.exists() {
-		return false, nil
+		return nil, nil
 	}
 	// Its settings name programs, which gpg would now run on the host.
 	if !trusted || s.couldBeMade(filepath.Join(home.path, "gpg.conf")) || s.couldBeMade(filepath.Join(home.path, "gpg-agent.conf")) {
-		return false, fmt.Errorf("a confined command could have changed %s; keep it outside every project", home.path)
+		return nil, fmt.Errorf("a confined command could have changed %s; keep it outside every project", home.path)
 	}
 	gpg, err := signing.FindGPG(func(program string, args ...string) (string, error) { return s.ask(ctx, program, args...) })
 	if gpg == nil {
 		if errors.Is(err, errNoProgram) {
 			err = nil
 		}
-		return false, err
+		return nil, err
 	}
 	agent, trusted := s.clone().find(gpg.Socket, socket, "") // It may be new.
 	if !trusted || !isSocket(agent) {
-		return false, fmt.Errorf("gpg-agent has no socket at %s; take extra-socket out of gpg-agent.conf", gpg.Socket)
+		return nil, fmt.Errorf("gpg-agent has no socket at %s; start it with `gpgconf --launch gpg-agent`", gpg.Socket)
 	}
 	inside := signing.GPGSocket(gpgHome, os.Geteuid())
 	p.mounts = append(p.mounts,
 		confine.Mount{Kind: confine.MountFolder, Path: gpgHome},
 		confine.Mount{Kind: confine.MountFolder, Path: filepath.Dir(inside)},
-		confine.Mount{Kind: confine.MountSocket, Path: inside, From: agent.path},
 	)
 	for name, text := range gpg.Files {
 		p.mounts = append(p.mounts, confine.Mount{Kind: confine.MountText, Path: filepath.Join(gpgHome, name), From: text})
 	}
 	p.setenv("GNUPGHOME", gpgHome)
-	return true, nil
+	return &relay{inside, agent.path, signing.RelayGPG}, nil
 }
 
-func (p *Plan) addSSH(agent string) (stop func(), err error) {
-	const failed = "--signing cannot make a socket for ssh-agent: %w"
-	runtime, _ := p.all.clone().locate(p.request.RuntimeDir)
+// listen makes a socket in the runtime folder, and mounts it at a path of the sandbox.
+func (p *Plan) listen(inside string) (net.Listener, error) {
+	runtime, _ := lookups{}.locate(p.request.RuntimeDir)
 	folder, err := os.Open(runtime.path)
 	if err != nil {
-		return nil, fmt.Errorf(failed, err)
+		return nil, err
 	}
+	defer folder.Close()
 	// A socket's path may be only 107 bytes long.
-	name := "ssh-" + rand.Text()
-	listener, err := net.Listen("unix", fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), name))
+	name := "signing-" + rand.Text()
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), name)})
 	if err != nil {
-		folder.Close()
-		return nil, fmt.Errorf(failed, err)
+		return nil, err
 	}
-	go signing.ServeSSH(listener, agent)
-	p.mounts = append(p.mounts, confine.Mount{Kind: confine.MountSocket, Path: sshAgent, From: filepath.Join(runtime.path, name)})
-	p.setenv("SSH_AUTH_SOCK", sshAgent)
-	return func() {
-		listener.Close()
-		folder.Close()
-	}, nil
+	listener.SetUnlinkOnClose(false)
+	path := filepath.Join(runtime.path, name)
+	p.mounts = append(p.mounts, confine.Mount{Kind: confine.MountSocket, Path: inside, From: path})
+	return namedListener{listener, path}, nil
 }
+
+// namedListener removes its socket when it is closed.
+type namedListener struct {
+	net.Listener
+	path string
+}
+
+func (l namedListener) Close() error { return errors.Join(l.Listener.Close(), os.Remove(l.path)) }
