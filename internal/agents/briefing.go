@@ -35,23 +35,19 @@ var (
 
 // Briefing says how an agent gets the note, and the reasons for refusals. Each way adds to what the person has set.
 type Briefing struct {
-	Files []File
-	List  List
-	// Link, if set, is a name in the sandbox's own root that leads to the note.
-	Link string
-	// Arguments are given where the command line starts the agent, and shows that no subcommand is meant.
-	Arguments []string
-	Read      *ReadOption
+	// Within is the folder of its own that holds those of Files whose paths are relative.
+	Within string
+	Files  []File
+	List   List
+	Read   *ReadOption
 }
 
-// File is added to the view, below /etc.
+// File is added to the view.
 type File struct {
+	// Path is below /etc, if it is absolute.
 	Path string
 	// Text is merged into the host's file, if there is one and both are JSON.
 	Text string
-	// MovedBy, if set, is a variable that has the agent read another file instead.
-	// Failing that, it reads the one of the same name beside the file that the variable Beside names.
-	MovedBy, Beside string
 }
 
 // List is an item to add to a variable that holds a list.
@@ -71,13 +67,25 @@ const (
 // events says what the hook does at each of an agent's events.
 type events map[string]string
 
+func (at events) command(event string) string {
+	return "/bin/sh " + HookFile + " " + at[event] + " " + event
+}
+
 // hooks spells events in the settings format that Claude Code began, and that most agents follow.
 func hooks(at events) string {
-	type object = map[string]any
 	groups := object{}
-	for event, action := range at {
-		groups[event] = []object{{"hooks": []object{{"type": "command", "command": "/bin/sh " + HookFile + " " + action + " " + event}}}}
+	for event := range at {
+		groups[event] = []object{{"hooks": []object{{"type": "command", "command": at.command(event)}}}}
 	}
-	text, _ := json.Marshal(object{"hooks": groups}) // Strings always encode.
+	return inJSON(object{"hooks": groups})
+}
+
+// manifest introduces a plug-in or an extension.
+const manifest = `{"name": "denyfs", "version": "1.0.0", "description": "Says why a file was refused"}`
+
+type object = map[string]any
+
+func inJSON(settings object) string {
+	text, _ := json.Marshal(settings) // Strings and numbers always encode.
 	return string(text)
 }

@@ -21,7 +21,7 @@ var claude = &Profile{
 	},
 	Settings: Entries{{"~/.claude/settings.json ~/.claude/settings.local.json", "permissions, hooks and its own sandbox"}},
 	Lent: Entries{
-		{"~/.claude/CLAUDE.md ~/.claude/AGENTS.md ~/.claude/loop.md ~/.claude/rules ~/.claude/output-styles", "your instructions"},
+		{"~/.claude/*.md ~/.claude/rules ~/.claude/output-styles", "your instructions, and what they import"},
 		{"~/.claude/skills ~/.claude/commands ~/.claude/agents ~/.claude/workflows ~/.claude/plugins", "what you added to it"},
 		{"~/.claude/hooks ~/.claude/scripts ~/.claude/*.sh ~/.claude/*.py ~/.claude/*.js", "programs that your settings name"},
 		{"~/.claude/keybindings.json ~/.claude/themes", "how it looks and is typed at"},
@@ -54,14 +54,15 @@ var claude = &Profile{
 		{".claude/hooks .claude/workflows", reasonHooks},
 		{".claude/skills .claude/commands .claude/agents", reasonSkills},
 	},
-	Bubblewrap: true,
+	Bubblewrap:  true,
+	MountPoints: Entries{{"config.worktree", "it makes this in git's folder itself, for bubblewrap to cover"}},
 	Briefing: Briefing{
 		Files: []File{
 			// Unlike what a hook says, a rule of the machine's reaches subagents, and holds where hooks are turned off.
-			{Path: "/etc/claude-code/.claude/rules/denyfs.md", Text: Note},
-			{Path: Folder + "/claude/.claude-plugin/plugin.json", Text: `{"name": "denyfs", "description": "Says why a file was refused"}`},
+			{"/etc/claude-code/.claude/rules/denyfs.md", Note},
+			{Folder + "/claude/.claude-plugin/plugin.json", manifest},
 			// Only PostToolBatch follows an edit that fails its own checks, and older versions do not have it.
-			{Path: Folder + "/claude/hooks/hooks.json", Text: hooks(events{
+			{Folder + "/claude/hooks/hooks.json", hooks(events{
 				"UserPromptSubmit": forget, "PostToolUse": explain, "PostToolUseFailure": explain, "PostToolBatch": explain,
 			})},
 		},

@@ -24,6 +24,6 @@ var codex = &Profile{
 	Bubblewrap: true,
 	Briefing: Briefing{Files: []File{
 		// It runs the machine's hooks beside the person's, and does not ask whether to trust them.
-		{Path: "/etc/codex/hooks.json", Text: hooks(events{"SessionStart": introduce, "UserPromptSubmit": forget, "PostToolUse": explain})},
+		{"/etc/codex/hooks.json", hooks(events{"SessionStart": introduce, "UserPromptSubmit": forget, "PostToolUse": explain})},
 	}},
 }

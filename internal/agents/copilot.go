@@ -33,14 +33,19 @@ var copilot = &Profile{
 	},
 	Bubblewrap: true,
 	Briefing: Briefing{
+		Within: "~/.copilot/hooks",
 		Files: []File{
-			{Path: Folder + "/copilot/.github/instructions/denyfs.instructions.md", Text: Note},
-			{Path: Folder + "/copilot/plugin.json", Text: `{"name": "denyfs", "hooks": "hooks.json"}`},
-			{Path: Folder + "/copilot/hooks.json", Text: hooks(events{
-				"UserPromptSubmit": forget, "PostToolUse": explain, "PostToolUseFailure": explain,
-			})},
+			{Folder + "/copilot/.github/instructions/denyfs.instructions.md", Note},
+			{"denyfs.json", copilotHooks(events{"userPromptSubmitted": forget, "postToolUse": explain, "postToolUseFailure": explain})},
 		},
-		List:      List{"COPILOT_CUSTOM_INSTRUCTIONS_DIRS", ",", Folder + "/copilot"},
-		Arguments: []string{"--plugin-dir=" + Folder + "/copilot"},
+		List: List{"COPILOT_CUSTOM_INSTRUCTIONS_DIRS", ",", Folder + "/copilot"},
 	},
+}
+
+func copilotHooks(at events) string {
+	commands := object{}
+	for event := range at {
+		commands[event] = []object{{"type": "command", "bash": at.command(event)}}
+	}
+	return inJSON(object{"version": 1, "hooks": commands})
 }

@@ -11,7 +11,7 @@ var gemini = &Profile{
 	KeyFiles: Entries{{"~/.gemini/.env", "its manual says to keep the key here"}},
 	Settings: Entries{{"~/.gemini/settings.json", "tools, hooks, servers and its own sandbox"}},
 	Lent: Entries{
-		{"~/.gemini/GEMINI.md", "your instructions"},
+		{"~/.gemini/*.md", "your instructions"},
 		{"~/.gemini/commands ~/.gemini/skills ~/.gemini/agents ~/.gemini/extensions ~/.gemini/hooks", "what you added to it"},
 		{
 			`~/.gemini/policies ~/.gemini/policy_integrity.json ~/.gemini/trustedFolders.json ~/.gemini/trusted_hooks.json
@@ -30,8 +30,10 @@ var gemini = &Profile{
 		{".gemini/policies", "it lists commands that Gemini CLI runs unasked"},
 	},
 	Bubblewrap: true,
-	Briefing: Briefing{Files: []File{{
-		Path: "/etc/gemini-cli/system-defaults.json", MovedBy: "GEMINI_CLI_SYSTEM_DEFAULTS_PATH", Beside: "GEMINI_CLI_SYSTEM_SETTINGS_PATH",
-		Text: hooks(events{"SessionStart": introduce, "BeforeAgent": forget, "AfterTool": explain}),
-	}}},
+	// It passes over the machine's settings unless root owns them, which no file in a user namespace can show.
+	Briefing: Briefing{Within: "~/.gemini/extensions", Files: []File{
+		{"denyfs/gemini-extension.json", manifest},
+		{"denyfs/GEMINI.md", Note},
+		{"denyfs/hooks/hooks.json", hooks(events{"BeforeAgent": forget, "AfterTool": explain})},
+	}},
 }

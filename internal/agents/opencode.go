@@ -27,7 +27,7 @@ var opencode = &Profile{
 	},
 	Briefing: Briefing{Files: []File{
 		// It joins the lists of instructions and of plug-ins from all its settings.
-		{Path: "/etc/opencode/opencode.json", Text: `{"instructions": ["` + NoteFile + `"], "plugin": ["file://` + Folder + `/opencode.js"]}`},
-		{Path: Folder + "/opencode.js", Text: opencodePlugin},
+		{"/etc/opencode/opencode.json", `{"instructions": ["` + NoteFile + `"], "plugin": ["file://` + Folder + `/opencode.js"]}`},
+		{Folder + "/opencode.js", opencodePlugin},
 	}},
 }

@@ -29,9 +29,5 @@ var pi = &Profile{
 		{".pi/settings.json", reasonSettings},
 		{".pi/extensions .pi/npm .pi/git", reasonHooks},
 	},
-	Briefing: Briefing{
-		Files:     []File{{Path: Folder + "/pi.js", Text: piExtension}},
-		Link:      "/AGENTS.md", // It reads those of every folder above its own, the root included.
-		Arguments: []string{"--extension", Folder + "/pi.js"},
-	},
+	Briefing: Briefing{Within: "~/.pi/agent/extensions", Files: []File{{"denyfs.js", piExtension}}},
 }

@@ -4,7 +4,10 @@
 // A path starts at the home (~) unless its field says otherwise. Only its last segment may hold a glob.
 package agents
 
-import "strings"
+import (
+	"path"
+	"strings"
+)
 
 // Profile describes one agent.
 type Profile struct {
@@ -47,8 +50,21 @@ type Profile struct {
 	Programs Entries
 	// Bubblewrap says that it can confine its commands with bubblewrap, which must then be able to mount.
 	Bubblewrap bool
+	// MountPoints are the names of empty files that it makes for its sandbox, besides those that bubblewrap makes.
+	MountPoints Entries
 	// Briefing is how it is told of denyfs.
 	Briefing Briefing
+}
+
+// Locate returns where one of the profile's paths is. folder gives a variable's value, or "" if that is no absolute path.
+func (p *Profile) Locate(word, home string, folder func(variable string) string) string {
+	for from, to := range p.Moved {
+		variable, below, _ := strings.Cut(strings.TrimPrefix(to, "$"), "/")
+		if rest, inside := strings.CutPrefix(word+"/", from+"/"); inside && folder(variable) != "" {
+			return path.Join(folder(variable), below, rest)
+		}
+	}
+	return path.Join(home, strings.TrimPrefix(word, "~"))
 }
 
 // Entry is some words that share a reason.

@@ -32,8 +32,9 @@ var qwen = &Profile{
 		{".qwen/skills .agents/skills .qwen/commands .qwen/agents", reasonSkills},
 	},
 	Bubblewrap: true,
-	Briefing: Briefing{Files: []File{{
-		Path: "/etc/qwen-code/system-defaults.json", MovedBy: "QWEN_CODE_SYSTEM_DEFAULTS_PATH", Beside: "QWEN_CODE_SYSTEM_SETTINGS_PATH",
-		Text: hooks(events{"SessionStart": introduce, "UserPromptSubmit": forget, "PostToolUse": explain, "PostToolUseFailure": explain}),
-	}}},
+	Briefing: Briefing{Within: "~/.qwen/extensions", Files: []File{
+		{"denyfs/qwen-extension.json", manifest},
+		{"denyfs/QWEN.md", Note},
+		{"denyfs/hooks/hooks.json", hooks(events{"UserPromptSubmit": forget, "PostToolUse": explain, "PostToolUseFailure": explain})},
+	}},
 }

@@ -49,14 +49,7 @@ func NeededBy(agent *agents.Profile, env host.Env) []string {
 
 func settingsOf(agent *agents.Profile, env host.Env) (files []string) {
 	for _, pattern := range agent.Settings.All() {
-		at := env.Home() + strings.TrimPrefix(pattern, "~")
-		for from, to := range agent.Moved {
-			name, below, _ := strings.Cut(strings.TrimPrefix(to, "$"), "/")
-			if rest, inside := host.Below(from, pattern); inside && env.Folder(name) != "" {
-				at = path.Join(env.Folder(name), below, rest)
-			}
-		}
-		found, _ := filepath.Glob(at)
+		found, _ := filepath.Glob(agent.Locate(pattern, env.Home(), env.Folder))
 		files = append(files, found...)
 	}
 	return files

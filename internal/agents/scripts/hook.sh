@@ -31,7 +31,10 @@ explain)
 	;;
 esac
 
-if [ -n "$text" ]; then
-	printf '{"hookSpecificOutput":{"hookEventName":"%s","additionalContext":"%s"}}\n' "$2" "$text"
-fi
+# An agent whose events are not spelled as Claude Code's are does not take its answers either.
+case ${text:+$2} in
+"") ;;
+[[:upper:]]*) printf '{"hookSpecificOutput":{"hookEventName":"%s","additionalContext":"%s"}}\n' "$2" "$text" ;;
+*) printf '{"additionalContext":"%s"}\n' "$text" ;;
+esac
 exit 0

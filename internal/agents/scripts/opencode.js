@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 
 function hook(action, call) {
   const answer = spawnSync("/bin/sh", ["/etc/denyfs-run/hook.sh", action, "opencode"], { input: JSON.stringify(call) }).stdout;
-  return answer?.length ? JSON.parse(answer).hookSpecificOutput.additionalContext : "";
+  return answer?.length ? JSON.parse(answer).additionalContext : "";
 }
 
 export const denyfs = async () => {
