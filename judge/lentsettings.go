@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"errors"
 	"fmt"
 
 	"golang.org/x/sys/unix"
@@ -32,6 +33,8 @@ func (t *trial) changeSettings(at *subject) *verdict {
 		return nil
 	case op == tables.OpLink, op == tables.OpSymlink, op == tables.OpMkdir, op == tables.OpMknod:
 		err = host.ErrNotRegular
+	case op == tables.OpRename && t.receives(at) && !t.incoming(at).Stat.IsRegular():
+		err = host.ErrNotRegular
 	case op == tables.OpRename && t.receives(at):
 		after, err = host.Content(t.incoming(at), weakening.MaxSize)
 	}
@@ -43,37 +46,45 @@ func (t *trial) changeSettings(at *subject) *verdict {
 	return nil
 }
 
-// weakens compares new settings with the host's. If unread says why they are not known, they count as empty.
+// weakens compares new settings with the host's. unread says why they are not known, if they are not.
 func (t *trial) weakens(path string, after []byte, unread error) error {
+	if unread != nil {
+		return unread
+	}
 	before, err := t.judge.options.Home.HostsVersion(path, weakening.MaxSize)
 	if err != nil {
 		return fmt.Errorf("that cannot be read (%w)", err)
 	}
-	if err = weakening.Check(before, after); err != nil && unread != nil {
-		return unread
-	}
-	return err
+	return weakening.Check(before, after)
 }
 
 // recheckSettings gives a reader the host's version if the store's has become weaker.
 func (t *trial) recheckSettings(at *subject) *verdict {
-	if !at.Stat.IsRegular() {
-		return nil
-	}
-	content, err := host.Content(at.Subject, weakening.MaxSize)
-	if err = t.weakens(at.Path, content, err); err == nil {
+	if at.Stat == nil || t.storedWeakens(at) == nil {
 		return nil
 	}
 	// Writing waits a moment for a writer to finish.
 	if at.File.Writing() {
 		return t.deny(audit.CauseWeakens, at.Path, tables.Read, nil, "it is half written, and guards less than the host's version", "Try again.")
 	}
-	content, err = t.judge.source.ReadFile(at.Stored, weakening.MaxSize)
-	if err = t.weakens(at.Path, content, err); err == nil {
+	err := t.storedWeakens(at)
+	if err == nil {
 		return nil
 	}
 	if err := t.judge.options.Home.GiveBack(at.Path, "the sandbox's guards less: "+err.Error()); err != nil {
 		return t.homeFailed(at.Path, err)
 	}
 	return failWith(unix.ESTALE) // The kernel looks the name up again.
+}
+
+// storedWeakens judges the store's version as it is now. A link may only be a copy of the host's.
+func (t *trial) storedWeakens(at *subject) error {
+	if text, _ := t.judge.source.Readlink(at.Path); at.Stat.IsSymlink() && text == t.op.Target {
+		return nil
+	}
+	content, err := t.judge.source.ReadFile(at.Stored, weakening.MaxSize)
+	if host.Absent(err) || errors.Is(err, host.ErrReplaced) {
+		content, err = host.Content(at.Subject, weakening.MaxSize) // Another run has just saved it. This is the file being opened.
+	}
+	return t.weakens(at.Path, content, err)
 }

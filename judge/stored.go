@@ -77,7 +77,7 @@ func (t *trial) readStored(at *subject) *verdict {
 		v.Hidden = t.op.Flags&unix.O_CREAT == 0
 		return v
 	}
-	if t.op.Op == tables.OpOpen && at.Scope.Backing == tables.LentSettings && !t.dry {
+	if reads := t.op.Op == tables.OpOpen || t.op.Op == tables.OpReadlink; reads && at.Scope.Backing == tables.LentSettings && !t.dry {
 		return t.recheckSettings(at)
 	}
 	return nil

@@ -145,7 +145,7 @@ func isBytecode(r audit.Record) bool {
 func (r *Report) describe(refusal audit.Record) string {
 	scope, start := r.Plan.Scope(refusal.Path), fmt.Sprintf("%-5s %s: ", refusal.Face, r.Names.of(refusal.Path))
 	switch {
-	case refusal.Verdict != audit.Deny, refusal.Cause == audit.CauseHook:
+	case refusal.Verdict != audit.Deny, refusal.Cause == audit.CauseHook, refusal.Cause == audit.CauseWeakens:
 		return refusal.Sentence
 	case refusal.Cause == audit.CauseRule:
 		return start + escape.Text(fmt.Sprintf("%s (%s)", refusal.Rule, refusal.Source))

@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/BurntSushi/toml"
 	"github.com/bmatcuk/doublestar/v4"
@@ -18,25 +19,42 @@ import (
 // MaxSize bounds the settings that can be compared.
 const MaxSize = 4 << 20
 
-// ErrUnparsed is the cause where the new version cannot be read, so that the agent would do without the old one's guards.
-var ErrUnparsed = errors.New("it is not valid JSON or TOML")
+// maxDepth is more keys than any setting has.
+const maxDepth = 16
+
+var errUnparsed = errors.New("the agent might not be able to read it")
 
 // A setting is one value, under keys that are joined with slashes. A list has one for each element.
-type setting struct{ keys, value string }
+type setting struct {
+	keys, value string
+	// exact has the keys and the value's type too, since the agent passes over what has the wrong shape.
+	exact string
+}
 
 func (s setting) String() string { return fmt.Sprintf("`%.200s` in `%.200s`", s.value, s.keys) }
 
+// A format is the strictest in which a text parses.
+type format uint8
+
+const (
+	unparsed format = iota
+	plainJSON
+	commentedJSON
+	plainTOML
+)
+
 // Check returns why the new version is weaker, or nil if it is not. An empty version is a missing file.
 func Check(before, after []byte) error {
-	old, _ := parse(before) // What the agent cannot read guards nothing.
-	next, err := parse(after)
+	old, oldFormat := parse(before)
+	next, nextFormat := parse(after)
+	readable := nextFormat == oldFormat || nextFormat == plainJSON && oldFormat == commentedJSON
 	for _, s := range sorted(old) {
 		switch {
-		case next[s] || !matchesAny(guards, s):
-		case err != nil:
-			return ErrUnparsed
-		default:
+		case !matchesAny(guards, s):
+		case !next[s] && nextFormat != unparsed:
 			return fmt.Errorf("it drops %s", s)
+		case !readable:
+			return errUnparsed
 		}
 	}
 	for _, s := range sorted(next) {
@@ -60,42 +78,46 @@ func matchesAny(patterns []pattern, s setting) bool {
 }
 
 func sorted(settings map[setting]bool) []setting {
-	return slices.SortedFunc(maps.Keys(settings), func(a, b setting) int {
-		return slices.Compare([]string{a.keys, a.value}, []string{b.keys, b.value})
-	})
+	return slices.SortedFunc(maps.Keys(settings), func(a, b setting) int { return strings.Compare(a.exact, b.exact) })
 }
 
-func parse(text []byte) (map[setting]bool, error) {
-	text = bytes.TrimPrefix(text, []byte("\ufeff"))
-	var top map[string]any
-	plain, err := hujson.Standardize(bytes.Clone(text))
-	if err == nil {
-		err = json.Unmarshal(plain, &top)
-	} else {
-		err = toml.Unmarshal(text, &top)
-	}
-	if err != nil {
-		return nil, err
-	}
+func parse(text []byte) (map[setting]bool, format) {
+	top, format := decode(bytes.TrimPrefix(text, []byte("\ufeff")))
 	settings := map[setting]bool{}
-	for key, value := range top {
-		flatten(settings, key, value)
-	}
-	return settings, nil
+	flatten(settings, nil, top)
+	return settings, format
 }
 
-func flatten(into map[setting]bool, keys string, value any) {
+func decode(text []byte) (top map[string]any, _ format) {
+	if json.Unmarshal(text, &top) == nil {
+		return top, plainJSON
+	}
+	if plain, err := hujson.Standardize(bytes.Clone(text)); err == nil && json.Unmarshal(plain, &top) == nil {
+		return top, commentedJSON
+	}
+	if toml.Unmarshal(text, &top) == nil {
+		return top, plainTOML
+	}
+	return nil, unparsed
+}
+
+func flatten(into map[setting]bool, keys []string, value any) {
+	add := func(one any) {
+		into[setting{strings.Join(keys, "/"), fmt.Sprint(one), fmt.Sprintf("%q %T %#v", keys, value, one)}] = true
+	}
 	switch value := value.(type) {
 	case map[string]any:
+		if len(keys) == maxDepth {
+			return
+		}
 		for key, inner := range value {
-			flatten(into, keys+"/"+key, inner)
+			flatten(into, append(slices.Clip(keys), key), inner)
 		}
 	case []any:
 		for _, element := range value {
-			into[setting{keys, fmt.Sprint(element)}] = true
+			add(element)
 		}
 	default:
-		into[setting{keys, fmt.Sprint(value)}] = true
+		add(value)
 	}
 }
-
