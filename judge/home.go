@@ -35,8 +35,11 @@ func (t *trial) sideOf(at *subject) (side, error) {
 		return stored, nil
 	case backing < tables.Lent && at.Scope.Pinned && (at.Stat.IsDir() || at.Stat.IsSymlink()):
 		return way, nil
-	case backing < tables.Lent && at.Scope.Writable && at.Stat == nil: // It leads to something shared, so it is made on the host.
-		return ordinary, nil
+	case backing < tables.Lent && at.Scope.Writable && at.Stat == nil: // It leads to something shared, so it is a folder of the host's.
+		if t.op.Op == tables.OpMkdir {
+			return ordinary, nil
+		}
+		return way, nil
 	case backing < tables.Lent:
 		return bound, nil
 	case at.Scope.Writable && t.epoch.git.Tracks(t.ctx, at.Path) && !home.Has(at.Path): // A project's.

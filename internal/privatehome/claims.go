@@ -19,6 +19,9 @@ const maxSummed = 1 << 20
 // It is kept as the text of a link, "STAMP SUM", named by the SHA-256 of the path.
 type claim struct{ stamp, sum string }
 
+// merged is the claim on a folder of the host's that has a mirror, which must go when that folder does.
+var merged = claim{stamp: "folder"}
+
 func stampOf(st *tables.Stat) string {
 	if st == nil {
 		return ""

@@ -93,6 +93,11 @@ func (s *Store) openFolder(folder string) (int, error) {
 	if err := unix.Mkdirat(parent, name, 0o700); err != nil && !errors.Is(err, unix.EEXIST) {
 		return -1, err
 	}
+	if hosts, _ := look(folder); hosts.IsDir() {
+		if err := s.putClaim(folder, merged); err != nil {
+			return -1, err
+		}
+	}
 	return host.Beneath(parent, name, asFolder, 0)
 }
 

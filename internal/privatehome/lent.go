@@ -22,10 +22,8 @@ func (s *Store) Overrides(path string, hosts *tables.Stat) (bool, error) {
 	if err != nil || c.stamp == stampOf(hosts) {
 		return err == nil, err
 	}
-	if c == (claim{}) {
-		if own, err := look(s.Mirror(path)); err != nil || own == nil || own.IsDir() && hosts.IsDir() {
-			return false, err
-		}
+	if c == merged && hosts.IsDir() || c == (claim{}) && !s.Has(path) {
+		return false, nil
 	}
 	var overrides bool
 	err = s.locked(func() (err error) {
@@ -43,6 +41,9 @@ func (s *Store) reconcile(path string) (overrides bool, err error) {
 	if err = errors.Join(err, hostErr, ownErr); err != nil || c.stamp == stampOf(hosts) {
 		return err == nil, err
 	}
+	if own.IsDir() && hosts.IsDir() {
+		return false, s.putClaim(path, merged)
+	}
 	sum := sumOf(path)
 	if sum != "" && sum == c.sum {
 		return true, s.putClaim(path, claim{stampOf(hosts), sum})
@@ -51,7 +52,9 @@ func (s *Store) reconcile(path string) (overrides bool, err error) {
 		return false, err
 	}
 	switch {
-	case own == nil, own.IsDir() && hosts.IsDir():
+	case own == nil:
+	case own.IsDir() && len(s.Names(path)) == 0:
+		err = s.atEntry(path, removeFolder)
 	case sum != "" && sum == sumOf(s.Mirror(path)):
 		err = s.atEntry(path, func(dir int, name string) error { return unix.Unlinkat(dir, name, 0) })
 	default:
@@ -142,8 +145,10 @@ func (s *Store) removeEmpty(folder string) error {
 	if !s.Has(folder) {
 		return nil
 	}
-	return s.atEntry(folder, func(dir int, name string) error { return unix.Unlinkat(dir, name, unix.AT_REMOVEDIR) })
+	return s.atEntry(folder, removeFolder)
 }
+
+func removeFolder(dir int, name string) error { return unix.Unlinkat(dir, name, unix.AT_REMOVEDIR) }
 
 // GiveBack has the host's version of a lent file count again. why ends the sentence that tells the person.
 func (s *Store) GiveBack(path, why string) error {

@@ -73,7 +73,7 @@ func (s *Store) Follow(ctx context.Context, f StateFile) {
 }
 
 // Agree copies the host's state file if the store has none, and otherwise carries a changed login to the other side.
-// If both have changed it, the host's counts.
+// If both have changed it, the host's counts. Nothing is taken from the host's: the agent drops a file that it cannot parse.
 func (s *Store) Agree(f *StateFile) error {
 	hosts, _ := look(f.OnHost)
 	own, _ := look(s.Mirror(f.Path))
@@ -106,8 +106,8 @@ func (s *Store) agree(f *StateFile) error {
 	case login == f.login(own):
 	case login != agreed:
 		err = s.saveLogin(f, hosts)
-	default:
-		login, err = f.login(own), saveHostsLogin(f, own)
+	case login != f.login(f.withLogin(hosts, own)):
+		login, err = f.login(f.withLogin(hosts, own)), saveHostsLogin(f, own)
 	}
 	if err != nil || login == agreed {
 		return err
@@ -128,11 +128,11 @@ func (f *StateFile) login(o object) string {
 	return fmt.Sprintf("%x", sha256.Sum256(text))
 }
 
+// withLogin returns o with those of the login's keys that from has.
 func (f *StateFile) withLogin(o, from object) object {
 	changed := object{}
 	maps.Copy(changed, o)
 	for _, key := range f.Login {
-		delete(changed, key)
 		if value, set := from[key]; set {
 			changed[key] = value
 		}
@@ -164,6 +164,7 @@ func (s *Store) saveLogin(f *StateFile, hosts object) error {
 			if err != nil {
 				return err
 			}
+			maps.DeleteFunc(own, func(key string, _ json.RawMessage) bool { return slices.Contains(f.Login, key) })
 			return s.save(f.Path, f.withLogin(own, hosts))
 		})
 	})

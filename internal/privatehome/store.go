@@ -16,11 +16,13 @@ package privatehome
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -30,8 +32,9 @@ import (
 )
 
 const (
-	homeFolder = "home"
-	version    = "1"
+	homeFolder    = "home"
+	version       = "1"
+	removedPrefix = "removed-"
 
 	filesFolder     = "files"
 	elsewhereFolder = "elsewhere"
@@ -89,14 +92,17 @@ func Reset(projectDir string) error {
 	}
 	defer lock.Close()
 	// It goes in one step, or a reset that is cut short would leave claims without their files.
-	doomed := filepath.Join(lock.Name(), "removed")
-	if err := scratch.RemoveTree(doomed); err != nil {
+	err = os.Rename(filepath.Join(lock.Name(), version), filepath.Join(lock.Name(), removedPrefix+rand.Text()))
+	if err != nil && !host.Absent(err) {
 		return err
 	}
-	if err := os.Rename(filepath.Join(lock.Name(), version), doomed); err != nil && !host.Absent(err) {
-		return err
+	names, err := list(lock.Name())
+	for _, name := range names {
+		if strings.HasPrefix(name, removedPrefix) {
+			err = errors.Join(err, scratch.RemoveTree(filepath.Join(lock.Name(), name)))
+		}
 	}
-	return errors.Join(scratch.RemoveTree(doomed), os.MkdirAll(Path(projectDir), 0o700))
+	return errors.Join(err, os.MkdirAll(Path(projectDir), 0o700))
 }
 
 func lockHome(projectDir string, how int) (*os.File, error) {
