@@ -23,6 +23,8 @@ type Layout struct {
 	Source, Project string
 	Scope           func(path string) Scope
 	Mounts          *Mounts
+	// Stores, if set, is a folder that holds only what sandboxes wrote, and so no name of a file of the source.
+	Stores string
 }
 
 // Serves reports whether the view shows a path, before any row applies.

@@ -189,7 +189,7 @@ type container interface {
 
 // walk scans a folder, which is called name in parent.
 func (s *scan) walk(parent container, name string, p *places.Place, before *scannedFolder) (*scannedFolder, error) {
-	if !host.Holds(s.search.workspace(), p.Path) && !p.Spot.AnchoredBelow(tables.Write) {
+	if p.Path == s.search.places.Stores || !host.Holds(s.search.workspace(), p.Path) && !p.Spot.AnchoredBelow(tables.Write) {
 		return nil, nil
 	}
 	if before == nil {
