@@ -14,6 +14,7 @@ import (
 	"github.com/denyfs/denyfs/internal/git/repos"
 	"github.com/denyfs/denyfs/internal/held"
 	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/internal/ledger"
 	"github.com/denyfs/denyfs/internal/places"
 	"github.com/denyfs/denyfs/internal/twins"
 	"github.com/denyfs/denyfs/tables"
@@ -79,6 +80,7 @@ func New(o Options) (*Judge, error) {
 	j.repos = &repos.Finder{Source: j.source, Serves: j.layout.Serves, Started: j.started}
 	j.git = gitview.NewStore(gitview.Config{
 		Finder: j.repos, Env: o.Env, Now: o.Now, ReadOnly: o.ReadOnly, SoleOwner: o.Scope != nil, DropCaches: j.listeners.tell,
+		Ledger: ledger.In(o.StateDir),
 	})
 	j.screenings.running = make(chan struct{}, maxHooksRunning)
 	j.life, j.end = context.WithCancel(context.Background())

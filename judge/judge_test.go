@@ -64,8 +64,8 @@ func TestEnvGroup(t *testing.T) {
 		"symlink new/.env.local ../.env")
 	r.expect("refused", "append kept/.env", "rename a kept/.env", "exchange kept/.env a", "link kept/.env b", "symlink .env a",
 		"symlink new/.envrc ../.env.example", "symlink new/.envrc ../.env.test", "symlink .env node_modules/.env", "symlink new/.env ../.env",
-		"read edited/.env", "unlink edited/.env", "read mine/.env", "create locked/.env", "empty new/.env", "setattr new/.env")
-	r.expect("stand-in", "lookup edited/.env", "lookup mine/.env")
+		"unlink edited/.env", "read mine/.env", "create locked/.env", "empty new/.env", "setattr new/.env")
+	r.expect("stand-in", "lookup edited/.env", "read edited/.env", "lookup mine/.env")
 	r.expect("hidden", "lookup gone/.env", "lookup new/.env", "read new/.env")
 
 	readable := r.op("create .env")

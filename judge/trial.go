@@ -118,6 +118,9 @@ func (t *trial) decide() verdict {
 	if refusal == nil {
 		refusal = t.coverWorktree()
 	}
+	if refusal == nil {
+		refusal = t.noteIndexChange()
+	}
 	if refusal != nil {
 		return *refusal
 	}

@@ -52,7 +52,7 @@ func TestGitLeavesTrackedDeniedFilesAlone(t *testing.T) {
 		w.gitStatusIs(w.mnt, "")
 		w.equal("committed", w.sh(w.mnt, "git diff --name-only main~ side"), "main.go\nnew.go\n")
 		w.equal("found", w.sh(w.mnt, "find . -name .git -prune -o -print | sort"), ".\n./api\n./main.go\n./new.go\n")
-		for _, name := range []string{"key.pem", "api/.env", "secrets/db/key", "secrets/current"} {
+		for _, name := range []string{"key.pem", "secrets/db/key", "secrets/current"} {
 			_, err := os.ReadFile(w.mnt + "/" + name)
 			w.refused("read of "+name, err)
 		}
@@ -120,7 +120,7 @@ func TestGitChecksOutCommittedEnvFiles(t *testing.T) {
 		w.equal("contents", got, "PORT=1\nPORT=2\nPORT=2\n")
 		w.shown(".env")
 		w.files(".env")
-		w.equal("readable once edited", w.readable(".env"), false)
+		w.eventually("it reads as committed", func() bool { return w.exec(w.mnt, "cat", ".env").stdout == "PORT=1\n" })
 	})
 }
 

@@ -95,8 +95,13 @@ func (r *Record) apply(c Change, now time.Time) {
 // Ledger is the folder of records. Any number of processes may share it.
 type Ledger struct{ folder string }
 
-// In returns the ledger of a state folder. It creates nothing.
-func In(stateDir string) *Ledger { return &Ledger{filepath.Join(stateDir, "indexes")} }
+// In returns the ledger of a state folder, or nil if there is no such folder. It creates nothing.
+func In(stateDir string) *Ledger {
+	if stateDir == "" {
+		return nil
+	}
+	return &Ledger{filepath.Join(stateDir, "indexes")}
+}
 
 // fileOf goes by what lasts when a git folder is moved, or its disk is given another number.
 func (l *Ledger) fileOf(gitDir *tables.Stat) string {

@@ -66,6 +66,8 @@ func (s *Survey) walk(folder string, at homeview.Spot) {
 		row := spot.Match(tables.Read, entry.IsDir()).Deny
 		if verdict := s.verdictOn(name, entry, row); verdict != audit.Allow {
 			s.noteGuarded(name, row, verdict)
+		} else if row != nil && row.Group == tables.GroupEnv {
+			continue // git has it, so it holds the project's defaults.
 		} else if sign := signOfSecret(path.Join(s.root, name), entry); sign != nil {
 			s.Suspects = append(s.Suspects, Finding{name, sign.Reason, sign})
 		} else if !entry.IsDir() {
