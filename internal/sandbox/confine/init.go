@@ -102,10 +102,10 @@ func prepare(what setup) (*root, stdio, error) {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return nil, nil, &Error{Status: StatusFailed, Message: "cannot mount in a user namespace: " + err.Error(), Denied: true}
 	}
-	// In a cgroup namespace of its own, the command could mount the host's cgroups, which obey uid 0.
-	if os.Geteuid() == 0 {
+	// In a cgroup namespace of its own, the command could mount the host's cgroups, which obey uid 0, or a user who was given them.
+	if os.Geteuid() == 0 || what.NoCgroups {
 		if err := os.WriteFile(cgroupNamespaces, []byte("0"), 0); err != nil {
-			return nil, nil, fmt.Errorf("cannot keep root from the host's cgroups: %w; run as an ordinary user", err)
+			return nil, nil, fmt.Errorf("cannot keep the command from the host's cgroups: %w; run as an ordinary user, with --nested", err)
 		}
 	}
 	if what.NoNetwork {

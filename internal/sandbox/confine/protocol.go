@@ -24,7 +24,7 @@ type setup struct {
 	// OwnGroup starts the command as a process group of its own, in the foreground.
 	OwnGroup bool
 	// These are as in [Spec].
-	NoNetwork, GuardSockets, JobControl bool
+	NoNetwork, GuardSockets, NoCgroups, JobControl bool
 }
 
 // order is each later message to init. It has one of Start, Relay, Resume and Filter set.

@@ -27,6 +27,8 @@ type Spec struct {
 	NoNetwork bool
 	// GuardSockets has Landlock refuse the host's pathname sockets, and with them every mount. It needs [CanGuardSockets].
 	GuardSockets bool
+	// NoCgroups forbids cgroup namespaces, as is always done for root.
+	NoCgroups bool
 
 	// A stream that is nil is the null device.
 	Stdin, Stdout, Stderr *os.File
@@ -64,7 +66,7 @@ func Start(spec Spec) (box *Sandbox, device int, err error) {
 	}
 	what := setup{
 		Mounts: slices.Concat(spec.Mounts, console(streams)), Dir: spec.Dir,
-		NoNetwork: spec.NoNetwork, GuardSockets: spec.GuardSockets, JobControl: spec.JobControl,
+		NoNetwork: spec.NoNetwork, GuardSockets: spec.GuardSockets, NoCgroups: spec.NoCgroups, JobControl: spec.JobControl,
 	}
 	if spec.JobControl {
 		box.job = newJob(box.channel)
@@ -123,7 +125,7 @@ func namespaces(noNetwork bool) *syscall.SysProcAttr {
 		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC,
 		UidMappings: []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}},
-		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SETPCAP},
+		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SETPCAP, unix.CAP_SYS_RESOURCE},
 		Pdeathsig:   unix.SIGKILL,
 	}
 	if noNetwork {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -62,7 +63,7 @@ func (p *Plan) isFolder(path string) bool {
 // mountIfSafe mounts a system folder natively, or else notes why it must be filtered.
 func (p *Plan) mountIfSafe(ctx context.Context, path string, table host.MountTable, h *hazards) {
 	folder := h.inspect(path, table)
-	if why := h.whyFiltered(ctx, folder); why != "" {
+	if why := cmp.Or(p.request.whyFilteredForAgent(path), h.whyFiltered(ctx, folder)); why != "" {
 		p.filtered[path] = why
 		return
 	}
@@ -171,6 +172,4 @@ func (p *Plan) chooseDir() {
 	p.setenv("PWD", p.dir)
 }
 
-func (p *Plan) setenv(name, value string) {
-	p.env = append(slices.DeleteFunc(p.env, func(variable string) bool { return strings.HasPrefix(variable, name+"=") }), name+"="+value)
-}
+func (p *Plan) setenv(name, value string) { p.env = host.Env(p.env).With(name, value) }

@@ -79,7 +79,7 @@ func New(ctx context.Context, request Request, placement *homeview.Placement) (*
 	request.Env = (&exec.Cmd{Env: append([]string{}, request.Env...)}).Environ()
 	p := &Plan{
 		request: request, placement: placement, listed: surveyListed(request, placement.Homes(), table),
-		unguarded: request.Nested || !confine.CanGuardSockets(),
+		unguarded: request.nests() || !confine.CanGuardSockets(),
 		filtered:  map[string]string{}, dir: request.Dir, env: slices.Clone(request.Env),
 	}
 	if err := p.allow(placement); err != nil {
@@ -212,6 +212,6 @@ func (p *Plan) Scope(path string) judge.Scope { return p.scope.Load().scope(path
 func (p *Plan) Spec() confine.Spec {
 	return confine.Spec{
 		Args: p.request.Args, Env: p.env, Dir: p.dir, Mounts: p.mounts,
-		NoNetwork: p.request.NoNetwork, GuardSockets: !p.unguarded,
+		NoNetwork: p.request.NoNetwork, GuardSockets: !p.unguarded, NoCgroups: p.request.nestsUnasked(),
 	}
 }
