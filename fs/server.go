@@ -119,8 +119,10 @@ func Mount(point string, opts Options) (*Server, error) {
 		f.source.close()
 		return nil, err
 	}
-	if !opts.ReadOnly { // The kernel would refuse the replayer's calls.
-		f.relay = newRelay(f, func(ctx context.Context) (*replay.Replayer, error) { return replay.Start(ctx, point, m.Number) })
+	if !opts.ReadOnly || f.self.Uid == 0 {
+		f.relay = newRelay(f, func(ctx context.Context) (*replay.Replayer, error) {
+			return replay.Start(ctx, point, m.Number, opts.ReadOnly)
+		})
 	}
 	server, err := f.serve(m.Device, m.Detach)
 	if err == nil {

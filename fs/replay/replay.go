@@ -46,16 +46,21 @@ type Proof struct {
 	Inode uint64
 }
 
+// greeting is the daemon's first message.
+type greeting struct {
+	Proof    Proof
+	ReadOnly bool // the mount is, and the replayer is root
+}
+
 // Serve is the replayer. It carries out the daemon's orders until the socket closes. openRoot gives a new descriptor
 // of the connection's root. Once it has had an order it keeps its thread, whose id no program may be given after it.
 func Serve(socket io.ReadWriter, openRoot func() (int, error)) {
 	orders, answers := gob.NewDecoder(socket), gob.NewEncoder(socket)
-	var proof Proof
-	if orders.Decode(&proof) != nil {
+	v := &visitor{openRoot: openRoot}
+	if orders.Decode(&v.greeting) != nil {
 		return
 	}
 	runtime.LockOSThread()
-	v := &visitor{proof: proof, openRoot: openRoot}
 	defer v.leave()
 	for err := answers.Encode(unix.Gettid()); err == nil; {
 		var next Order
@@ -68,7 +73,7 @@ func Serve(socket io.ReadWriter, openRoot func() (int, error)) {
 
 // visitor stays in the view from an order to the next Rest.
 type visitor struct {
-	proof    Proof
+	greeting
 	openRoot func() (int, error)
 	view     *view
 }
@@ -83,8 +88,13 @@ func (v *visitor) obey(order Order) error {
 		if err != nil {
 			return err
 		}
-		if v.view, err = enter(root, v.proof); err != nil {
+		if v.view, err = enter(root, v.Proof); err != nil {
 			return err
+		}
+		if v.ReadOnly {
+			if err := v.view.unlock(); err != nil {
+				return err
+			}
 		}
 	}
 	return v.view.call(order)

@@ -47,10 +47,11 @@ func openMount(point, device string) (int, error) {
 
 // Replayer is the daemon's hold on a thread that runs [Serve].
 type Replayer struct {
-	socket  *os.File
-	orders  *gob.Encoder
-	answers *gob.Decoder
-	process *exec.Cmd // nil if the thread is in somebody else's process
+	socket   *os.File
+	orders   *gob.Encoder
+	answers  *gob.Decoder
+	process  *exec.Cmd // nil if the thread is in somebody else's process
+	readOnly bool
 }
 
 // Sockets returns the two ends of a line between a daemon and its replayer. A wait on either takes no thread.
@@ -68,15 +69,15 @@ func Connect(socket *os.File) *Replayer {
 }
 
 // Start starts a process that replays into the mount at point, whose device has a number such as "0:52".
-// It ends with ctx, and with this process.
-func Start(ctx context.Context, point, device string) (*Replayer, error) {
+// It ends with ctx, and with this process. Only root can replay into a mount that is read-only.
+func Start(ctx context.Context, point, device string, readOnly bool) (*Replayer, error) {
 	ours, theirs, err := Sockets()
 	if err != nil {
 		return nil, err
 	}
 	defer theirs.Close()
 	r := Connect(ours)
-	r.process = exec.CommandContext(ctx, "/proc/self/exe", point, device)
+	r.process, r.readOnly = exec.CommandContext(ctx, "/proc/self/exe", point, device), readOnly
 	r.process.Args[0], r.process.Dir, r.process.ExtraFiles = processName, "/", []*os.File{theirs}
 	r.process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of the terminal's reach
 	if err := r.process.Start(); err != nil {
@@ -89,7 +90,7 @@ func Start(ctx context.Context, point, device string) (*Replayer, error) {
 // Greet comes before any order. It returns the thread's id, which the kernel puts in each of its requests.
 func (r *Replayer) Greet(proof Proof) (thread uint32, err error) {
 	var id int
-	err = r.exchange(proof, &id)
+	err = r.exchange(greeting{proof, r.readOnly}, &id)
 	return uint32(id), err
 }
 

@@ -26,6 +26,26 @@ func enter(root int, proof Proof) (*view, error) {
 	return v, nil
 }
 
+// unlock moves v from a read-only mount to a writable copy that is attached nowhere. Every other mount of the
+// connection keeps its own read-only flag, and the daemon goes on refusing every change.
+func (v *view) unlock() error {
+	settings, err := unix.Fspick(v.root, "", unix.FSPICK_EMPTY_PATH|unix.FSPICK_CLOEXEC)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(settings)
+	if err := errors.Join(unix.FsconfigSetFlag(settings, "rw"), unix.FsconfigReconfigure(settings)); err != nil {
+		return err
+	}
+	clone, err := unix.OpenTree(v.root, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH)
+	if err != nil {
+		return err
+	}
+	unix.Close(v.root)
+	v.root = clone
+	return unix.MountSetattr(clone, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
+}
+
 // at calls use with the file at a path. No link, no mount and no ".." can lead it out of the view.
 func (v *view) at(name string, flags uint64, use func(fd int) error) error {
 	fd, err := unix.Openat2(v.root, name, &unix.OpenHow{
