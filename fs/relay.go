@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	mathrand "math/rand/v2"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -79,15 +78,13 @@ type relay struct {
 	lost    bool
 	echoes
 	surveys
-	// masks has the nodes that each made-up file has had. New bytes get a new node, but a watch stays on the old.
-	masks map[slot][]*node
 }
 
 func newRelay(f *filesystem, start func(context.Context) (*replay.Replayer, error)) *relay {
 	return &relay{
 		fs: f, start: start, proof: replay.Proof{Name: "." + rand.Text(), Inode: mathrand.Uint64() | firstGhost},
 		played: make(chan struct{}), queued: make(chan struct{}, 1), noticed: make(chan struct{}, 1),
-		edits: map[slot]*event{}, drained: time.Now(), masks: map[slot][]*node{},
+		edits: map[slot]*event{}, drained: time.Now(),
 		echoes:  echoes{expected: map[echo]expectation{}, overtaken: map[slot]time.Time{}},
 		surveys: surveys{fresh: map[slot]time.Time{}},
 	}
@@ -233,19 +230,6 @@ func (r *relay) next() *event {
 		delete(r.edits, e.slot)
 	}
 	return e
-}
-
-// met is told of each node that the kernel is given. The node table is locked.
-func (r *relay) met(n *node) {
-	switch {
-	case r == nil:
-	case n.folder != nil:
-		r.metFolder(n)
-	case n.madeUp():
-		at := slot{n.parent, n.name}
-		others := slices.DeleteFunc(r.masks[at], func(other *node) bool { return other == n || !r.fs.nodes.knows(other) })
-		r.masks[at] = append(others, n)
-	}
 }
 
 // knows reports whether the kernel still has n. The table is locked.

@@ -3,7 +3,6 @@ package fs
 import (
 	"context"
 	"path"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/denyfs/denyfs/fs/replay"
 	"github.com/denyfs/denyfs/internal/host"
-	"github.com/denyfs/denyfs/tables"
 )
 
 // scene is one call of the replayer's, with what its lookups are to find.
@@ -61,6 +59,7 @@ func (r *relay) playAll() {
 			return
 		}
 		for e := r.next(); e != nil && r.life.Err() == nil; e = r.next() {
+			r.hire()
 			if e.mask&nameEvents != 0 {
 				r.playName(e)
 			} else {
@@ -73,27 +72,21 @@ func (r *relay) playAll() {
 	}
 }
 
-// look returns what a listing would show at a name. What a store backs does not follow the source, and counts as nothing.
+// look returns what the view shows at a name. What a store backs does not follow the source, and counts as nothing.
 func (r *relay) look(at slot) (file info, shown bool) {
 	ctx, cancel := context.WithTimeout(r.life, host.Patience)
 	defer cancel()
-	for op := quietList; ; {
-		p, status := r.fs.admit(nil, new(fuse.InHeader), op, ref{id: at.dir.id}, ref{})
-		if !status.Ok() {
-			return info{}, false
-		}
-		var found place
-		ruling := p.entry(at.name, nil, &found, new(tables.Subject))
-		op.Memo = p.op.Memo
-		p.close()
-		if ruling.Await == nil || !ruling.Await(ctx) {
-			standIn := ruling.Substitute != nil && ruling.Substitute.Open == nil && !found.info.IsDir()
-			if !ruling.Allowed || !found.exists || found.store != "" || standIn {
-				return info{}, false
-			}
-			return found.info, true
-		}
+	who := &fuse.InHeader{Caller: fuse.Caller{Pid: r.thread.Load()}}
+	p, status := r.fs.admit(ctx.Done(), who, quietLookup, ref{id: at.dir.id, name: at.name}, ref{})
+	if !status.Ok() {
+		return info{}, false
 	}
+	defer p.close()
+	standIn := p.at.madeUp && p.at.exists && p.ruling.Substitute.Open == nil
+	if !p.at.exists || p.at.store != "" || standIn {
+		return info{}, false
+	}
+	return p.at.info, true
 }
 
 // wasShown reports whether the file that has left e's name was in the view, and would be under today's rules.
@@ -239,13 +232,9 @@ func (r *relay) playEdit(e *event) {
 	t := r.fs.nodes
 	t.Lock()
 	own := isOwnEdit(e.occupant(), &file, e)
-	earlier := slices.DeleteFunc(slices.Clone(r.masks[e.slot]), func(n *node) bool { return !t.knows(n) || n.key == file.key() })
 	t.Unlock()
 	if !shown || own {
 		return
-	}
-	for _, n := range earlier {
-		r.play(&scene{call: replay.Modify, at: &end{event: &event{slot: e.slot, old: n, heard: time.Now()}, now: file.key(), part: replaced}})
 	}
 	if e.mask&unix.IN_MODIFY != 0 {
 		r.play(&scene{call: replay.Modify, at: &end{event: e}})
@@ -305,9 +294,7 @@ func (r *relay) pathOf(x *end, outside string) string {
 // order reports whether a call succeeded. A replayer that has been killed is started again.
 func (r *relay) order(order replay.Order) bool {
 	for range 2 {
-		if r.replayer == nil && time.Now().After(r.retryAt) && r.life.Err() == nil {
-			r.hire()
-		}
+		r.hire()
 		if r.replayer == nil {
 			break
 		}
@@ -322,7 +309,11 @@ func (r *relay) order(order replay.Order) bool {
 	return false
 }
 
+// hire starts the replayer, if there is none.
 func (r *relay) hire() {
+	if r.replayer != nil || time.Now().Before(r.retryAt) || r.life.Err() != nil {
+		return
+	}
 	var thread uint32
 	var err error
 	if r.replayer, err = r.start(r.life); err == nil {

@@ -72,7 +72,11 @@ func (r *relay) withhold(dir *node, name string) {
 // listedWhole is called when every name in the folder n has been judged. The node table is locked.
 func (n *node) listedWhole() { n.folder.relayed.listed = n.watch != 0 }
 
-func (r *relay) metFolder(n *node) {
+// met is told of each node that the kernel is given. The node table is locked.
+func (r *relay) met(n *node) {
+	if r == nil || n.folder == nil {
+		return
+	}
 	at := slot{n.parent, n.name}
 	told, fresh := r.fresh[at]
 	if n.folder.relayed.met && !fresh {
@@ -187,11 +191,11 @@ func (r *relay) survey(s *survey) {
 		var found place
 		var subject tables.Subject
 		for _, name := range some {
-			if ruling := p.entry(name, nil, &found, &subject); ruling.Allowed {
-				r.enqueue(r.missed(s, slot{dir, name}, &found, renamed)...)
-			} else {
+			if ruling := p.entry(name, nil, &found, &subject); !ruling.Allowed {
 				r.withhold(dir, name)
 			}
+			// A name that is not listed may still be shown, as a mask is. Each event is judged when it is played.
+			r.enqueue(r.missed(s, slot{dir, name}, &found, renamed)...)
 		}
 		p.close()
 	}
@@ -216,7 +220,7 @@ func (r *relay) names(s *survey) (names []string, renamed, ok bool) {
 			names = append(names, e.name)
 		}
 	}
-	return names, !p.at.info.Ctime.Before(s.since), err == nil
+	return names, !p.at.info.Ctime.Before(s.since), err == nil && p.ruling.Entry != nil
 }
 
 // missed returns the events that would have told of what a survey has found at a name.
