@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/internal/git/gitview"
 	"github.com/denyfs/denyfs/internal/held"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/twins"
@@ -16,9 +17,6 @@ import (
 
 // When git checks out a file that it may not change, the change is held: it goes to a store, and the source's file stays.
 // This file says what the view then shows at that name. held_changes.go says what starts, alters and ends a held change.
-
-// longAgo is the time of a held file that git could not check by reading it. git reads any file that is as new as its index.
-var longAgo = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // A heldFile is a held change as one operation finds it.
 type heldFile struct {
@@ -191,7 +189,7 @@ func (t *trial) shownToGit(h *heldFile) *tables.Stat {
 		return nil
 	}
 	st := *h.Git
-	st.Mtime, st.Born = longAgo, time.Time{}
+	st.Mtime, st.Born = gitview.LongAgo, time.Time{}
 	if unseen && !h.hidden && h.Source != nil {
 		st.Size = h.Source.Size // It is the source's file that will be read.
 	}

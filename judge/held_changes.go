@@ -12,6 +12,7 @@ import (
 
 	"github.com/denyfs/denyfs/internal/audit"
 	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/internal/git/revisions"
 	"github.com/denyfs/denyfs/internal/held"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
@@ -34,6 +35,11 @@ func (t *trial) decideUnheld() verdict {
 	if t.op.Op == tables.OpSymlink && t.writesPlaceholder([]byte(t.op.Target)) {
 		return t.hold(nil)
 	}
+	if t.op.Op == tables.OpRename {
+		if err := t.restage(); err != nil {
+			return t.cannotHold(err)
+		}
+	}
 	t.watchForPlaceholder(&v)
 	if !t.judge.held.Empty() {
 		return t.amongHeld(v)
@@ -52,7 +58,7 @@ func (t *trial) holdIfGit(refusal verdict) verdict {
 // hold carries out the making or the removal of a name in the store. why is the refusal that it replaces, if any.
 func (t *trial) hold(why *Record) verdict {
 	isNew := t.judge.held.At(t.op.Path) == nil
-	c, err := t.startHolding("")
+	c, err := t.startHolding(t.op.Path, nil)
 	if err != nil {
 		return t.cannotHold(err)
 	}
@@ -68,9 +74,8 @@ func (t *trial) hold(why *Record) verdict {
 	return v
 }
 
-// startHolding returns the held change to the operation's file. blob is the id of the source's bytes, if the caller knows it.
-func (t *trial) startHolding(blob string) (*held.Change, error) {
-	path := t.op.Path
+// startHolding returns the held change to a file. earlier is the one that the view has just ended there, if any.
+func (t *trial) startHolding(path string, earlier *held.Change) (*held.Change, error) {
 	if c := t.judge.held.At(path); c != nil {
 		return c, nil
 	}
@@ -78,12 +83,16 @@ func (t *trial) startHolding(blob string) (*held.Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := held.Record{Path: path, Source: held.VersionOf(st), Blob: blob}
-	if blob == "" {
-		r.Blob = string(t.epoch.git.IndexedAs(t.ctx, t.judge.source.Subject(path, st)))
-	}
+	r := held.Record{Path: path, Source: held.VersionOf(st)}
 	if r.WorkTree, r.GitDir = t.epoch.git.WorkTreeOf(t.ctx, path); r.WorkTree == "" {
 		return nil, errNoWorkTree
+	}
+	if earlier != nil {
+		r.Blob, r.Head = earlier.Blob, earlier.Head
+	} else if r.Blob = t.epoch.git.IndexedAs(t.ctx, t.judge.source.Subject(path, st)); r.Blob != "" {
+		commits := revisions.Open(t.ctx, t.judge.repos, r.GitDir)
+		defer commits.Close()
+		r.Head = commits.Head()
 	}
 	return t.judge.held.Hold(r)
 }

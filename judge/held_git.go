@@ -137,8 +137,8 @@ type displaced struct {
 	pid     uint32
 	stat    tables.Stat
 	content []byte
-	// blob is the content's id, if the file was behind already, so that the index no longer says.
-	blob string
+	// change is set if the file was behind already, so that the index no longer speaks of it.
+	change *held.Change
 }
 
 // watchForPlaceholder is for an allowed operation. Only git's first write tells that a file is to be a placeholder,
@@ -183,25 +183,21 @@ func (t *trial) displace() *displaced {
 	if err != nil {
 		return nil
 	}
-	old := &displaced{path: t.op.Path, pid: t.op.PID, stat: *t.op.Stat, content: content}
-	if c := t.judge.held.At(old.path); c != nil {
-		old.blob = c.Blob
-	}
-	return old
+	return &displaced{t.op.Path, t.op.PID, *t.op.Stat, content, t.judge.held.At(t.op.Path)}
 }
 
 // holdPlaceholder takes the empty file that git has made back out of the source, and returns what git is to note of it.
 func (t *trial) holdPlaceholder(made *tables.Stat, content []byte, old *displaced) (_ *tables.Stat, err error) {
-	var blob string
+	var earlier *held.Change
 	if old != nil {
-		blob, err = old.blob, t.judge.source.Refill(t.op.Path, made, old.content, &old.stat)
+		earlier, err = old.change, t.judge.source.Refill(t.op.Path, made, old.content, &old.stat)
 	} else {
 		err = t.judge.source.Withdraw(t.op.Path, made)
 	}
 	if err != nil {
 		return nil, err
 	}
-	c, err := t.startHolding(blob)
+	c, err := t.startHolding(t.op.Path, earlier)
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ const (
 		version main; git switch -qc team; version teammate; git switch -q main
 		`
 	// sourceState prints all that there is to know of the guarded files.
-	sourceState = `for name in ` + heldFiles + `; do stat -c '%n %i %a %y' $name; cat $name; done; find locked secrets | sort`
+	sourceState = `for name in ` + heldFiles + `; do test ! -e $name || { stat -c "%n %i %a %y" $name; cat $name; }; done; find . -path "*locked*" -o -path "*secrets*" | sort`
 )
 
 // A view runs a script that must succeed, and returns its output.
@@ -140,9 +140,11 @@ func TestHeldStashKeepsTheHostsEdits(t *testing.T) {
 		w.gitStatusIs(w.src, " M code\n M locked/f\n?? locked/untracked\n")
 
 		// The index is the only other place that has a staged edit, and a reset drops it.
-		w.sh(w.src, "git add locked/f")
+		w.sh(w.src, "echo staged > locked/f; git add locked/f")
 		in("git reset -q --hard")
-		w.equal("commands that would erase a staged edit", takeCommands.FindString(w.denyfs("status").stdout), "")
+		told = w.denyfs("status").stdout
+		w.contains(told, "locked/f")
+		w.equal("commands that would erase a staged edit", takeCommands.FindString(told), "")
 	})
 }
 
@@ -205,5 +207,36 @@ func TestHeldPlaceholderNeverReachesTheSource(t *testing.T) {
 		w.equal("an allowed write", w.read(w.src+"/copy"), "mine\n")
 		_, err := os.Lstat(w.src + "/added")
 		w.equal("the added file is missing", os.IsNotExist(err), true)
+	})
+}
+
+func TestResetDropsNoChangeToAHiddenFile(t *testing.T) {
+	const (
+		more = `git switch -q team; git rm -q secrets/db; echo new > new.pem; git add -A; git commit -qm more; git tag -am tag end
+			git switch -qc side main; echo side > side.pem; git add -A; git commit -qm side; git switch -q team`
+		commit = "; git add -A 2>&1; git commit -qm again; git status --porcelain 2>&1; "
+		hidden = " -- '*.pem' secrets app.json"
+	)
+	inBothViews(t, mainAndTeam+more, func(w *world, in view) {
+		before := w.sh(w.src, sourceState)
+		w.equal("a squash", in("git reset -q HEAD~2"+commit+"git diff --name-status end"), "")
+		w.equal("a squash by id", in("git reset -q $(git rev-parse --short main)"+commit+"git diff --name-status end"), "")
+		w.equal("the source", w.sh(w.src, sourceState), before)
+		w.gitStatusIs(w.src, "")
+
+		w.sh(w.src, "git switch -q side")
+		w.equal("a reset past others' changes", in("git reset -q end"+commit+"git diff --name-status end"+hidden), "A\tside.pem\n")
+		w.contains(w.denyfs("status").stdout, "key.pem (changed)", "new.pem (added)", "secrets/db (removed)")
+		w.takeHeld()
+		w.gitStatusIs(w.src, "")
+
+		w.sh(w.src, "echo edit > key.pem; git add key.pem")
+		w.equal("an unstaging", in("git reset -q; git add -A 2>&1; git status --porcelain 2>&1"), "")
+		w.gitStatusIs(w.src, " M key.pem\n")
+		w.sh(w.src, "git stash -q")
+		w.equal("a pop of the host's stash", in("git stash pop -q; git status --porcelain 2>&1"), "M  key.pem\n")
+		w.takeHeld()
+		w.equal("the file", w.read(w.src+"/key.pem"), "edit\n")
+		w.equal("after read-tree", in("git commit -qm edit; git read-tree HEAD; git status --porcelain 2>&1"), "")
 	})
 }

@@ -9,7 +9,6 @@ package held
 
 import (
 	"bytes"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"io"
@@ -21,6 +20,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/objects"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
@@ -42,8 +43,8 @@ type Record struct {
 	Path, WorkTree, GitDir string
 	// Source is the state of the source's file.
 	Source Version
-	// Blob is the raw id under which git has the source's bytes, or "" if it does not have them.
-	Blob string
+	// Blob is the id under which the index had the source's bytes, if it did, and Head the commit that was checked out then.
+	Blob, Head gitfiles.ObjectID
 }
 
 // A Version tells one state of a file from another. The zero Version is its absence.
@@ -70,12 +71,13 @@ type storedRecord struct {
 	GitDir   string  `json:"git_dir"`
 	Source   Version `json:"source,omitzero"`
 	Blob     string  `json:"blob,omitempty"`
+	Head     string  `json:"head,omitempty"`
 }
 
 var errDamaged = errors.New("it is not the record of a held change")
 
 func (r Record) encode() ([]byte, error) {
-	return json.Marshal(storedRecord{strconv.Quote(r.Path), strconv.Quote(r.WorkTree), strconv.Quote(r.GitDir), r.Source, hex.EncodeToString([]byte(r.Blob))})
+	return json.Marshal(storedRecord{strconv.Quote(r.Path), strconv.Quote(r.WorkTree), strconv.Quote(r.GitDir), r.Source, r.Blob.String(), r.Head.String()})
 }
 
 func decodeRecord(data []byte) (Record, error) {
@@ -90,11 +92,14 @@ func decodeRecord(data []byte) (Record, error) {
 		}
 		*field = text
 	}
-	blob, err := hex.DecodeString(stored.Blob)
-	if rest, _ := host.Below(stored.WorkTree, stored.Path); err != nil || rest == "" {
+	if rest, _ := host.Below(stored.WorkTree, stored.Path); rest == "" {
 		return Record{}, errDamaged
 	}
-	return Record{stored.Path, stored.WorkTree, stored.GitDir, stored.Source, string(blob)}, nil
+	r := Record{Path: stored.Path, WorkTree: stored.WorkTree, GitDir: stored.GitDir, Source: stored.Source}
+	// Without these, the source's file counts as edited.
+	r.Blob, _ = objects.ParseID(stored.Blob)
+	r.Head, _ = objects.ParseID(stored.Head)
+	return r, nil
 }
 
 // Stored is the path of git's version.

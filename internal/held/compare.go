@@ -61,7 +61,7 @@ func (s State) GitIs(id gitfiles.ObjectID) bool {
 
 // SourceIs reports whether the source's file is a blob.
 func (s State) SourceIs(id gitfiles.ObjectID) bool {
-	return string(id) == s.Blob || isBlob(s.tree, s.Path, s.Source, id)
+	return id == s.Blob || isBlob(s.tree, s.Path, s.Source, id)
 }
 
 func isBlob(tree *host.Tree, path string, st *tables.Stat, id gitfiles.ObjectID) bool {
@@ -100,7 +100,7 @@ func (s State) Same(hidden bool) bool {
 
 func (s State) sameBytes(hidden bool) bool {
 	if hidden {
-		return s.Blob != "" && s.GitIs(gitfiles.ObjectID(s.Blob))
+		return s.Blob != "" && s.GitIs(s.Blob)
 	}
 	if id := s.Withheld(); id != "" {
 		return s.SourceIs(id)

@@ -1,6 +1,7 @@
 package held
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -9,6 +10,8 @@ import (
 	"github.com/denyfs/denyfs/internal/console"
 	"github.com/denyfs/denyfs/internal/escape"
 	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/repos"
+	"github.com/denyfs/denyfs/internal/git/revisions"
 	"github.com/denyfs/denyfs/internal/host"
 )
 
@@ -41,10 +44,11 @@ func List(stateDir, folder string) ([]Behind, error) {
 		return nil, err
 	}
 	var (
-		behind  []Behind
-		ended   []*Change
-		indexes = map[string]*gitfiles.Index{}
+		behind []Behind
+		ended  []*Change
+		known  = map[string]repository{}
 	)
+	finder := &repos.Finder{Source: &host.Source{Path: "/", Slots: make(host.Slots, 1)}}
 	for _, c := range s.Below(folder) {
 		state, err := c.State(host.Machine)
 		if err != nil {
@@ -59,13 +63,21 @@ func List(stateDir, folder string) ([]Behind, error) {
 		case state.Outdated(), state.Same(false) && state.restedFor(longestWrite):
 			ended = append(ended, c)
 		case !state.Same(false) && (isFile(state.Source) || isFile(state.Git)):
-			if _, known := indexes[c.GitDir]; !known {
-				indexes[c.GitDir] = readIndex(c.GitDir)
+			if _, opened := known[c.GitDir]; !opened {
+				known[c.GitDir] = repository{readIndex(c.GitDir), revisions.Open(context.Background(), finder, c.GitDir)}
 			}
-			behind = append(behind, state.behind(indexes[c.GitDir]))
+			behind = append(behind, state.behind(known[c.GitDir]))
 		}
 	}
+	for _, r := range known {
+		r.commits.Close()
+	}
 	return behind, s.End(ended...)
+}
+
+type repository struct {
+	index   *gitfiles.Index
+	commits *revisions.Reader
 }
 
 // readIndex returns nil for one that cannot be read.
@@ -81,9 +93,11 @@ func readIndex(gitDir string) *gitfiles.Index {
 	return index
 }
 
-func (s State) behind(index *gitfiles.Index) Behind {
+func (s State) behind(r repository) Behind {
 	name, _ := host.Below(s.WorkTree, s.Path)
-	b := Behind{Path: s.Path, WorkTree: s.WorkTree, Change: "changed", HostEdits: isFile(s.Source) && s.Blob == ""}
+	// What was only staged is in no commit, and the index has moved on.
+	index, committed := r.index, s.Blob != "" && r.commits.FileAt(s.Head, name) == s.Blob
+	b := Behind{Path: s.Path, WorkTree: s.WorkTree, Change: "changed", HostEdits: isFile(s.Source) && !committed}
 	var entry gitfiles.Entry
 	tracked := false
 	if index != nil {

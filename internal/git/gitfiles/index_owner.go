@@ -2,8 +2,6 @@ package gitfiles
 
 import (
 	"bytes"
-	"crypto/sha1"
-	"crypto/sha256"
 	"encoding/binary"
 )
 
@@ -21,15 +19,9 @@ func WithOwner(data []byte, entries []Entry, uid, gid uint32) []byte {
 		from += at + copy(out[from+at:], entry.tail())
 		idSize = len(entry.ID)
 	}
-	body, checksum := out[:len(out)-idSize], out[len(out)-idSize:]
-	switch {
-	case bytes.Equal(checksum, make([]byte, idSize)): // nothing changed, or index.skipHash is set
-	case idSize == sha1.Size:
-		sum := sha1.Sum(body)
-		copy(checksum, sum[:])
-	default:
-		sum := sha256.Sum256(body)
-		copy(checksum, sum[:])
+	// It is all zeros if nothing has changed, or index.skipHash is set.
+	if body, sum := out[:len(out)-idSize], out[len(out)-idSize:]; !bytes.Equal(sum, make([]byte, idSize)) {
+		copy(sum, checksum(body, idSize))
 	}
 	return out
 }

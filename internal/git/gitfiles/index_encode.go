@@ -1,0 +1,61 @@
+package gitfiles
+
+import (
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/binary"
+	"slices"
+	"strings"
+)
+
+// With returns an index file in which some entries take the place of those at their paths. A nil one takes its path out.
+// It is whole, and has none of the extensions that git can make again.
+func (x *Index) With(entries map[string]*Entry) []byte {
+	records, idSize := slices.DeleteFunc(slices.Clone(x.records), func(r record) bool {
+		_, replaced := entries[r.path]
+		return replaced
+	}), x.idSize
+	for _, entry := range entries {
+		if entry != nil {
+			records = append(records, entry.record())
+		}
+	}
+	slices.SortFunc(records, compareRecords)
+
+	version := uint32(2)
+	if slices.ContainsFunc(records, func(r record) bool { return r.flags&flagExtended != 0 }) {
+		version = 3
+	}
+	out := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32([]byte("DIRC"), version), uint32(len(records)))
+	for _, r := range records {
+		start := len(out)
+		out = binary.BigEndian.AppendUint16(append(out, r.fields...), r.flags&^flagPathLength|uint16(min(len(r.path), flagPathLength)))
+		if r.flags&flagExtended != 0 {
+			out = binary.BigEndian.AppendUint16(out, r.extended)
+		}
+		out = append(out, r.path...)
+		out = append(out, make([]byte, 8-(len(out)-start)&7)...)
+	}
+	if slices.ContainsFunc(records, func(r record) bool { return strings.HasSuffix(r.path, "/") }) {
+		out = append(out, "sdir\x00\x00\x00\x00"...)
+	}
+	return append(out, checksum(out, idSize)...)
+}
+
+func checksum(body []byte, idSize int) []byte {
+	if idSize == sha1.Size {
+		sum := sha1.Sum(body)
+		return sum[:]
+	}
+	sum := sha256.Sum256(body)
+	return sum[:]
+}
+
+// record is for an entry at stage 0 that git expects on the disk.
+func (e *Entry) record() record {
+	var fields []byte
+	for _, field := range []int64{e.Ctime.Unix(), int64(e.Ctime.Nanosecond()), e.Mtime.Unix(), int64(e.Mtime.Nanosecond()), int64(e.Dev)} {
+		fields = binary.BigEndian.AppendUint32(fields, uint32(field))
+	}
+	return record{path: e.Path, fields: string(append(fields, e.tail()...))}
+}

@@ -1,0 +1,162 @@
+package gitview
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/revisions"
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/internal/places"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// git reset changes entries of the index and leaves the files, for `git add` to stage again. It cannot add a hidden file,
+// so the next commit would drop that file's change, and an entry that has lost its attributes would show as modified for ever.
+// So the new index is mended before it is put in place.
+
+// LongAgo is the mtime of a file that git could not check by reading it. git reads any file that is as new as its index.
+var LongAgo = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// A Restaging is a command that changes entries without checking them out.
+type Restaging struct {
+	// Target is the revision that a reset moves HEAD to, if it may be one of those.
+	Target string
+	// KeepsAll is for stash, which unstages only what it has just checked out.
+	KeepsAll bool
+	// Hidden reports whether git cannot read the file at a place.
+	Hidden func(places.Place) bool
+}
+
+// A Mended index is to take the place of the one that git has written.
+type Mended struct {
+	// Index is nil if git's will do.
+	Index []byte
+	// Taken has the hidden files whose entries have come from Target, and so are ahead of the files. A removed one has no ID.
+	Taken map[string]gitfiles.Entry
+}
+
+// Restage mends a new index for the path to.
+func (v *View) Restage(ctx context.Context, incoming *tables.Subject, to string, how Restaging) (m Mended) {
+	r := v.RepoOf(ctx, to)
+	if r == nil || incoming.Stat == nil {
+		return m
+	}
+	var next reading
+	next.parse(v.source.Tree, incoming.Path, incoming.Stat)
+	last := v.read(ctx, r).index
+	if last == nil || next.index == nil {
+		return m
+	}
+	sides := sidesOf{reader: revisions.Open(ctx, v.config.Finder, r.gitDir), how: how}
+	defer sides.reader.Close()
+	entries, walk := map[string]*gitfiles.Entry{}, v.places.Descent(r.top)
+	m.Taken = map[string]gitfiles.Entry{}
+	for _, c := range uncheckedOut(last, next.index) {
+		name := cmp.Or(c.before.Path, c.after.Path)
+		if !how.Hidden(walk.To(name)) {
+			continue
+		}
+		choice := sides.choose(name, c)
+		switch {
+		case choice == keep && c.before.ID == "":
+			entries[name] = nil
+		case choice == keep && fits(next.index, name):
+			entries[name] = &c.before
+		case c.after.ID != "":
+			// Any size will do that git does not take for a mark. Only a read could give the true one.
+			c.after.Size, c.after.Mtime, c.after.Ctime = 1, LongAgo, LongAgo
+			c.after.UID, c.after.GID = uint32(unix.Getuid()), uint32(unix.Getgid())
+			entries[name] = &c.after
+		}
+		if choice == take {
+			m.Taken[host.Join(r.top, name)] = c.after
+		}
+	}
+	if len(entries) > 0 {
+		m.Index = next.index.With(entries)
+	}
+	return m
+}
+
+// An entryChange has the zero Entry on a side that lacks the path.
+type entryChange struct{ before, after gitfiles.Entry }
+
+// uncheckedOut lists the files that the next index drops, or has with no attributes.
+func uncheckedOut(last, next *gitfiles.Index) (changes []entryChange) {
+	plain := func(e gitfiles.Entry) bool { return e.Stage == 0 && expected(e) && e.Mode != gitfiles.ModeGitlink }
+	for after := range next.All() {
+		if !plain(after) || after.Mtime.Unix() != 0 {
+			continue
+		}
+		before, _ := last.Lookup(after.Path)
+		if !plain(before) || before.IntentToAdd {
+			before = gitfiles.Entry{}
+		}
+		changes = append(changes, entryChange{before, after})
+	}
+	for before := range last.All() {
+		if _, kept := next.Lookup(before.Path); !kept && plain(before) && !before.IntentToAdd {
+			changes = append(changes, entryChange{before: before})
+		}
+	}
+	return changes
+}
+
+// fits reports whether an index can have a file at a path: none of its entries is above or below that.
+func fits(index *gitfiles.Index, name string) bool {
+	for folder := path.Dir(name); folder != "."; folder = path.Dir(folder) {
+		_, isFile := index.Lookup(folder)
+		if _, collapsed := index.Lookup(folder + "/"); isFile || collapsed {
+			return false
+		}
+	}
+	return !index.HasFolder(name)
+}
+
+// A choice says which entry a hidden file gets.
+type choice uint8
+
+const (
+	unstage choice = iota // the new one, as was asked
+	keep                  // the old one, which `git add` would have brought back
+	take                  // the new one, which is a later version than the file
+)
+
+// sidesOf compares the commits on both sides of a reset. It finds them when they are first needed.
+type sidesOf struct {
+	reader     *revisions.Reader
+	how        Restaging
+	found      bool
+	head, base gitfiles.ObjectID
+}
+
+// choose picks the version that a merge of the two sides would, and the file's own where that is in doubt.
+func (s *sidesOf) choose(name string, c entryChange) choice {
+	switch {
+	case c.before.ID == c.after.ID && c.before.Mode == c.after.Mode && c.before.Mtime.Unix() != 0:
+		return keep
+	case s.how.KeepsAll && c.after.ID != "" && c.before.ID != "" && c.before.ID != c.after.ID:
+		return keep
+	case s.how.Target == "" || c.before.ID == c.after.ID && c.before.Mode == c.after.Mode:
+		return unstage
+	}
+	if !s.found {
+		s.found, s.head = true, s.reader.Head()
+		if target := s.reader.Resolve(s.how.Target); target != "" {
+			s.base = s.reader.MergeBase(s.head, target)
+		}
+	}
+	atHead := s.reader.FileAt(s.head, name)
+	switch {
+	case c.after.ID == atHead && c.before.ID != atHead:
+		return unstage
+	case s.base != "" && c.before.ID == atHead && c.after.ID != atHead && s.reader.FileAt(s.base, name) == atHead:
+		return take
+	}
+	return keep
+}

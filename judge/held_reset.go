@@ -1,0 +1,83 @@
+package judge
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/gitnames"
+	"github.com/denyfs/denyfs/internal/git/gitview"
+	"github.com/denyfs/denyfs/internal/held"
+	"github.com/denyfs/denyfs/internal/places"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// restage is for an allowed rename, which may put in place an index whose entries git has changed without their files.
+func (t *trial) restage() error {
+	if !strings.HasSuffix(t.op.Path, "/index.lock") || !strings.HasSuffix(t.op.To.Path, "/index") {
+		return nil
+	}
+	how, restages := restagingBy(gitnames.Command(t.arguments(t.op.PID)))
+	if !restages {
+		return nil
+	}
+	// The file is looked at afresh, since its times may just have been moved.
+	st, err := t.judge.source.Lstat(t.op.Path)
+	if err != nil || st.Nlink > 1 {
+		return err
+	}
+	how.Hidden = t.forEntries().hiddenFromGit
+	mended := t.epoch.git.Restage(t.ctx, t.judge.source.Subject(t.op.Path, st), t.op.To.Path, how)
+	for path, entry := range mended.Taken {
+		if err := t.holdEntry(path, entry); err != nil {
+			return err
+		}
+	}
+	if mended.Index == nil {
+		return nil
+	}
+	return t.judge.source.Refill(t.op.Path, st, mended.Index, st)
+}
+
+// restagingBy reports whether a command of git's changes entries without checking them out, and how.
+func restagingBy(command string, arguments []string) (how gitview.Restaging, restages bool) {
+	switch command {
+	case "stash":
+		return gitview.Restaging{KeepsAll: true}, true
+	case "read-tree", "restore":
+		return how, true
+	case "reset":
+		operands := slices.DeleteFunc(slices.Clone(arguments), func(word string) bool { return strings.HasPrefix(word, "-") })
+		checksOut := slices.ContainsFunc(arguments, func(word string) bool { return word == "--hard" || word == "--merge" || word == "--keep" })
+		if len(operands) == 1 && !checksOut {
+			how.Target = operands[0]
+		}
+		return how, true
+	}
+	return how, false
+}
+
+func (t *trial) hiddenFromGit(p places.Place) bool {
+	if p.Match(tables.Read, false).Deny == nil {
+		return false
+	}
+	st, _ := held.Look(t.judge.source.Tree, p.Path) // What cannot be looked at is judged by its name.
+	at := &subject{Place: p, Subject: t.judge.source.Subject(p.Path, st), Path: p.Path}
+	d := t.denial(at, tables.Read)
+	return d.denies() && (!d.envAlone || st != nil && !t.committed(p.Path, at.Subject))
+}
+
+// holdEntry holds the change that an entry is to a hidden file, as if git had checked it out.
+func (t *trial) holdEntry(path string, entry gitfiles.Entry) error {
+	if !t.judge.scope(path).Writable {
+		return nil
+	}
+	c, err := t.startHolding(path, nil)
+	switch {
+	case err != nil:
+		return err
+	case entry.ID == "":
+		return c.Clear(0)
+	}
+	return c.Write(0, gitfiles.Placeholder(entry.ID), entry.Mode|0o600)
+}
