@@ -16,8 +16,10 @@ func (t *trial) maskRefusal(at *subject, face tables.Face, d denial) *verdict {
 	switch {
 	case face == tables.Write:
 		why += ", and a mask cannot be changed"
+	case at.Stat == nil:
+		why, advice = why+", and there is no such file", "A person can make it, outside denyfs."
 	case d.unmade == nil:
-		why, advice = why+", and only a file that is there has a mask, which git is never given", "Leave it out of git's work."
+		why, advice = why+", and git is never given a mask", "Leave it out, or have a person run git outside denyfs."
 	case d.row.With != "":
 		why, advice = why+": "+d.unmade.Error(), "A person can make that file. If it has an env file's name, they must commit it or allow it."
 	default:

@@ -22,21 +22,37 @@ const (
 func (e *entry) masks() bool { return e.effect == Mask && e.face == Read && e.role == guarding }
 
 func (e *entry) standing() standing {
-	kind := e.row.Kind()
 	switch {
 	// A repository can bring a link, and so could lead a mask to any file.
-	case e.masks() && (kind == BuiltIn || e.via != ""):
+	case e.masks() && (e.row.Kind() == BuiltIn || e.via != ""):
 		return replacesNothing
 	case e.masks() && e.row.inProject:
 		return projectsMask
 	case e.masks():
 		return usersMask
-	case e.face == Write, kind == Own, kind == AlwaysOn, kind == Policy:
+	case e.face == Write:
 		return neverYields
-	case kind == BuiltIn, e.row.inProject:
+	}
+	return e.row.denyStanding()
+}
+
+func (r *Row) denyStanding() standing {
+	switch kind := r.Kind(); {
+	case kind == Own, kind == AlwaysOn, kind == Policy:
+		return neverYields
+	case kind == BuiltIn, r.inProject:
 		return yieldsToAnyMask
 	}
 	return yieldsToUsersMask
+}
+
+// YieldsToMask reports whether this is a deny row whose place a mask row can take: one in a project's file, or else the user's.
+func (r *Row) YieldsToMask(inProject bool) bool {
+	mask := usersMask
+	if inProject {
+		mask = projectsMask
+	}
+	return r.Effect == Deny && r.Face == Read && r.denyStanding() < mask
 }
 
 // A tally is a Match under way, with its masks kept apart.

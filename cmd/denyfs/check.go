@@ -115,7 +115,7 @@ func (f *checkFlags) print(w io.Writer, path string, verdict audit.Record) error
 	switch {
 	case verdict.Rule != "":
 		line += "  " + colours.Paint(console.Bold, escape.Text(verdict.Rule)) + colours.Paint(console.Dim, " from "+escape.Text(verdict.Source))
-		if verdict.Verdict == audit.Deny && verdict.Cause != audit.CauseRule {
+		if verdict.Verdict == audit.Deny && verdict.Cause != audit.CauseRule || verdict.Verdict == audit.Mask {
 			line += "  " + escape.Text(verdict.Sentence)
 		}
 	case verdict.Verdict != audit.Allow:

@@ -17,13 +17,14 @@ var (
 		enabled disabled none null auto default always never json text pretty utc utf-8 utf8 http https`)
 	// measures are the words of a name whose number is a setting, and not an account or a code.
 	measures = strings.Fields(`port timeout ttl interval delay expiry expiration age ms seconds secs minutes hours days
-		size length limit max min count retries attempts workers threads concurrency connections pool level rounds version`)
+		size length limit max min count retries attempts workers threads concurrency connections pool level rounds version
+		retry rate ratio percent width height batch duration period expires lifetime`)
 	// publicPrefixes have a bundler put the value in what every visitor downloads.
 	publicPrefixes = strings.Fields("VITE_ NEXT_PUBLIC_ NUXT_PUBLIC_ EXPO_PUBLIC_ PUBLIC_ REACT_APP_ VUE_APP_ GATSBY_ STORYBOOK_")
 
 	number = regexp.MustCompile(`^-?\d{1,10}(\.\d{1,4}){0,2}(ms|s|m|h|d)?$`)
 	// address has a path of short words alone, since a webhook's has a token.
-	address = regexp.MustCompile(`^(?:[a-z][a-z0-9+]{1,19}://)?([a-z0-9.]+|\[[0:1]+\]|::1?)(?::\d{1,5})?(?:/(?:(?:[a-z]{1,15}[_.-]?){1,3}\d{0,2}|\d{1,2})?){0,4}$`)
+	address = regexp.MustCompile(`^(?:(?:jdbc:)?[a-z][a-z0-9+]{1,19}://)?([a-z0-9.]+|\[[0:1]+\]|::1?)(?::\d{1,5})?(?:/(?:(?:[a-z]{1,15}[_.-]?){1,3}\d{0,2}|\d{1,2})?){0,4}$`)
 	// credentials are a URL's user or query, or the start of a key, none of which a public prefix excuses.
 	credentials = regexp.MustCompile(`://[^/\s]*@|://\S*\?|-----BEGIN|\n`)
 )
@@ -36,8 +37,8 @@ func Harmless(name, value string) bool {
 	case value == "", slices.Contains(booleans, lower):
 		return true
 	case secret:
-		return false
-	case slices.Contains(plainWords, lower), number.MatchString(value) && isMeasure(name), isLoopback(value):
+		return isLoopback(value) && !strings.Contains(strings.TrimPrefix(value, scheme.FindString(value)), "/")
+	case slices.Contains(plainWords, lower), number.MatchString(value) && isMeasure(name), areLoopback(value):
 		return true
 	}
 	return slices.ContainsFunc(publicPrefixes, hasPrefix) && !credentials.MatchString(value)
@@ -46,6 +47,11 @@ func Harmless(name, value string) bool {
 func isMeasure(name string) bool {
 	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '_' || r == '-' || r == '.' })
 	return name == "PGPORT" || slices.ContainsFunc(words, func(word string) bool { return slices.Contains(measures, word) })
+}
+
+// areLoopback takes a list, as of the origins that may call a server.
+func areLoopback(list string) bool {
+	return !slices.ContainsFunc(strings.Split(list, ","), func(value string) bool { return !isLoopback(strings.TrimSpace(value)) })
 }
 
 func isLoopback(value string) bool {

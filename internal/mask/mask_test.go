@@ -68,10 +68,12 @@ func TestWhatDoesNotParseIsNotQuoted(t *testing.T) {
 
 func TestHarmless(t *testing.T) {
 	kept := `A= USE_TOKEN=False NODE_ENV=production PORT=3000 POOL_SIZE=5 TOKEN_TTL=15m HOST=0.0.0.0 A=[::1]:80 A=localhost
+		TOKEN_URL=http://localhost:80 A=http://localhost:80,http://127.0.0.1 A=jdbc:mysql://localhost/shop
 		A=redis://127.0.0.1:6379/0 A=postgres://localhost/shop_development VITE_TITLE=Shop NEXT_PUBLIC_API=https://example.com/v1`
 	gone := `A=x DB_PASSWORD=test PIN=1234 ACCOUNT=123456 MAX_KEY=1234 PORT=12345678901234 A=10.0.0.1 A=http://localhost.example.com
 		A=http://me@localhost A=http://localhost?k=v A=http://localhost#k A=http://localhost/hook/Zx81kQ A=http://localhost:x@example.com
-		VITE_API_KEY=x VITE_DB=pg://me:x@example.com VITE_URL=https://example.com/?key=x INVITE_CODE=x`
+		VITE_API_KEY=x VITE_DB=pg://me:x@example.com VITE_URL=https://example.com/?key=x INVITE_CODE=x
+		WEBHOOK_URL=http://localhost/abc A=localhost,x`
 	for want, pairs := range map[bool]string{true: kept, false: gone} {
 		for pair := range strings.FieldsSeq(pairs) {
 			if name, value, _ := strings.Cut(pair, "="); Harmless(name, value) != want {

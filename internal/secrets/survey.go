@@ -112,7 +112,7 @@ func (s *Survey) noteGuarded(name string, row *tables.Row, verdict audit.Verdict
 		return
 	}
 	s.Hidden = append(s.Hidden, found)
-	if row.Group == tables.GroupEnv && isLoaded(path.Join(s.root, name)) {
+	if row.YieldsToMask(true) && isLoaded(path.Join(s.root, name)) {
 		s.envFiles = append(s.envFiles, Finding{Path: name, sign: &envFile})
 	}
 }
