@@ -16,6 +16,7 @@ import (
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/ledger"
 	"github.com/denyfs/denyfs/internal/places"
+	"github.com/denyfs/denyfs/internal/projectdir"
 	"github.com/denyfs/denyfs/internal/twins"
 	"github.com/denyfs/denyfs/tables"
 )
@@ -77,6 +78,9 @@ func New(o Options) (*Judge, error) {
 	j := &Judge{options: o, started: o.Now()}
 	j.source = &host.Source{Tree: tree, Path: o.Source, Mountpoint: o.Mountpoint, Slots: make(host.Slots, maxLooks)}
 	j.layout = &places.Layout{Source: o.Source, Project: o.Project, Scope: j.scope, Mounts: &places.Mounts{Source: o.Source, BindsChanged: j.endEpoch}}
+	if o.StateDir != "" {
+		j.layout.Stores, _ = host.Canonical(projectdir.All(o.StateDir)) // One that cannot be found is searched like the rest.
+	}
 	j.repos = &repos.Finder{Source: j.source, Serves: j.layout.Serves, Started: j.started}
 	j.git = gitview.NewStore(gitview.Config{
 		Finder: j.repos, Env: o.Env, Now: o.Now, ReadOnly: o.ReadOnly, SoleOwner: o.Scope != nil, DropCaches: j.listeners.tell,
