@@ -47,10 +47,22 @@ func (t *trial) liesLoose(at *subject) bool {
 // storedRow returns the row that denies a name in the private home. denyfs reads rules from the host's version of a lent file only.
 func (t *trial) storedRow(at *subject, face tables.Face) *tables.Row {
 	row := denyRow(at, face)
-	if row != nil && at.Scope.Backing >= tables.Lent && row.Kind() == tables.AlwaysOn && row.Face == tables.Write {
+	switch {
+	case row == nil, row.Group == tables.GroupEnv && !t.exposesOldFile(at):
+		return nil
+	case at.Scope.Backing >= tables.Lent && row.Kind() == tables.AlwaysOn && row.Face == tables.Write:
 		return denyRow(at, tables.Read)
 	}
 	return row
+}
+
+// exposesOldFile reports whether the operation could reach the content of a file from before this run.
+// The env group objects to nothing else in the private home, so a repository with an env file can be cloned and removed there.
+func (t *trial) exposesOldFile(at *subject) bool {
+	if at.Stat == nil || t.op.Op == tables.OpLookup || t.op.Op == tables.OpUnlink {
+		return false
+	}
+	return t.judge.predates(at.Subject) && (at.Subject != &t.op.To || t.exchanges())
 }
 
 // denyRow returns the row that denies a subject by its path. The built-in masks are for the host's credentials.

@@ -60,6 +60,14 @@ func TestRowsHoldInThePrivateHome(t *testing.T) {
 	})
 }
 
+func TestEnvFilesInThePrivateHome(t *testing.T) {
+	each(t, func(w *world) {
+		w.put(w.privateHome()+"/.tool/.env", secret)
+		w.prints(w.confined(w.src, `cd; cat .tool/.env; mv .tool/.env .a; ln .tool/.env .b; cat .a .b; rm -r .tool && echo removed
+			git init -q .one; cd .one; echo A=1 > .env; git add .; git commit -qm one; git clone -q . ../.two; cat ../.two/.env`), "removed", "A=1")
+	})
+}
+
 func TestAHookCannotBeMovedOutOfThePrivateHome(t *testing.T) {
 	each(t, func(w *world) {
 		w.must(os.Mkdir(w.home+"/shop", 0o755))
