@@ -187,11 +187,11 @@ func (c *Config) request(command Command) (request plan.Request, err error) {
 func (r *run) serveSandbox(ctx context.Context) (ended confine.Ending, err error) {
 	var box *confine.Sandbox
 	proc := func() string { return string(box.Processes()) }
-	home, releaseHome, err := r.plan.OpenHome(func(sentence string) { r.notice(noticeHome, sentence) })
+	home, err := r.plan.OpenHome(func(sentence string) { r.notice(noticeHome, sentence) })
 	if err != nil {
 		return ended, err
 	}
-	defer releaseHome()
+	defer home.Close()
 	options, err := r.fsOptions(judge.Options{Source: "/", Project: r.project, Scope: r.plan.Scope, Home: home, Proc: proc})
 	if err != nil {
 		return ended, err

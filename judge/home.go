@@ -139,6 +139,7 @@ func (t *trial) inStore(at *subject) *tables.Substitute {
 
 // sendToStore has the operation judged again on the store's entry, once the store is ready for it.
 func (t *trial) sendToStore(at *subject) *verdict {
+	t.judge.options.Home.Prepare(at.Path)
 	var err error
 	switch op := t.op.Op; {
 	case op == tables.OpLookup && at.Scope.Backing == tables.Database:

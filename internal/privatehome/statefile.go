@@ -2,7 +2,6 @@ package privatehome
 
 import (
 	"bytes"
-	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -22,8 +21,6 @@ import (
 const (
 	loginFile    = "login"
 	maxStateFile = 256 << 20
-	// followEvery is how soon a login that is made on one side holds on the other.
-	followEvery = 500 * time.Millisecond
 )
 
 // StateFile is an agent's [agents.StateFile] in one project. It is private but for its login.
@@ -60,35 +57,23 @@ func (o object) text() []byte {
 	return text
 }
 
-// Follow calls Agree until ctx ends. A file that cannot be read may be half written, and is tried again.
-func (s *Store) Follow(ctx context.Context, f StateFile) {
-	for tick := time.Tick(followEvery); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-			_ = s.Agree(&f)
-		}
-	}
-}
-
-// Agree copies the host's state file if the store has none, and otherwise carries a changed login to the other side.
+// agree copies the host's state file if the store has none, and otherwise carries a changed login to the other side.
 // If both have changed it, the host's counts. Nothing is taken from the host's: the agent drops a file that it cannot parse.
-func (s *Store) Agree(f *StateFile) error {
+func (s *Store) agree(f *StateFile) error {
 	hosts, _ := look(f.OnHost)
 	own, _ := look(s.Mirror(f.Path))
 	stamps := stampOf(hosts) + " " + stampOf(own)
 	if stamps == f.seen {
 		return nil
 	}
-	err := s.locked(func() error { return s.agree(f) })
+	err := s.locked(func() error { return s.compare(f) })
 	if err == nil {
 		f.seen = stamps
 	}
 	return err
 }
 
-func (s *Store) agree(f *StateFile) error {
+func (s *Store) compare(f *StateFile) error {
 	hosts, hostErr := readObject(f.OnHost)
 	own, ownErr := readObject(s.Mirror(f.Path))
 	if err := errors.Join(hostErr, ownErr); err != nil || hosts == nil && own == nil {

@@ -50,10 +50,11 @@ var ErrInUse = errors.New("a run is using it")
 // Store is a private home that a run has open. It is safe for concurrent use.
 // Its methods take the host's canonical paths.
 type Store struct {
-	path  string
-	home  string
-	tell  func(sentence string)
-	inUse *os.File
+	path     string
+	home     string
+	tell     func(sentence string)
+	inUse    *os.File
+	follower *follower // nil without a state file
 }
 
 // Path returns the mirror of the home in a project's folder. It creates nothing.
@@ -78,8 +79,13 @@ func Open(projectDir, home string, tell func(sentence string)) (*Store, error) {
 	return s, nil
 }
 
-// Close lets the private home be reset.
-func (s *Store) Close() { _ = s.inUse.Close() }
+// Close carries a last login to the host, and lets the private home be reset.
+func (s *Store) Close() {
+	if s.follower != nil {
+		s.follower.end()
+	}
+	_ = s.inUse.Close() // It is only a lock.
+}
 
 // Reset empties the private home in a project's folder. It follows no link.
 func Reset(projectDir string) error {

@@ -73,7 +73,7 @@ func TestVersion1Opens(t *testing.T) {
 	}
 
 	state := home + "/.state.json"
-	must(t, s.Agree(&StateFile{StateFile: &agents.StateFile{Login: []string{"key"}}, Path: state, OnHost: state}))
+	must(t, s.agree(&StateFile{StateFile: &agents.StateFile{Login: []string{"key"}}, Path: state, OnHost: state}))
 	if text, _ := os.ReadFile(state); !strings.Contains(string(text), "new") {
 		t.Errorf("the login that a killed run made has not reached the host: %s", text)
 	}

@@ -1,14 +1,12 @@
 package plan
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/denyfs/denyfs/internal/agents"
-	"github.com/denyfs/denyfs/internal/escape"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/privatehome"
 	"github.com/denyfs/denyfs/internal/projectdir"
@@ -28,23 +26,22 @@ func ProjectFolder(request Request, homes []string) (string, error) {
 	return projectdir.Make(request.StateDir, surveyListed(request, homes, table).main)
 }
 
-// OpenHome opens the project's private home, which Spec needs. Call release once the sandbox is closed.
+// OpenHome opens the project's private home, which Spec needs. Close it once the sandbox is closed.
 // tell is given what the person should know, with names escaped.
-func (p *Plan) OpenHome(tell func(sentence string)) (home *privatehome.Store, release func(), err error) {
+func (p *Plan) OpenHome(tell func(sentence string)) (home *privatehome.Store, err error) {
 	projectDir, err := projectdir.Make(p.request.StateDir, p.listed.main)
 	if err == nil {
 		home, err = privatehome.Open(projectDir, p.listed.ownHome, tell)
 	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("cannot open the project's private home: %w; make room in the state folder, or set XDG_STATE_HOME", err)
+		return nil, fmt.Errorf("cannot open the project's private home: %w; make room in the state folder, or set XDG_STATE_HOME", err)
 	}
 	p.mounts = append(p.mounts, confine.Mount{Kind: confine.MountKept, Path: privatehome.DatabasesMount, From: home.Databases()})
 	p.restoreWays(home)
-	stop := p.shareLogin(home, tell)
-	return home, func() {
-		stop()
-		home.Close()
-	}, nil
+	if file, ok := p.listed.stateFile(p.request); ok {
+		home.Follow(file)
+	}
+	return home, nil
 }
 
 // restoreWays makes the host's folders that lead to something shared, where the private home has files that only they can show.
@@ -55,28 +52,6 @@ func (p *Plan) restoreWays(home *privatehome.Store) {
 				_ = os.MkdirAll(missing, 0o700) // A command that needs it tries again, and is told.
 			}
 		}
-	}
-}
-
-// shareLogin keeps the login in the agent's state file the same on both sides, until stop is called.
-func (p *Plan) shareLogin(home *privatehome.Store, tell func(string)) (stop func()) {
-	file, ok := p.listed.stateFile(p.request)
-	if !ok || p.Scope(file.Path).Backing != tables.Private {
-		return func() {}
-	}
-	told := false
-	agree := func(file privatehome.StateFile) {
-		if err := home.Agree(&file); err != nil && !told {
-			told = true
-			tell(fmt.Sprintf("The login in `%s` may differ between the host and the sandbox: %s.", escape.Text(file.Path), escape.Text(err.Error())))
-		}
-	}
-	agree(file)
-	ctx, cancel := context.WithCancel(context.Background())
-	go home.Follow(ctx, file)
-	return func() {
-		cancel()
-		agree(file)
 	}
 }
 
