@@ -87,6 +87,7 @@ func (p *pass) introduce(at *place, ruling *tables.Ruling, out *fuse.EntryOut) *
 	}
 	n := t.child(at.node, at.name, &at.info)
 	n.store = at.store
+	n.hidden = ruling.Substitute != nil && !shows(ruling)
 	p.fs.relay.met(n)
 	life := p.shelfLife(at.node, at.name, ruling)
 	if !n.volume.local.Load() || at.store != "" { // No event in this folder tells of a store.
@@ -106,7 +107,7 @@ func (p *pass) absence(out *fuse.EntryOut) fuse.Status {
 	t, dir := p.fs.nodes, p.at.node
 	t.Lock()
 	defer t.Unlock()
-	t.detach(dir, p.at.name)
+	t.orphan(dir, p.at.name)
 	t.dropAbsent(dir, p.at.name)
 	life := p.shelfLife(dir, p.at.name, &p.ruling)
 	if p.gitActsOnAbsence(dir, p.at.name) {

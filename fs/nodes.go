@@ -36,6 +36,7 @@ type node struct {
 	// pages is the state of the file that the kernel's cached data belongs to, if hasPages.
 	pages    stamp
 	hasPages bool
+	hidden   bool  // the last ruling on it denied it, or made it a stand-in
 	owed     bool  // a watch is about to follow
 	watch    int32 // inotify's descriptor, or 0
 	backing  int32 // the passthrough id that all of handles share, or 0
@@ -147,8 +148,8 @@ func (r *route) subject(name string) tables.Subject {
 // child returns the node for the file i at name, and counts one more reference from the kernel.
 func (t *nodeTable) child(dir *node, name string, i *info) *node {
 	n, k := dir.folder.children[name], i.key()
-	if n != nil {
-		t.adopt(n, i)
+	if n != nil && !t.adopt(n, i) {
+		t.orphan(dir, name)
 	}
 	if n == nil || n.key != k {
 		t.lastID++
@@ -272,6 +273,7 @@ func (f *filesystem) Forget(id, lookups uint64) {
 	if n.attached() {
 		t.detach(n.parent, n.name)
 	}
+	n.dropOrphan()
 	if n.folder != nil {
 		t.absent -= len(n.folder.absent)
 		n.folder.absent = nil

@@ -71,6 +71,8 @@ type relay struct {
 
 	// staged has the events whose review is not over: a watcher that hears of a change must be able to see it.
 	staged, queue []*event
+	// unpaired is the latest move, until its other half comes or it is played.
+	unpaired *event
 	// edits has the waiting event about each file's content, which later ones join.
 	edits map[slot]*event
 	// drained is when the source's events were last read, and lost says that some have been dropped since.
@@ -138,8 +140,11 @@ func (r *relay) heard(dir *node, name string, mask, cookie uint32) {
 	}
 	delete(r.edits, at)
 	e := &event{slot: at, mask: mask, cookie: cookie, old: at.occupant(), heard: time.Now()}
-	if last := len(r.staged) - 1; last >= 0 && mask&unix.IN_MOVED_TO != 0 && r.staged[last].cookie == cookie && r.staged[last].to == nil {
-		r.staged[last].to = e
+	switch {
+	case mask&unix.IN_MOVED_FROM != 0:
+		r.unpaired = e
+	case mask&unix.IN_MOVED_TO != 0 && r.unpaired != nil && r.unpaired.cookie == cookie:
+		r.unpaired.to, r.unpaired = e, nil
 		return
 	}
 	r.stage(e)
@@ -230,6 +235,56 @@ func (r *relay) next() *event {
 		delete(r.edits, e.slot)
 	}
 	return e
+}
+
+// awaitPair gives the other half of the move e a moment to come. The kernel queues the two one by one.
+func (r *relay) awaitPair(e *event) {
+	const moment = 20 * time.Millisecond
+	t := r.fs.nodes
+	t.Lock()
+	alone := r.unpaired == e
+	t.Unlock()
+	if !alone {
+		return
+	}
+	time.Sleep(time.Until(e.heard.Add(moment)))
+	r.fs.watcher.drain()
+	t.Lock()
+	defer t.Unlock()
+	if r.unpaired == e {
+		r.unpaired = nil
+	}
+}
+
+// orphan takes the node at a name, if any, out of its folder because the host has taken its file away.
+// The event that says so may be yet to come, and the node's own watchers must hear it. The table is locked.
+func (t *nodeTable) orphan(dir *node, name string) {
+	n := t.detach(dir, name)
+	if n == nil {
+		return
+	}
+	if dir.folder.relayed.orphans == nil {
+		dir.folder.relayed.orphans = map[string]*node{}
+	}
+	dir.folder.relayed.orphans[name] = n
+}
+
+// dropOrphan is called when n is forgotten, or its watchers have been told. The table is locked.
+func (n *node) dropOrphan() {
+	if orphans := n.parent.folder.relayed.orphans; orphans[n.name] == n {
+		delete(orphans, n.name)
+	}
+}
+
+// predecessor returns the node that had e's name before the file now, if any. The node table is locked.
+func (e *event) predecessor(now key) *node {
+	if e.old != nil && e.old.key != now {
+		return e.old
+	}
+	if n := e.dir.folder.relayed.orphans[e.name]; n != nil && n.key != now {
+		return n
+	}
+	return nil
 }
 
 // knows reports whether the kernel still has n. The table is locked.

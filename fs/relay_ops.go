@@ -75,17 +75,20 @@ func (r *relay) ghost(folder bool, out *fuse.EntryOut) fuse.Status {
 // lookUpEnd shows a name as it was before the host's change. The kernel holds its folder's lock from here to the
 // end of a call that changes names, so the view cannot make the name anew in between.
 func (r *relay) lookUpEnd(s *scene, x *end, out *fuse.EntryOut) fuse.Status {
-	t, old := r.fs.nodes, x.old
+	t := r.fs.nodes
 	t.Lock()
 	if r.isOvertaken(x.event) || x.inUse() {
 		t.Unlock()
 		return declined
 	}
+	old := x.predecessor(x.now)
 	// A node that is in use under any name must not be removed: the kernel would refuse a folder all entries for ever.
-	gone := x.part != vacant && r.canRevive(old, x.slot) && old.key != x.now && (old.folder != nil) == s.folder
+	gone := x.part != vacant && r.canRevive(old, x.slot) && (old.folder != nil) == s.folder
 	if x.asked, x.revived = true, nil; gone {
 		x.revived = old
 		r.takeBack(old)
+		x.old = old // for the next lookup
+		old.dropOrphan()
 	}
 	t.Unlock()
 	switch {
@@ -106,7 +109,7 @@ func (r *relay) canRevive(n *node, at slot) bool {
 // takeBack prepares to give the kernel a node that has lost its name. The node table is locked.
 func (r *relay) takeBack(n *node) {
 	if n.lookups++; n.attached() {
-		r.fs.nodes.detach(n.parent, n.name)
+		r.fs.nodes.orphan(n.parent, n.name)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/denyfs/denyfs/fs/replay"
 	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/tables"
 )
 
 // scene is one call of the replayer's, with what its lookups are to find.
@@ -82,30 +83,39 @@ func (r *relay) look(at slot) (file info, shown bool) {
 		return info{}, false
 	}
 	defer p.close()
-	standIn := p.at.madeUp && p.at.exists && p.ruling.Substitute.Open == nil
-	if !p.at.exists || p.at.store != "" || standIn {
+	if !p.at.exists || p.at.store != "" || !shows(&p.ruling) {
 		return info{}, false
 	}
 	return p.at.info, true
 }
 
-// wasShown reports whether the file that has left e's name was in the view, and would be under today's rules.
+// wasShown reports whether the file that has left e's name was in the view, and the view has lost it too.
 func (r *relay) wasShown(e *event) bool {
 	t, op := r.fs.nodes, quietLookup
 	t.Lock()
 	_, untold := e.dir.folder.relayed.untold[e.name]
-	known := e.old != nil || e.dir.folder.relayed.listed && !untold
 	delete(e.dir.folder.relayed.untold, e.name)
+	old := e.predecessor(key{})
+	seen, listed := old != nil && !old.isHidden(), e.dir.folder.relayed.listed && !untold
 	op.Subject = t.route(e.dir).subject(e.name)
 	t.Unlock()
-	if !known {
-		return false
-	}
 	// Its folder may have gone too, so there is nothing for the gate to resolve.
 	r.fs.names.RLock()
 	defer r.fs.names.RUnlock()
 	ruling := r.fs.opts.Judge.Judge(r.life, &op)
-	return ruling.Allowed && ruling.Substitute == nil
+	// Some files are shown only for what they hold, as a mask is, so their names are denied once they have gone.
+	return ruling.Substitute == nil && (seen || listed && ruling.Allowed)
+}
+
+// isHidden reports whether the last ruling on n, or on a folder above it, kept the file from programs. The node table is locked.
+func (n *node) isHidden() bool { return n.hidden || n.parent != nil && n.parent.isHidden() }
+
+// shows reports whether a ruling gives programs more of a file than a stand-in's attributes.
+func shows(ruling *tables.Ruling) bool {
+	if s := ruling.Substitute; s != nil {
+		return s.Open != nil
+	}
+	return ruling.Allowed
 }
 
 // departure returns the end for a name that a file has left, or nil if watchers may not be told.
@@ -158,6 +168,7 @@ func (r *relay) usable(x *end) *end {
 }
 
 func (r *relay) playName(e *event) {
+	r.awaitPair(e)
 	var from, to *end
 	if e.mask&arrivals != 0 {
 		to = r.arrival(e)

@@ -17,7 +17,7 @@ import (
 
 const (
 	// surveyDelay lets a program list a folder, which saves its survey, or set a watch on a new one.
-	surveyDelay = 20 * time.Millisecond
+	surveyDelay = 40 * time.Millisecond
 	// freshLimit is how long after a new folder was told of that a lookup is taken for a watcher's response.
 	freshLimit = time.Second
 	// Surveys that can wait take one part in surveyShare of the time, over any stretch of surveyBurst or more.
@@ -30,6 +30,8 @@ var quietList = tables.Operation{Op: tables.OpList, Quiet: true}
 type relayedFolder struct {
 	// untold has names that watchers know nothing of. Once a file has gone, it is too late to ask whether it was hidden.
 	untold map[string]struct{}
+	// orphans has the last node to lose each name to the host.
+	orphans map[string]*node
 	// watched is when its watch on the source began, in Unix nanoseconds.
 	watched int64
 	met     bool

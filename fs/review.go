@@ -192,12 +192,15 @@ func (r *folderReview) correct(name string, n *node, missing bool, at *place, ru
 		return
 	}
 	same := at.exists && n.key == at.info.key()
+	if at.exists {
+		n.hidden = !shows(ruling)
+	}
 	if !same || !ruling.Allowed || ruling.Fleeting || at.madeUp {
 		r.relist = true
 		r.notices = append(r.notices, notice{id: r.dir.id, name: name, child: n.id, gone: missing}, notice{id: n.id})
 	}
 	if missing {
-		r.fs.nodes.detach(r.dir, name)
+		r.fs.nodes.orphan(r.dir, name)
 	}
 	switch {
 	case n.folder != nil:
