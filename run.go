@@ -215,6 +215,7 @@ func (r *run) serveSandbox(ctx context.Context) (ended confine.Ending, err error
 	if err != nil {
 		return ended, err
 	}
+	options.Replayer = box.Replayer()
 	if r.server, err = fs.Serve(device, options); err != nil {
 		box.Close()
 		return ended, err
