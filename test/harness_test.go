@@ -134,6 +134,9 @@ func caseEnvironment(folder string) []string {
 	if goTool, err := exec.LookPath("go"); err == nil {
 		path = append(path, filepath.Dir(goTool))
 	}
+	if gitFolder := os.Getenv("DENYFS_TEST_GIT"); gitFolder != "" {
+		path = slices.Insert(path, 0, gitFolder)
+	}
 	env := []string{
 		"PATH=" + strings.Join(path, ":"),
 		"HOME=" + folder + "/home",
@@ -148,6 +151,10 @@ func caseEnvironment(folder string) []string {
 	// Variables of the tests' own, such as a seed or a length, reach the case.
 	for _, variable := range os.Environ() {
 		if strings.HasPrefix(variable, "DENYFS_TEST_") {
+			env = append(env, variable)
+		}
+		// These choose the hash and the format of refs for each new repository.
+		if strings.HasPrefix(variable, "GIT_DEFAULT_") {
 			env = append(env, variable)
 		}
 	}

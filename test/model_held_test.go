@@ -1,0 +1,254 @@
+package test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// A guardedFile is one that the rules of a model may guard, with the rows that can be drawn for it.
+type guardedFile struct {
+	name string
+	rows []string
+	// mayBeFolder says that its rows also hold for a folder of that name, and for a symlink.
+	mayBeFolder bool
+}
+
+var guardedFiles = []guardedFile{
+	{"locked/f", []string{"--deny Edit(/locked/**)", "--ask Edit(/locked/**)"}, true},
+	{"locked/deep/g", nil, true},
+	{"key.pem", []string{"--deny *.pem", "--deny Edit(*.pem)"}, true},
+	{"secrets/db", []string{"--deny secrets/**", "--deny Read(/secrets)", "--ask Edit(/secrets/**)"}, true},
+	{"sub/app.json", []string{"--mask app.json", "--deny app.json", "--deny Edit(/sub/app.json)"}, false},
+	{".vscode/settings.json", nil, false},
+	{".denyfs.json", nil, false},
+}
+
+// In these steps, FILE is free, GUARDED is guarded, and SHAPE is a guarded name that may be a folder too.
+var (
+	// teamSteps are committed on the branch team, in a work tree that the view does not have.
+	teamSteps = []string{
+		"put GUARDED", "put GUARDED", "put GUARDED; put FILE", "put GUARDED; put GUARDED", "rm -rf GUARDED", "chmod +x GUARDED",
+		"put SHAPE/inside", "put SHAPE; ln -sf TEXT SHAPE", "rm -rf locked secrets .vscode",
+	}
+	viewSteps = []string{
+		"put FILE", "put FILE; git add -A; git commit -m TEXT", "put FILE; git commit -am TEXT", "git add -A; git commit --allow-empty -m TEXT",
+		"git switch BRANCH", "git switch BRANCH", "git switch -C BRANCH team", "git switch -C BRANCH team~",
+		"git merge --no-edit OTHER || git merge --abort", "git merge --ff-only team", "git pull --rebase --autostash . team || git rebase --abort",
+		"git rebase OTHER || git rebase --abort", "git cherry-pick team || git cherry-pick --abort", "git revert --no-edit HEAD || git revert --abort",
+		"git reset --hard OTHER", "git reset --hard HEAD~", "git reset", "git checkout OTHER -- GUARDED",
+		"git reset HEAD~ && git add -A && git commit -m TEXT", "git stash", "git stash -u", "git stash pop || git reset --hard",
+		"git worktree add --detach new OTHER && git -C new diff --exit-code && git worktree remove new", "git gc || true",
+	}
+	// upkeepSteps leave the work tree alone, so the host makes them while changes are held.
+	upkeepSteps = []string{"git gc", "git gc --prune=now", "git repack -ad", "git repack", "git pack-refs --all", "git status", "true"}
+	// hostSteps come after the host has taken what is held.
+	hostSteps = []string{"put GUARDED; git add -A; git commit -m TEXT", "git switch BRANCH", "git reset --hard team", "put FILE"}
+)
+
+// putFunction writes a file over whatever is in its way. The text is a rule file's, and holds the secret in a hidden file.
+const putFunction = `put() {
+	for folder in "${1%%/*}" "$(dirname "$1")"; do if [ "$folder" != "$1" ] && [ -L "$folder" -o -f "$folder" ]; then rm "$folder"; fi; done
+	rm -rf "$1"; mkdir -p "$(dirname "$1")"
+	case " $hidden " in *" ${1%/inside} "*) word=` + secret + `;; *) word=plain;; esac
+	echo '{"permissions": {"deny": ["Read('$word-$text-${1//\//-}')"]}}' > "$1"
+}`
+
+const (
+	refsAndIndex = `git symbolic-ref -q HEAD; git rev-parse HEAD; git for-each-ref; git stash list --format=%H; git ls-files --stage`
+	// guardedState leaves out the free folders, which git may make and remove.
+	guardedState = `find .denyfs.json .vscode key.pem locked secrets sub/app.json ! -type d -printf '%p %i %m %T@ %l ' -execdir cksum {} \; 2> /dev/null | sort`
+	allObjects   = `git cat-file --batch-all-objects --batch-check='%(objectname)' --unordered | sort -u`
+)
+
+// TestModelGitGuarded has git in the view follow a teammate who changes guarded files, under random rules, while the host
+// packs the repository, takes the held changes, and kills the daemon. A twin that has no denyfs gets the same steps.
+func TestModelGitGuarded(t *testing.T) {
+	for _, command := range []string{"mount", "run"} {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			each(t, func(w *world) {
+				seed := setting("SEED", 1)
+				m := &gitModel{world: w, command: command, random: rand.New(rand.NewPCG(uint64(seed), uint64(len(command)+os.Getuid())))}
+				m.begin()
+				rounds := setting("GIT_ROUNDS", 12)
+				for round := range rounds {
+					m.story = append(m.story[max(0, len(m.story)-12):], fmt.Sprintf("seed %d, round %d, rules %q", seed, round, m.flags))
+					m.playRound()
+				}
+				w.Logf("seed %d: %d rounds, %d of them with changes held; %d of the view's steps succeeded; %d kills", seed, rounds, m.held, m.succeeded, m.kills)
+				if m.succeeded == 0 || m.held == 0 {
+					w.Error("the rounds did not test held changes")
+				}
+			})
+		})
+	}
+}
+
+type gitModel struct {
+	*world
+	command string
+	random  *rand.Rand
+	flags   []string
+	// hidden has the files that the rules hide or mask.
+	hidden []string
+	// setUp is what each shell runs first.
+	setUp                  string
+	host, twin, view       *shell
+	story                  []string
+	held, succeeded, kills int
+}
+
+func (m *gitModel) pick(choices ...string) string { return choices[m.random.IntN(len(choices))] }
+
+func (m *gitModel) draw(steps []string) string {
+	var guarded, shapes []string
+	for _, file := range guardedFiles {
+		if guarded = append(guarded, file.name); file.mayBeFolder {
+			shapes = append(shapes, file.name)
+		}
+	}
+	text := fmt.Sprintf("%08x", m.random.Uint32())
+	step := strings.NewReplacer("FILE", m.pick("a", "b", "sub/c"), "SHAPE", m.pick(shapes...), "TEXT", text,
+		"BRANCH", m.pick("main", "one"), "OTHER", m.pick("main", "one", "team")).Replace(m.pick(steps...))
+	for strings.Contains(step, "GUARDED") {
+		step = strings.Replace(step, "GUARDED", m.pick(guarded...), 1)
+	}
+	return "text=" + text + "; " + step
+}
+
+func (m *gitModel) begin() {
+	all := "a b sub/c"
+	for _, file := range guardedFiles {
+		if all += " " + file.name; file.rows == nil {
+			continue
+		}
+		flag, row, _ := strings.Cut(m.pick(file.rows...), " ")
+		if m.flags = append(m.flags, flag, row); !strings.HasPrefix(row, "Edit") {
+			m.hidden = append(m.hidden, file.name)
+		}
+	}
+	// With one date for all, the same work gives the same commit ids.
+	m.setUp = fmt.Sprintf("export GIT_{AUTHOR,COMMITTER}_DATE='%d +0000'; hidden='%s'; %s", time.Now().Unix(), strings.Join(m.hidden, " "), putFunction)
+	m.must(os.Mkdir(m.tmp+"/twin", 0o755))
+	m.host, m.twin = m.startShell(m.src, "bash"), m.startShell(m.tmp+"/twin", "bash")
+	for _, s := range []*shell{m.host, m.twin} {
+		s.do(m.setUp)
+		m.mustDo(s, `git init -q -b main && git config gc.auto 0 && git config maintenance.auto false && for name in `+all+`; do put $name; done &&
+			git add -A && git commit -qm all && git commit -q --allow-empty -m more && git branch one && git worktree add -qb team "$PWD-team"`)
+	}
+	m.enter()
+}
+
+func (m *gitModel) enter() {
+	if m.command == "run" {
+		m.view = m.startShell(m.src, slices.Concat([]string{"denyfs", "run"}, m.flags, []string{"--", "bash"})...)
+		m.daemon = m.view.process
+	} else {
+		m.mount(m.flags...)
+		m.view = m.startShell(m.tmp, "env", "-C", m.mnt, "bash")
+	}
+	m.view.do(m.setUp)
+}
+
+func (m *gitModel) mustDo(s *shell, script string) string {
+	m.Helper()
+	said, did := s.do(script)
+	if !did {
+		m.fail("%s failed:\n%s", script, said)
+	}
+	return said
+}
+
+func (m *gitModel) fail(format string, args ...any) {
+	m.Helper()
+	m.Fatalf("%s\n"+format+"\n%s", append(append([]any{strings.Join(m.story, "\n")}, args...), m.denyfs("status").stdout)...)
+}
+
+// onBoth makes a step on one side and in the twin, and reports whether it succeeded, as it must in both or in neither.
+func (m *gitModel) onBoth(side string, s *shell, step string) bool {
+	m.Helper()
+	m.story = append(m.story, side+": "+step)
+	said, did := s.do(step)
+	if twinSaid, should := m.twin.do(step); did != should {
+		m.fail("it said:\n%sthe twin said:\n%s", said, twinSaid)
+	}
+	if side == "view" {
+		m.story = append(m.story, said)
+	}
+	return did
+}
+
+func (m *gitModel) playRound() {
+	m.onBoth("team", m.host, `(cd "$PWD-team"; `+m.draw(teamSteps)+`; git add -A; git commit -q --allow-empty -m $text)`)
+	if m.random.IntN(5) == 0 {
+		m.story = append(m.story, "host: takes what is held")
+		m.takeHeld()
+		m.sameAsTwin("the host's status", m.host, "git status --porcelain")
+		m.onBoth("host", m.host, m.draw(hostSteps))
+	}
+	m.onBoth("host", m.host, m.draw(upkeepSteps))
+
+	guarded, objects := m.mustDo(m.host, guardedState), m.mustDo(m.host, allObjects)
+	step := m.draw(viewSteps)
+	if m.random.IntN(8) == 0 {
+		step = "git checkout -fB " + m.pick("main", "one") + " " + m.pick("team", "team~", "team~2")
+		m.killDuring(step)
+	}
+	if m.onBoth("view", m.view, "git rev-parse -q --verify HEAD > /dev/null; "+step) { // Other programs may lag the host.
+		m.succeeded++
+	}
+	m.checkRound(guarded, objects)
+}
+
+// killDuring kills the daemon at some point of a step that can be made again, and starts another.
+func (m *gitModel) killDuring(step string) {
+	m.story = append(m.story, "view: killed during "+step)
+	m.kills++
+	_, err := fmt.Fprintln(m.view.input, step)
+	m.must(err)
+	time.Sleep(time.Duration(m.random.IntN(30_000)) * time.Microsecond)
+	m.must(m.daemon.Process.Kill())
+	_ = m.view.input.Close()
+	// Nothing of the sandbox is left once its output has ended.
+	_, _ = m.view.output.WriteTo(new(strings.Builder))
+	for _, process := range slices.Compact([]*exec.Cmd{m.daemon, m.view.process}) {
+		_ = process.Wait() // It was killed, or has lost its folder.
+	}
+	m.mustDo(m.host, "find .git -name '*.lock' -delete")
+	m.enter()
+}
+
+func (m *gitModel) sameAsTwin(what string, s *shell, script string) {
+	m.Helper()
+	if got, want := m.mustDo(s, script), m.mustDo(m.twin, script); got != want {
+		m.fail("%s:\n%s\nthe twin's:\n%s", what, got, want)
+	}
+}
+
+// checkRound is given the guarded files and the objects as they were before the view's step.
+func (m *gitModel) checkRound(guarded, objects string) {
+	if now := m.mustDo(m.host, guardedState); now != guarded {
+		m.fail("the source's guarded files were:\n%s\nand are:\n%s", guarded, now)
+	}
+	if said := m.mustDo(m.host, "git fsck --full --no-dangling --no-progress"); said != "" {
+		m.fail("fsck says:\n%s", said)
+	}
+	kept := strings.Fields(m.mustDo(m.host, allObjects))
+	for _, id := range strings.Fields(objects) {
+		if _, found := slices.BinarySearch(kept, id); !found {
+			m.fail("the object %s is lost", id)
+		}
+	}
+	m.sameAsTwin("the commits and the index", m.host, refsAndIndex)
+	m.sameAsTwin("the view's status", m.view, "git status --porcelain")
+	m.sameAsTwin("the view's files", m.view, "{ grep -rs '' a b sub/c locked; find locked ! -type d -printf '%p %y %l\n' 2> /dev/null; } | sort")
+	if strings.Contains(m.denyfs("status").stdout, "behind") {
+		m.held++
+	}
+}
