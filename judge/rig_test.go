@@ -75,7 +75,7 @@ func (r *rig) setRules(rules ...string) {
 	r.must(err)
 	for _, rule := range rules {
 		effect := tables.Deny
-		for _, other := range []tables.Effect{tables.Ask, tables.Allow} {
+		for _, other := range []tables.Effect{tables.Ask, tables.Allow, tables.Mask} {
 			if rest, ok := strings.CutPrefix(rule, other.String()+" "); ok {
 				effect, rule = other, rest
 			}
