@@ -1,0 +1,116 @@
+package factbook
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"sort"
+
+	"golang.org/x/sys/unix"
+)
+
+// A record is stored as its key and then its fact, high byte first, so that records sort as their bytes do.
+const recordSize = len(Key{}) + 8
+
+func (r record) appendTo(data []byte) []byte {
+	return binary.BigEndian.AppendUint64(append(data, r.key[:]...), uint64(r.fact))
+}
+
+func compareRecords(a, b record) int {
+	if order := cmp.Compare(binary.BigEndian.Uint64(a.key[:]), binary.BigEndian.Uint64(b.key[:])); order != 0 {
+		return order
+	}
+	return cmp.Or(bytes.Compare(a.key[:], b.key[:]), cmp.Compare(a.fact, b.fact))
+}
+
+// A table is a file of sorted records, which never changes.
+type table struct {
+	name   tableName
+	data   []byte
+	mapped bool
+}
+
+// A tableName is a random number and then the file's checksum.
+type tableName uint64
+
+func (n tableName) in(folder string) string {
+	return filepath.Join(folder, fmt.Sprintf("table-%016x", uint64(n)))
+}
+
+func newTable(records []record) table {
+	slices.SortFunc(records, compareRecords)
+	t := table{data: make([]byte, 0, len(records)*recordSize)}
+	for _, r := range slices.Compact(records) {
+		t.data = r.appendTo(t.data)
+	}
+	t.name = tableName(rand.Uint32())<<32 | tableName(crc32.ChecksumIEEE(t.data))
+	return t
+}
+
+func mapTable(folder string, name tableName) (table, error) {
+	file, err := os.Open(name.in(folder))
+	if os.IsNotExist(err) {
+		return table{}, errDamaged
+	}
+	if err != nil {
+		return table{}, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return table{}, err
+	}
+	if info.Size() == 0 {
+		return table{}, errDamaged
+	}
+	t := table{name: name, mapped: true}
+	if t.data, err = unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED|unix.MAP_POPULATE); err != nil {
+		return table{}, err
+	}
+	if crc32.ChecksumIEEE(t.data) != uint32(name) {
+		t.release()
+		return table{}, errDamaged
+	}
+	return t, nil
+}
+
+func (t table) release() {
+	if t.mapped {
+		_ = unix.Munmap(t.data) // It fails only for what is not mapped.
+	}
+}
+
+func (t table) len() int { return len(t.data) / recordSize }
+
+func (t table) fact(i int) Fact {
+	return Fact(binary.BigEndian.Uint64(t.data[i*recordSize+len(Key{}):]))
+}
+
+func (t table) record(i int) record { return record{Key(t.data[i*recordSize:]), t.fact(i)} }
+
+// search returns the place of the first record that is not below r.
+func (t table) search(r record) int {
+	start := binary.BigEndian.Uint64(r.key[:])
+	return sort.Search(t.len(), func(i int) bool {
+		there := binary.BigEndian.Uint64(t.data[i*recordSize:])
+		return there > start || there == start && compareRecords(t.record(i), r) >= 0
+	})
+}
+
+func (t table) has(r record) bool {
+	i := t.search(r)
+	return i < t.len() && t.record(i) == r
+}
+
+func (t table) facts(key Key, facts []Fact) []Fact {
+	for i := t.search(record{key: key}); i < t.len() && t.record(i).key == key; i++ {
+		facts = append(facts, t.fact(i))
+	}
+	return facts
+}

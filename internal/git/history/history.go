@@ -1,0 +1,158 @@
+package history
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/denyfs/denyfs/internal/cache"
+	"github.com/denyfs/denyfs/internal/git/objects"
+	"github.com/denyfs/denyfs/internal/git/repos"
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/internal/places"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// Config is what a [Guard] needs to know of the view.
+type Config struct {
+	// Life ends the scans.
+	Life    context.Context
+	Finder  *repos.Finder
+	Project string
+	// Folder holds the books. If it is empty, nothing outlasts the process.
+	Folder string
+	// Confined says that programs can reach nothing but the view.
+	Confined bool
+	// Arguments returns a caller's command line, or nothing if that cannot be seen.
+	Arguments func(pid uint32) []string
+	// Progress is told, as a sentence, how far a scan has got that git is waiting for.
+	Progress func(sentence string)
+	// DropCachesSoon has the kernel forget what it was told, and does not wait for that.
+	DropCachesSoon func()
+	// Masks, if set, knows the masks that were shown. None of them is stored as a blob.
+	Masks Masks
+}
+
+// Masks are made-up bytes that programs have been given in place of files.
+type Masks interface {
+	// Any reports whether there are any.
+	Any() bool
+	// Has reports whether a blob is one.
+	Has(id objects.ID) bool
+}
+
+// A Guard has what is known of a view's object stores, whatever the rules.
+type Guard struct {
+	config Config
+	source *host.Source
+	views  atomic.Uint64
+
+	mu sync.RWMutex
+	// stores are by the path of their folder.
+	stores map[string]*store
+	// odd has the stores whose path does not give them away.
+	odd atomic.Pointer[[]*store]
+	// projectStore is the first that the project's repository uses. Nothing is answered until it has been looked for.
+	projectOnce  sync.Once
+	projectStore *store
+	sweepOnce    sync.Once
+
+	// made has the paths in git's folders that the view has made, with the caller that did.
+	made cache.Map[string, uint32]
+	// madeStores has the folders called objects that it has made.
+	madeStores cache.Map[string, bool]
+	// sighted has the hidden files that were dealt with, as they then were.
+	sighted cache.Map[string, tables.Stat]
+	// screened has the outcome for each large file that was to be put in a store.
+	screened cache.Map[tables.Stat, *Refusal]
+	// placeholders has the key of each blob that was read as one.
+	placeholders    sync.Map
+	anyPlaceholders atomic.Bool
+}
+
+// New reads nothing yet.
+func New(c Config) *Guard {
+	return &Guard{config: c, source: c.Finder.Source, stores: map[string]*store{}}
+}
+
+// Rules is what the judge says of the files in a work tree.
+type Rules struct {
+	Places *places.Map
+	// Readable reports whether any program in the view could read the file's own bytes. It is called only in a Wait.
+	Readable func(*tables.Subject) bool
+	// HiddenUntracked reports whether the view hides or masks the file, and git does not track it. It may not block.
+	HiddenUntracked func(*tables.Subject) bool
+}
+
+// A View is what is shown of git's folders under one set of rules.
+type View struct {
+	*Guard
+	rules Rules
+	// serial is higher for later rules.
+	serial uint64
+}
+
+// Under returns the view for a new set of rules.
+func (g *Guard) Under(rules Rules) *View { return &View{g, rules, g.views.Add(1)} }
+
+// Begin scans the project's repository, so that git need not wait for that. It returns when it is done.
+func (v *View) Begin() {
+	if s := v.project(); s != nil && v.config.Finder.Serves(s.folder) {
+		s.catchUpInTurn(v, true)
+	}
+}
+
+// An Answer is what history has to say of an operation that the rules allow. The zero Answer has no objection.
+type Answer struct {
+	// Wait must be called, with no lock of the filesystem held, before the operation is judged afresh.
+	Wait    func()
+	Refusal *Refusal
+	// The next three are as in a [tables.Ruling].
+	Substitute *tables.Substitute
+	Fleeting   bool
+	Extra      []string
+	// Entry, if set, answers for each entry of a listing.
+	Entry func(*tables.Subject) Answer
+	// Prepare, if set, is called once the rules have allowed the operation. An error is the operation's.
+	Prepare func() error
+	// Done, if set, is called once the operation has succeeded.
+	Done func()
+}
+
+// A Refusal says why an operation may not go ahead. One with no Why is what git takes in its stride, and is not reported.
+type Refusal struct {
+	Why, Advice string
+	// Unchecked says that something could not be read.
+	Unchecked bool
+	// Err, if set, is what the program gets in place of EACCES.
+	Err error
+}
+
+func (a *Answer) stops() bool { return a.Wait != nil || a.Refusal != nil }
+
+// Ask answers for one operation. One outside git's folders costs a look at its path.
+func (v *View) Ask(op *tables.Operation) Answer {
+	v.project()
+	if op.Op == tables.OpWrite || op.Op == tables.OpFtruncate {
+		return Answer{} // The open was judged.
+	}
+	at := v.locate(&op.Subject)
+	if !changes(op) {
+		return v.read(op, at)
+	}
+	v.meetBeforeChange(&op.Subject)
+	if op.Op != tables.OpLink && op.Op != tables.OpRename {
+		return v.change(op, at)
+	}
+	v.meetBeforeChange(&op.To)
+	return v.move(op, at, v.locate(&op.To))
+}
+
+// Close lets go of the books, once Life has ended. It does not wait for a scan to notice that.
+func (g *Guard) Close() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, s := range g.stores {
+		s.retire()
+	}
+}

@@ -1,0 +1,176 @@
+package history
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/denyfs/denyfs/internal/git/objects"
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// An inventory has the files of a store that have been scanned.
+type inventory struct {
+	// loose has each fan-out folder's objects with their kinds. That of one which cannot be read is zero.
+	loose  [256]map[objects.ID]objects.Kind
+	packs  map[string]*shownPack
+	listed map[string]stamp
+	// indexes has each index file as it was when it was scanned, or when the view put it there.
+	indexes map[string]stamp
+}
+
+// A stamp tells one state of a file or folder from another. The zero stamp matches none.
+type stamp struct {
+	tables.Identity
+	size, changed int64
+}
+
+// folderStamp is zero while a further change could leave the folder's times as they are.
+func folderStamp(st *tables.Stat) stamp {
+	if st == nil || time.Since(st.Ctime) < host.Tick(st.Ctime) {
+		return stamp{}
+	}
+	return stamp{st.Identity, 0, st.Ctime.UnixNano()}
+}
+
+// indexStamp leaves out the ctime, which a rename moves.
+func indexStamp(st *tables.Stat) stamp { return stamp{st.Identity, st.Size, st.Mtime.UnixNano()} }
+
+func (s *store) isListed(folder string, now stamp) bool {
+	return now != stamp{} && s.listed[folder] == now
+}
+
+// unknownLoose returns the loose objects that have not been scanned. It lists only the folders that have changed.
+func (s *store) unknownLoose() ([]objects.ID, error) {
+	store, err := s.guard.source.Folder(s.folder)
+	if err != nil {
+		return nil, err
+	}
+	defer store.Close()
+	entries, err := store.Entries(-1)
+	if err != nil {
+		return nil, err
+	}
+	var unknown []objects.ID
+	for _, entry := range entries {
+		name := entry.Name()
+		if !isFanOut(name) {
+			continue
+		}
+		st, err := store.Stat(name)
+		if err == nil {
+			unknown, err = s.appendUnknown(unknown, name, st)
+		}
+		if err != nil && !host.Absent(err) {
+			return nil, err
+		}
+	}
+	return unknown, nil
+}
+
+func (s *store) appendUnknown(unknown []objects.ID, fanOut string, st *tables.Stat) ([]objects.ID, error) {
+	now, before := folderStamp(st), len(unknown)
+	if s.isListed(fanOut, now) {
+		return unknown, nil
+	}
+	names, err := s.reader.Names(fanOut)
+	for _, name := range names {
+		if id, ok := objects.ParseID(fanOut + name); ok && !s.knowsLoose(id) {
+			unknown = append(unknown, id)
+		}
+	}
+	if err == nil && len(unknown) == before {
+		s.listed[fanOut] = now
+	}
+	return unknown, err
+}
+
+func (s *store) knowsLoose(id objects.ID) bool {
+	_, known := s.loose[id[0]][id]
+	return known
+}
+
+func (s *store) knowLoose(id objects.ID, kind objects.Kind) {
+	if s.loose[id[0]] == nil {
+		s.loose[id[0]] = map[objects.ID]objects.Kind{}
+	}
+	s.loose[id[0]][id] = kind
+}
+
+// packsChanged reports whether the store's packs may not be those that were scanned.
+func (s *store) packsChanged() bool {
+	st, err := s.guard.source.Lstat(s.folder + "/pack")
+	if err != nil {
+		return !host.Absent(err) || len(s.packs) > 0
+	}
+	now := folderStamp(st)
+	if s.isListed("pack", now) {
+		return false
+	}
+	defer s.reader.Rest()
+	packs, err := s.reader.ListPacks()
+	changed := err != nil || len(packs) != len(s.packs) || slices.ContainsFunc(packs, func(p *objects.Pack) bool {
+		return s.packs[p.Name] == nil || s.packs[p.Name].Pack != p
+	})
+	if !changed {
+		s.listed["pack"] = now
+	}
+	return changed
+}
+
+// changedIndexes returns the index files, of every worktree, that are not as they were.
+func (s *store) changedIndexes() (map[string]*tables.Stat, error) {
+	changed := map[string]*tables.Stat{}
+	for _, gitDir := range s.gitDirs() {
+		linked, err := s.guard.worktreesOf(gitDir)
+		if err != nil {
+			return nil, err
+		}
+		for _, own := range append(linked, gitDir) {
+			path := host.Join(own, "index")
+			st, err := s.guard.source.Lstat(path)
+			if err != nil && !host.Absent(err) {
+				return nil, fmt.Errorf("%s: %w", path, err)
+			}
+			if st != nil && s.indexes[path] != indexStamp(st) {
+				changed[path] = st
+			}
+		}
+	}
+	return changed, nil
+}
+
+// upToDate is ready, and also looks on the disk for anything that has not been scanned.
+func (s *store) upToDate(v *View) Answer {
+	if a := s.ready(v); a.stops() {
+		return a
+	}
+	loose, looseErr := s.unknownLoose()
+	indexes, indexErr := s.changedIndexes()
+	isHosts := func(id objects.ID) bool { return !slices.Contains(s.fresh, id) }
+	if looseErr != nil || indexErr != nil || slices.ContainsFunc(loose, isHosts) || len(indexes) > 0 || s.packsChanged() {
+		return s.scanFirst(v, true)
+	}
+	return Answer{}
+}
+
+// packsUpToDate is upToDate for the packs alone.
+func (s *store) packsUpToDate(v *View) Answer {
+	a := s.ready(v)
+	if !a.stops() && s.packsChanged() {
+		return s.scanFirst(v, true)
+	}
+	return a
+}
+
+// isMade reports whether the view has made the file at a site, or the temporary folder that holds it.
+func (at *site) isMade() bool {
+	path := at.Path
+	if first, _, deeper := strings.Cut(at.rest, "/"); deeper && at.part == temporary && first != "pack" && !isFanOut(first) {
+		path = host.Join(at.store.folder, first)
+	}
+	_, made := at.store.guard.made.Get(path)
+	return made
+}

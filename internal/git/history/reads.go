@@ -1,0 +1,434 @@
+package history
+
+import (
+	"bytes"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/objects"
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/tables"
+)
+
+var (
+	absent = Answer{Refusal: &Refusal{Err: unix.ENOENT}}
+	// unsure lets an operation through whose answer can change with no event in its folder.
+	unsure = Answer{Fleeting: true}
+)
+
+const doItOnTheHost = "A person can do that on the host, outside denyfs."
+
+func changes(op *tables.Operation) bool {
+	switch op.Op {
+	case tables.OpLookup, tables.OpList, tables.OpReadlink, tables.OpGetxattr:
+		return false
+	case tables.OpOpen:
+		return op.Flags&(unix.O_ACCMODE|unix.O_TRUNC) != unix.O_RDONLY
+	default:
+		return true
+	}
+}
+
+func (v *View) read(op *tables.Operation, at site) Answer {
+	if at.part == 0 {
+		return Answer{}
+	}
+	var a Answer
+	if op.Op == tables.OpOpen {
+		a = v.open(op, &at)
+	} else if a = v.look(&at); a.Refusal != nil && a.Refusal.Unchecked && op.Op != tables.OpReadlink {
+		// A name gives no bytes away, and the refusal of the open says why.
+		a = unsure
+	}
+	if op.Op != tables.OpList || a.stops() {
+		return a
+	}
+	if at.part == storeFolder || at.part == fanOut {
+		extra := at.store.inTurn(func() Answer { return at.store.madeUpNames(v, &at) })
+		if extra.Wait != nil {
+			return extra
+		}
+		a.Extra = extra.Extra
+	}
+	a.Entry = func(s *tables.Subject) Answer {
+		entry := v.locate(s)
+		return v.listed(&entry)
+	}
+	return a
+}
+
+// look says what is shown at a site. It may leave unscanned what the view has made.
+func (v *View) look(at *site) Answer {
+	s := at.store
+	switch at.part {
+	case fanOut:
+		return s.inTurn(func() Answer { return s.lookAtFanOut(v, at) })
+	case looseObject, packData, packIndex, shortcut, temporary, lfsObject, lfsTemporary:
+		holdsBlobs := at.part == looseObject || at.part == packData || at.part == packIndex || at.part == lfsObject
+		if at.Stat == nil && at.part != looseObject || at.isMade() && !holdsBlobs {
+			return Answer{}
+		}
+		return s.inTurn(func() Answer { return s.lookAtFile(v, at, at.isMade()) })
+	default:
+		return Answer{}
+	}
+}
+
+// lookAtFile lets a file pass unscanned if lenient is set.
+func (s *store) lookAtFile(v *View, at *site, lenient bool) Answer {
+	if a := s.ready(v); a.stops() {
+		return a
+	}
+	switch at.part {
+	case looseObject:
+		return s.lookAtLoose(v, at, lenient)
+	case packData, packIndex:
+		return s.lookAtPack(v, at, lenient)
+	case lfsObject:
+		return s.lookAtLFS(v, at)
+	case shortcut:
+		if a := s.packsUpToDate(v); a.stops() || !s.masksPacks() {
+			return a
+		}
+		return absent
+	default:
+		// git loads the index of a pack that the host is still writing.
+		if s.hidesUnknown() {
+			return absent
+		}
+		return Answer{}
+	}
+}
+
+func (s *store) lookAtPack(v *View, at *site, lenient bool) Answer {
+	if p := s.packs[at.pack]; p != nil {
+		data, index := p.Stats()
+		if at.part == packData && objects.SameFile(at.Stat, data) || at.part == packIndex && objects.SameFile(at.Stat, index) {
+			return Answer{Substitute: p.masked(v.source.Tree, at)}
+		}
+	}
+	if lenient {
+		return unsure
+	}
+	delete(s.listed, "pack")
+	if a := s.packsUpToDate(v); a.stops() {
+		return a
+	}
+	return unscannedPack
+}
+
+// unscannedPack is the answer for one of a pack's files without the other. git removes them one after the other,
+// so its name is shown.
+var unscannedPack = Answer{Fleeting: true, Refusal: &Refusal{Unchecked: true, Err: unix.ENOENT}}
+
+func (s *store) lookAtLoose(v *View, at *site, lenient bool) Answer {
+	key := keyOf(at.id)
+	if at.Stat == nil {
+		return s.lookInPacks(v, at)
+	}
+	if s.strays[key] {
+		// The host may have staged or committed it since.
+		if a := s.upToDate(v); a.stops() {
+			return a
+		}
+		return absent
+	}
+	kind, known := s.loose[at.id[0]][at.id]
+	switch {
+	case s.withheld[key] && (kind == objects.Blob || kind == 0 && known):
+		return v.placeholder(at.id, at.Stat)
+	case kind != 0:
+		return Answer{}
+	case lenient:
+		return unsure
+	case !known:
+		delete(s.listed, at.rest[:2])
+		return s.scanFirst(v, true)
+	}
+	return s.lookAtDamaged(v, at)
+}
+
+// lookAtDamaged is for a loose object that could not be read. git mends one by writing it anew.
+func (s *store) lookAtDamaged(v *View, at *site) Answer {
+	if _, _, err := s.readLoose(at.id); err == nil {
+		delete(s.loose[at.id[0]], at.id)
+		delete(s.listed, at.rest[:2])
+		return s.scanFirst(v, true)
+	}
+	if s.hidesUnknown() && !s.book.Has(keyOf(at.id), written) {
+		return Answer{Fleeting: true, Refusal: s.unreadable(fmt.Errorf("object %s: %w", at.id, objects.ErrCorrupt))}
+	}
+	return unsure
+}
+
+// lookInPacks makes up the loose object for an entry that a mask has blanked. It is there only while the host has the
+// real one: git does not store what it finds, and the host's repository would then lack it.
+func (s *store) lookInPacks(v *View, at *site) Answer {
+	if a := s.packsUpToDate(v); a.stops() {
+		return a
+	}
+	key := keyOf(at.id)
+	for _, p := range s.packs {
+		o, blanked := p.blanked[at.id[0]][at.id]
+		if !blanked {
+			continue
+		}
+		data, _ := p.Stats()
+		switch {
+		case s.withheld[key]:
+			return v.placeholder(at.id, data)
+		case !s.strays[key]:
+			return s.rebuilt(at.id, p, o.offset)
+		}
+		if a := s.upToDate(v); a.stops() {
+			return a
+		}
+		break
+	}
+	return unsure
+}
+
+// madeUpLoose describes a loose object that is on no disk. Its bytes are settled by its name and by version.
+func madeUpLoose(like *tables.Stat, id objects.ID, size int64, version int64) *tables.Stat {
+	st := *like
+	// Real inode numbers do not reach this high.
+	st.Ino = 1<<47 | uint64(hashOf(string(id)))&(1<<46-1)
+	st.Mode, st.Nlink, st.Size, st.Born = unix.S_IFREG|0o444, 1, objects.LooseBlobSize(size), time.Unix(version, 0)
+	return &st
+}
+
+type madeBytes struct{ *bytes.Reader }
+
+func (madeBytes) Close() error { return nil }
+
+func (g *Guard) placeholder(id objects.ID, like *tables.Stat) Answer {
+	text := gitfiles.Placeholder(id)
+	return Answer{Substitute: &tables.Substitute{
+		Stat: madeUpLoose(like, id, int64(len(text)), placeholderVersion), Listed: true,
+		Open: func() (tables.Content, error) {
+			g.placeholders.Store(keyOf(id), true)
+			g.anyPlaceholders.Store(true)
+			return madeBytes{bytes.NewReader(objects.LooseBlob(text))}, nil
+		},
+	}}
+}
+
+// The versions of a made-up loose object.
+const (
+	placeholderVersion = 1 + iota
+	rebuiltVersion
+)
+
+func isPlaceholder(s *tables.Substitute) bool {
+	return s != nil && s.Stat.Born.Unix() == placeholderVersion
+}
+
+func (s *store) rebuilt(id objects.ID, p *shownPack, offset int64) Answer {
+	defer s.reader.Rest()
+	size, err := p.Size(offset)
+	if err == nil && size > objects.MaxSize {
+		err = fmt.Errorf("%s is stored as a delta on a withheld blob, and has over %d MiB", id, objects.MaxSize>>20)
+	}
+	if err != nil {
+		return Answer{Fleeting: true, Refusal: s.unreadable(err)}
+	}
+	data, _ := p.Stats()
+	tree, folder := s.guard.source.Tree, s.folder
+	return Answer{Substitute: &tables.Substitute{
+		Stat: madeUpLoose(data, id, size, rebuiltVersion), Listed: true,
+		Open: func() (tables.Content, error) {
+			content, err := objects.ReadBlob(tree, []string{folder}, id)
+			if err != nil {
+				return nil, err
+			}
+			return madeBytes{bytes.NewReader(objects.LooseBlob(content))}, nil
+		},
+	}}
+}
+
+// lookAtFanOut makes up the folder for made-up objects, if the host has none.
+func (s *store) lookAtFanOut(v *View, at *site) Answer {
+	if at.Stat.IsDir() {
+		return Answer{}
+	}
+	if a := s.packsUpToDate(v); a.stops() {
+		return a
+	}
+	if at.Stat != nil {
+		return s.upToDate(v)
+	}
+	for _, p := range s.packs {
+		if len(p.blanked[at.id[0]]) == 0 {
+			continue
+		}
+		st, err := v.source.Lstat(s.folder)
+		if err != nil {
+			return Answer{Refusal: s.unreadable(err)}
+		}
+		st.Ino, st.Nlink = 1<<47|uint64(hashOf(at.Path))&(1<<46-1), 2
+		return Answer{Substitute: &tables.Substitute{Stat: st, Listed: true}}
+	}
+	return unsure
+}
+
+// madeUpNames returns what a listing of the store, or of a fan-out folder, has besides the disk's names.
+func (s *store) madeUpNames(v *View, at *site) (a Answer) {
+	if a := s.packsUpToDate(v); a.stops() {
+		return a
+	}
+	for _, p := range s.packs {
+		if at.part == storeFolder {
+			for first := range p.blanked {
+				a.Extra = append(a.Extra, fmt.Sprintf("%02x", first))
+			}
+			continue
+		}
+		for id, o := range p.blanked[at.id[0]] {
+			if o.still && !s.strays[keyOf(id)] {
+				a.Extra = append(a.Extra, id.String()[2:])
+			}
+		}
+	}
+	return a
+}
+
+// open says what a reader gets. Nothing is left unscanned, but for what the caller itself is fetching.
+func (v *View) open(op *tables.Operation, at *site) Answer {
+	s := at.store
+	switch at.part {
+	case alternates:
+		return v.openAlternates(s)
+	case head:
+		// Every git command starts here. It need not wait for a scan yet.
+		if s.tryTurn() {
+			s.lookForHidden(v)
+			s.endTurn()
+		}
+		return Answer{}
+	case patch, resolution, lostBlob:
+		return v.openCopy(at)
+	case temporary:
+		return v.openTemporary(op, at)
+	case looseObject, packData, packIndex:
+	default:
+		return v.look(at)
+	}
+	a := s.inTurn(func() Answer {
+		// A fetch reads its own objects back as bases, and would fail on a placeholder.
+		ownWork := op.PID == s.writer && slices.Contains(s.fresh, at.id)
+		if len(s.fresh) > 0 && op.PID != s.writer {
+			return s.scanFirst(v, false)
+		}
+		a := s.lookAtFile(v, at, ownWork)
+		if a.Refusal == unscannedPack.Refusal && at.isMade() {
+			return unsure
+		}
+		return a
+	})
+	if isPlaceholder(a.Substitute) && needsRealBytes(v.config.Arguments(op.PID)) {
+		return Answer{Refusal: &Refusal{
+			Why:    "git needs the bytes of a denied file's past for this push, fetch or copy, and those are withheld",
+			Advice: doItOnTheHost,
+		}}
+	}
+	return a
+}
+
+// needsRealBytes reports whether a command would send a placeholder on as the blob, or build on it.
+// One that checks what it has fetched also opens the blobs that it only names. It fails by itself if it needs one.
+func needsRealBytes(arguments []string) bool {
+	switch gitCommand(arguments) {
+	case "pack-objects", "fast-export":
+		return true
+	case "index-pack", "unpack-objects":
+		return !slices.ContainsFunc(arguments, func(a string) bool { return strings.HasPrefix(a, "--strict") || strings.HasPrefix(a, "--fsck-objects") })
+	}
+	return false
+}
+
+// gitCommand returns the name of the git command that a command line runs, if any.
+func gitCommand(arguments []string) string {
+	if len(arguments) == 0 {
+		return ""
+	}
+	program := path.Base(arguments[0])
+	if command, dashed := strings.CutPrefix(program, "git-"); dashed {
+		return command
+	}
+	if program != "git" {
+		return ""
+	}
+	for i := 1; i < len(arguments); i++ {
+		switch argument := arguments[i]; {
+		case slices.Contains([]string{"-C", "-c", "--git-dir", "--work-tree", "--shallow-file"}, argument):
+			i++
+		case !strings.HasPrefix(argument, "-"):
+			return argument
+		}
+	}
+	return ""
+}
+
+// openTemporary keeps what a failed fetch has left to the caller that wrote it. It has never been scanned.
+func (v *View) openTemporary(op *tables.Operation, at *site) Answer {
+	s := at.store
+	if maker, made := v.made.Get(at.Path); !made || maker == op.PID || !strings.HasPrefix(at.rest, "pack/tmp_pack_") {
+		return v.look(at)
+	}
+	return s.inTurn(func() Answer {
+		if a := s.ready(v); a.stops() || len(s.counted) == 0 {
+			return a
+		}
+		return absent
+	})
+}
+
+// openAlternates refuses to send git round the view, to a store that has something to keep out.
+func (v *View) openAlternates(s *store) Answer {
+	paths, err := v.config.Finder.Alternates(s.folder)
+	if err != nil {
+		return Answer{Refusal: s.unreadable(err)}
+	}
+	lenders := v.lendersOf(s)
+	if v.config.Confined {
+		return Answer{}
+	}
+	for _, path := range paths {
+		r, err := v.source.Follow(v.config.Life, host.Route{At: host.Stop{Path: s.folder, InView: true}}, path)
+		if err != nil {
+			return Answer{Refusal: s.unreadable(err)}
+		}
+		if r.At.InView {
+			continue
+		}
+		// What that borrows in turn is out of sight too.
+		outside, _ := v.config.Finder.Stores(v.config.Life, r.At.Path)
+		for _, l := range lenders {
+			if a := v.mayBeReadRaw(l, outside); a.stops() {
+				return a
+			}
+		}
+	}
+	return Answer{}
+}
+
+func (v *View) mayBeReadRaw(l *store, outside []string) Answer {
+	if !slices.Contains(outside, l.folder) {
+		return Answer{}
+	}
+	return l.inTurn(func() Answer {
+		if a := l.upToDate(v); a.stops() || len(l.withheld) == 0 {
+			return a
+		}
+		return Answer{Refusal: &Refusal{
+			Why:    fmt.Sprintf("it would have git read `%s` round the view, and that holds a denied file's past", l.folder),
+			Advice: "A person can use `denyfs run`, or give the repository its own objects on the host: `git repack -a -d`, then remove this file.",
+		}}
+	})
+}

@@ -1,0 +1,163 @@
+package history
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/objects"
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/internal/mask"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// Whatever the view has made up must not be stored as a blob: the host would check it out in place of the real file.
+// Under its own id it would replace the file in the next commit, and under the real one it would ruin the repository.
+
+// smallFile is the largest that is screened while the filesystem waits.
+const smallFile = 32 << 10
+
+var (
+	holdsPlaceholder = &Refusal{
+		Why:    "it would store the placeholder of a withheld file in the repository, as a merge does that conflicts in one",
+		Advice: doItOnTheHost,
+	}
+	holdsMask = &Refusal{
+		Why:    "it would store a masked file's made-up content in the repository",
+		Advice: "Leave that file out of the commit, or have a person add it on the host.",
+	}
+	misnamed = &Refusal{Why: "an object in it is not what its id says, which would damage the repository", Advice: doItOnTheHost}
+)
+
+// needsScreen reports whether any program can have been given made-up bytes.
+func (s *store) needsScreen() bool {
+	masks := s.guard.config.Masks
+	return s.guarded() || s.guard.anyPlaceholders.Load() || masks != nil && masks.Any()
+}
+
+// screen reads a loose object, or the pack that an index completes, before git can find it.
+func (s *store) screen(v *View, at *site, incoming *tables.Subject) Answer {
+	id, pack, path, st := at.id, at.pack, incoming.Path, *incoming.Stat
+	switch {
+	case at.part == packIndex:
+		return s.screenLater(st, func() *Refusal { return s.screenPack(pack, path) })
+	case at.part != looseObject:
+		return Answer{}
+	case st.Size > smallFile:
+		return s.screenLater(st, func() *Refusal { return s.screenLoose(id, v.source.Subject(path, &st)) })
+	}
+	return Answer{Refusal: s.screenLoose(id, incoming)}
+}
+
+// screenLater returns the outcome of a check of a file, or the wait for it.
+func (s *store) screenLater(file tables.Stat, check func() *Refusal) Answer {
+	screened := &s.guard.screened
+	if refusal, checked := screened.Get(file); checked {
+		return Answer{Refusal: refusal}
+	}
+	return Answer{Wait: func() {
+		s.turn <- struct{}{}
+		defer s.endTurn()
+		screened.Put(file, check())
+	}}
+}
+
+func (s *store) screenLoose(id objects.ID, file *tables.Subject) *Refusal {
+	content, err := file.File.Open()
+	if err != nil {
+		return s.unscreened(err)
+	}
+	defer content.Close()
+	var refusal *Refusal
+	err = objects.WithLoose(content, func(o objects.Object) (err error) {
+		refusal, err = s.screenObject(id, o)
+		return err
+	})
+	if err != nil {
+		return s.unscreened(err)
+	}
+	return refusal
+}
+
+func (s *store) screenPack(name, index string) (refusal *Refusal) {
+	defer s.reader.Rest()
+	p, err := s.reader.OpenPack(name, index)
+	if err != nil {
+		return s.unscreened(err)
+	}
+	layout, err := p.Layout()
+	for i := 0; err == nil && refusal == nil && i < p.Len(); i++ {
+		var id objects.ID
+		if id, err = p.ID(int(layout.Positions[i])); err != nil {
+			break
+		}
+		err = p.With(layout.Offsets[i], func(o objects.Object) (err error) {
+			refusal, err = s.screenObject(id, o)
+			return errors.Join(err, s.guard.config.Life.Err())
+		})
+	}
+	if err != nil {
+		return s.unscreened(err)
+	}
+	return refusal
+}
+
+func (s *store) unscreened(err error) *Refusal {
+	if host.Absent(err) {
+		err = errors.New("a part of it is missing")
+	}
+	return &Refusal{Why: fmt.Sprintf("it could not be checked for withheld or masked files (%v)", err), Advice: doItOnTheHost, Unchecked: true}
+}
+
+func (s *store) screenObject(id objects.ID, o objects.Object) (*Refusal, error) {
+	lines := placeholderSearch{isWithheld: s.isWithheldAnywhere}
+	genuine, err := o.Is(id, &lines)
+	masks := s.guard.config.Masks
+	switch {
+	case err != nil:
+		return nil, err
+	case !genuine:
+		return misnamed, nil
+	case o.Kind != objects.Blob, s.withheld[keyOf(id)]:
+		return nil, nil
+	case lines.found:
+		return holdsPlaceholder, nil
+	case lines.startsAsMask, masks != nil && masks.Has(id):
+		return holdsMask, nil
+	}
+	return nil, nil
+}
+
+func (s *store) isWithheldAnywhere(id objects.ID) bool {
+	_, wasRead := s.guard.placeholders.Load(keyOf(id))
+	return wasRead || s.withheld[keyOf(id)]
+}
+
+// A placeholderSearch is written a blob, and finds a line that is a placeholder. A merge puts each side's between its markers.
+type placeholderSearch struct {
+	isWithheld func(objects.ID) bool
+	// line is the start of the last one, up to just past the length of any placeholder.
+	line  []byte
+	found bool
+	// startsAsMask says that the first line, which is past once begun is set, is a mask's. That one may be from an earlier view.
+	startsAsMask, begun bool
+}
+
+func (p *placeholderSearch) Write(data []byte) (int, error) {
+	if !p.begun {
+		p.startsAsMask, p.begun = mask.IsMask(data), true
+	}
+	for part := range bytes.Lines(data) {
+		p.line = append(p.line, part[:min(len(part), gitfiles.MaxPlaceholder+1-len(p.line))]...)
+		if part[len(part)-1] != '\n' {
+			continue
+		}
+		if bytes.Contains(p.line, []byte("denyfs")) {
+			id, is := gitfiles.ParsePlaceholder(p.line)
+			p.found = p.found || is && p.isWithheld(id)
+		}
+		p.line = p.line[:0]
+	}
+	return len(data), nil
+}
