@@ -8,6 +8,7 @@ import (
 
 	"github.com/denyfs/denyfs/fs"
 	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/console"
 	"github.com/denyfs/denyfs/internal/control"
 	"github.com/denyfs/denyfs/internal/dirs"
 	"github.com/denyfs/denyfs/internal/escape"
@@ -53,6 +54,10 @@ func (c *Config) openServing(ctx context.Context, sources rulesrc.Config, termin
 // view gives the Source, and may give a Project, a Mountpoint and a Scope.
 func (s *serving) fsOptions(view judge.Options) (options fs.Options, err error) {
 	view.Report, view.Refusals = s.Record, s.Refusals
+	view.Progress = func(sentence string) { s.logger.Warn(sentence) }
+	if view.Scope != nil && s.config.Messages != nil { // A run's log is not on the terminal.
+		view.Progress = func(sentence string) { console.Warn(s.config.Messages, sentence) }
+	}
 	if s.judge, err = s.config.newJudge(view, s.rules); err != nil {
 		return options, err
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -88,6 +89,9 @@ func (at *place) resolve(f *filesystem, r ref, subject *tables.Subject) error {
 		return at.resolveNode(cmp.Or(subject.Stored, subject.Path), want, volume, watch, subject)
 	}
 	if err := at.open(at.route.onDisk(), want, volume, unix.O_PATH, watch); err != nil {
+		if folder, _ := host.Split(at.route.path); errors.Is(err, unix.ENOENT) && strings.HasSuffix(folder, "/objects") {
+			return unix.ESTALE // The host's git has packed what the folder held, and a ruling may now make it up.
+		}
 		return at.lost(err, at.route.path, subject)
 	}
 	return at.found(f.source.statEntry(&at.info, at.info.volume, at.fd, at.name), subject)

@@ -11,6 +11,7 @@ import (
 	"github.com/denyfs/denyfs/internal/asks"
 	"github.com/denyfs/denyfs/internal/cache"
 	"github.com/denyfs/denyfs/internal/git/gitview"
+	"github.com/denyfs/denyfs/internal/git/history"
 	"github.com/denyfs/denyfs/internal/git/repos"
 	"github.com/denyfs/denyfs/internal/held"
 	"github.com/denyfs/denyfs/internal/host"
@@ -36,6 +37,7 @@ type Judge struct {
 	layout   *places.Layout
 	repos    *repos.Finder
 	git      *gitview.Store
+	history  *history.Guard
 	findings twins.Findings
 	epoch    atomic.Pointer[epoch]
 
@@ -88,6 +90,7 @@ func New(o Options) (*Judge, error) {
 	})
 	j.screenings.running = make(chan struct{}, maxHooksRunning)
 	j.life, j.end = context.WithCancel(context.Background())
+	j.history = j.newHistory()
 	if err := j.start(); err != nil {
 		j.end()
 		return nil, errors.Join(err, tree.Close())

@@ -76,6 +76,8 @@ type Options struct {
 	Refusals func() []byte
 	// Report is told of each refusal, admission and notice. It must not block.
 	Report func(Record)
+	// Progress is told how far a scan of git's history has got, while git has been waiting for it for over a second.
+	Progress func(sentence string)
 	// Now is the clock. The default is time.Now.
 	Now func() time.Time
 }

@@ -8,6 +8,7 @@ import (
 
 func (t *trial) lookup(at *subject) verdict {
 	d := t.denial(at, tables.Read)
+	t.sight(at, d)
 	if !at.Offered() || d.denies() && !t.envIsVisible(at, d) {
 		t.shown, d.unmade = t.inPlaceOf(at, d)
 		if t.shown == nil {
@@ -80,7 +81,9 @@ func (t *trial) conceal(at *subject, d denial) verdict {
 		return verdict{Ruling: tables.Ruling{Allowed: true, Fleeting: true}}
 	}
 	if standIn != nil && (t.op.Op == tables.OpLookup || t.op.Op == tables.OpList) {
-		t.judge.trackedNotice.Do(t.judge.tellTracked)
+		if !t.withholdsHistory() {
+			t.judge.trackedNotice.Do(t.judge.tellTracked)
+		}
 		return verdict{Ruling: tables.Ruling{Allowed: true, Substitute: &tables.Substitute{Stat: standIn}, Entry: noEntry}}
 	}
 	// To git, ENOENT for a tracked file is a deletion.
@@ -122,6 +125,7 @@ func (t *trial) entry(s *tables.Subject) tables.Ruling {
 		return r
 	}
 	d := t.denial(&at, tables.Read)
+	t.sight(&at, d)
 	r := tables.Ruling{Hidden: true}
 	if at.Offered() && (!d.denies() || t.envIsVisible(&at, d)) {
 		r = allow.Ruling

@@ -132,6 +132,9 @@ func (m *folderMove) folder(open func(string) (host.Folder, error), name string,
 	if from.Rows().SameBelow(to.Rows()) && !m.trial.judge.layout.Mounts.Table().BindsBelow(from.Path) {
 		return nil
 	}
+	if m.trial.withholdsHistory() {
+		m.trial.epoch.history.Meet(from.Path)
+	}
 	dir, err := open(name)
 	if err != nil {
 		return err

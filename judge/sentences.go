@@ -187,6 +187,6 @@ func (j *Judge) tellTracked() {
 	j.report(Record{
 		Notice: "permission.denied_file_tracked",
 		Sentence: "git tracks a file that the rules deny. The file cannot be opened, but what was committed " +
-			"can still be read from git's objects: if that is a secret, replace it.",
+			"can be read from git's objects, since the `history` group is off: if that is a secret, replace it.",
 	})
 }

@@ -60,7 +60,7 @@ func (t *trial) run() verdict {
 	if refusal := t.begin(); refusal != nil {
 		return *refusal
 	}
-	return t.decideHolding()
+	return t.decideWithHistory()
 }
 
 // begin takes the one snapshot that the operation is judged by.

@@ -100,6 +100,14 @@ func (j *Judge) followRules() error {
 
 // Attach is called by a filesystem before it serves a view. It fails if the judge was made for another.
 func (j *Judge) Attach(view tables.View) error {
+	err := j.attach(view)
+	if err == nil {
+		go j.beginHistory()
+	}
+	return err
+}
+
+func (j *Judge) attach(view tables.View) error {
 	j.attaching.Lock()
 	defer j.attaching.Unlock()
 	o := &j.options

@@ -69,7 +69,7 @@ func (c *compiler) start(ctx context.Context, first wanted) error {
 }
 
 func (c *compiler) snapshot(placement *homeview.Placement) *Snapshot {
-	return &Snapshot{Placement: placement, Failing: c.wanted.failing, LeftOut: c.wanted.leftOut}
+	return &Snapshot{Placement: placement, Failing: c.wanted.failing, LeftOut: c.wanted.leftOut, ShowsHistory: c.rules.showsHistory}
 }
 
 // want compiles next, unless its rows are those that were wanted last.

@@ -28,6 +28,8 @@ type Snapshot struct {
 	// Failing says that a source cannot be read, so that it may hold rows which are not in force.
 	Failing bool
 	LeftOut []LeftOut
+	// ShowsHistory says that the history group is off.
+	ShowsHistory bool
 }
 
 // Rules are the rules of one project. They hold no resource unless they are followed, and are safe for concurrent use.
@@ -40,6 +42,7 @@ type Rules struct {
 	health    atomic.Pointer[[]SourceHealth]
 
 	secretVariables []string
+	showsHistory    bool
 
 	mu       sync.Mutex
 	onChange []func()
@@ -85,7 +88,7 @@ func Open(ctx context.Context, config Config) (*Rules, error) {
 }
 
 func open(ctx context.Context, config *Config, found finder, placer placer) (*Rules, error) {
-	r := &Rules{session: cmp.Or(config.Session, found.project.defaultSession())}
+	r := &Rules{session: cmp.Or(config.Session, found.project.defaultSession()), showsHistory: tables.IsOff(tables.GroupHistory, config.NoBuiltin)}
 	if err := checkSession(r.session); err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ const (
 	GroupGit         = "git"
 	GroupAgents      = "agents"
 	GroupData        = "data"
+	GroupHistory     = "history"
 )
 
 // GitPart is the part of a git folder that a row guards. A judge narrows each by operation and content.
@@ -68,11 +69,16 @@ func Builtin(off []string) ([]Row, error) {
 	}
 	var rows []Row
 	for _, g := range groups {
-		if !slices.Contains(off, g.name) && !slices.Contains(off, "all") {
+		if !IsOff(g.name, off) {
 			rows = g.appendRows(rows)
 		}
 	}
 	return rows, nil
+}
+
+// IsOff reports whether a list of the groups to turn off takes in a group.
+func IsOff(group string, off []string) bool {
+	return slices.Contains(off, group) || slices.Contains(off, "all")
 }
 
 func (g *group) appendRows(rows []Row) []Row {

@@ -7,6 +7,7 @@ var groups = []group{
 	gitGroup,
 	{GroupAgents, Ask, Write, agentRows()},
 	{GroupData, Ask, Write, dataRows},
+	{name: GroupHistory}, // It has no rows of its own. A judge holds git's objects to those of the others.
 }
 
 var (

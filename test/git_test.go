@@ -48,7 +48,7 @@ func TestGitLeavesTrackedDeniedFilesAlone(t *testing.T) {
 		w.gitStatusIs(w.mnt, "")
 		w.sh(w.mnt, `echo 1 >> main.go; git stash -q; git stash pop -q; git add -A; git commit -qm one
 			git checkout -qb side HEAD~; echo 2 > new.go; git add .; git commit -qam two; git rebase -q main
-			git clean -qfdx; git reset -q --hard; git gc -q`)
+			git clean -qfdx; git reset -q --hard`)
 		w.gitStatusIs(w.mnt, "")
 		w.equal("committed", w.sh(w.mnt, "git diff --name-only main~ side"), "main.go\nnew.go\n")
 		w.equal("found", w.sh(w.mnt, "find . -name .git -prune -o -print | sort"), ".\n./api\n./main.go\n./new.go\n")
@@ -59,6 +59,10 @@ func TestGitLeavesTrackedDeniedFilesAlone(t *testing.T) {
 		w.hidden("secrets/untracked")
 		w.gitStatusIs(w.src, " M api/.env\n?? secrets/untracked\n")
 
+		w.unmount()
+		w.equal("notices with history withheld", strings.Count(w.read(w.auditFile), "permission.denied_file_tracked"), 0)
+		w.mount("--deny", "*.pem", "--no-builtin", "history")
+		w.sh(w.mnt, "git status; git gc -q")
 		w.unmount()
 		w.equal("notices", strings.Count(w.read(w.auditFile), `"notice":"permission.denied_file_tracked"`), 1)
 	})

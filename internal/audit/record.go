@@ -39,6 +39,7 @@ const (
 	CausePinned        Cause = "pinned"         // the change would alter what the sandbox shows
 	CauseRepository    Cause = "repository"     // git or jj would lose what it cannot see
 	CauseWeakens       Cause = "weakens"        // an agent's lent settings would guard less than the host's
+	CauseHistory       Cause = "history"        // a denied file's past would be read, or harmed
 	CauseHook          Cause = "hook"
 	CauseReadOnly      Cause = "read_only"
 	CauseUnchecked     Cause = "unchecked" // the verdict is Unread or NotReady

@@ -79,7 +79,7 @@ func (v *View) remove(op *tables.Operation, at *site) Answer {
 	s := at.store
 	switch {
 	case at.Stat == nil:
-		return v.look(at)
+		return v.read(op, *at)
 	case s.madeByView() && op.Op == tables.OpRmdir:
 		return v.removeFolder(op, at)
 	case s.madeByView(), !at.inStore(), at.part == upkeepLock, at.part == fanOut, at.part == shortcut && at.isMade():
@@ -118,12 +118,13 @@ func (v *View) removeFolder(op *tables.Operation, at *site) Answer {
 		if p := v.rules.Places.ByName(path); err != nil || !st.IsRegular() || p.Match(tables.Write, false).Deny != nil {
 			return a
 		}
-		entry := v.locate(v.source.Subject(path, st))
+		entry := v.locate(v.source.Subject(path, st), op.PID)
 		shown := v.listed(&entry)
 		if shown.Wait != nil {
 			return shown
 		}
-		if shown.Refusal != absent.Refusal {
+		// A bitmap was hidden for as long as its pack was there.
+		if shown.Refusal != absent.Refusal && entry.part != shortcut {
 			return a
 		}
 		hidden = append(hidden, path)
@@ -275,8 +276,8 @@ func (v *View) arrive(op *tables.Operation, at *site, incoming *tables.Subject) 
 	if a.stops() {
 		return a
 	}
-	if at.inStore() && len(at.Folders) > 0 && at.Folders[len(at.Folders)-1] == (tables.Identity{}) {
-		// The fan-out folder is made up. git saw it, so it has not made one. The kernel then looks the path up again.
+	if at.inMadeUpFolder() {
+		// git saw the folder, so it has not made one. The kernel then looks the path up again.
 		folder, _ := host.Split(at.Path)
 		return Answer{Prepare: func() error { return cmp.Or(v.source.MakeFolder(folder), error(unix.ESTALE)) }}
 	}

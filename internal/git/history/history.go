@@ -136,7 +136,7 @@ func (v *View) Ask(op *tables.Operation) Answer {
 	if op.Op == tables.OpWrite || op.Op == tables.OpFtruncate {
 		return Answer{} // The open was judged.
 	}
-	at := v.locate(&op.Subject)
+	at := v.locate(&op.Subject, op.PID)
 	if !changes(op) {
 		return v.read(op, at)
 	}
@@ -145,7 +145,7 @@ func (v *View) Ask(op *tables.Operation) Answer {
 		return v.change(op, at)
 	}
 	v.meetBeforeChange(&op.To)
-	return v.move(op, at, v.locate(&op.To))
+	return v.move(op, at, v.locate(&op.To, op.PID))
 }
 
 // Close lets go of the books, once Life has ended. It does not wait for a scan to notice that.

@@ -46,6 +46,11 @@ func (v *View) read(op *tables.Operation, at site) Answer {
 		// A name gives no bytes away, and the refusal of the open says why.
 		a = unsure
 	}
+	if at.inMadeUpFolder() && a.Substitute == nil && !a.stops() {
+		if _, err := v.source.Lstat(path.Dir(at.Path)); host.Absent(err) {
+			a.Substitute = &tables.Substitute{}
+		}
+	}
 	if op.Op != tables.OpList || a.stops() {
 		return a
 	}
@@ -57,7 +62,7 @@ func (v *View) read(op *tables.Operation, at site) Answer {
 		a.Extra = extra.Extra
 	}
 	a.Entry = func(s *tables.Subject) Answer {
-		entry := v.locate(s)
+		entry := v.locate(s, at.caller)
 		return v.listed(&entry)
 	}
 	return a
@@ -137,7 +142,10 @@ func (s *store) lookAtLoose(v *View, at *site, lenient bool) Answer {
 		if a := s.upToDate(v); a.stops() {
 			return a
 		}
-		return absent
+		if !s.guarded() && onlyDeletes(v.config.Arguments(at.caller)) {
+			return v.placeholder(at.id, at.Stat)
+		}
+		return Answer{Refusal: absent.Refusal, Fleeting: true}
 	}
 	kind, known := s.loose[at.id[0]][at.id]
 	switch {
@@ -350,6 +358,11 @@ func needsRealBytes(arguments []string) bool {
 		return !slices.ContainsFunc(arguments, func(a string) bool { return strings.HasPrefix(a, "--strict") || strings.HasPrefix(a, "--fsck-objects") })
 	}
 	return false
+}
+
+// onlyDeletes reports whether a command may be shown that a stray blob is there, so as to remove it as it would on the disk.
+func onlyDeletes(arguments []string) bool {
+	return gitCommand(arguments) == "prune" || len(arguments) > 0 && path.Base(arguments[0]) == "rm"
 }
 
 // gitCommand returns the name of the git command that a command line runs, if any.

@@ -46,8 +46,9 @@ const (
 // A site is one path of an operation, in the git folder of a store.
 type site struct {
 	*tables.Subject
-	store *store
-	part  part
+	caller uint32
+	store  *store
+	part   part
 	// rest is the path below the store or the git folder.
 	rest string
 	// id is that of a loose object, or the one byte of a fan-out folder.
@@ -58,8 +59,19 @@ type site struct {
 
 func (at *site) inStore() bool { return at.part != 0 && at.part <= temporary }
 
+// inMadeUpFolder reports whether the site is in a fan-out folder that the disk did not have.
+func (at *site) inMadeUpFolder() bool {
+	return at.inStore() && len(at.Folders) > 0 && at.Folders[len(at.Folders)-1] == tables.Identity{}
+}
+
 // locate finds out what a path is for. Only one with a name of git's in it costs a look at the disk.
-func (v *View) locate(s *tables.Subject) site {
+func (v *View) locate(s *tables.Subject, caller uint32) site {
+	at := v.siteOf(s)
+	at.caller = caller
+	return at
+}
+
+func (v *View) siteOf(s *tables.Subject) site {
 	if s.Stored != "" || s.Unread != "" {
 		return site{Subject: s}
 	}

@@ -1,0 +1,178 @@
+package judge
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/internal/git/history"
+	"github.com/denyfs/denyfs/internal/twins"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// historyFolder, in the state folder, has what the scans of git's objects have found.
+const historyFolder = "history"
+
+func (j *Judge) newHistory() *history.Guard {
+	o := &j.options
+	c := history.Config{
+		Life: j.life, Finder: j.repos, Project: o.Project, Confined: o.Scope != nil,
+		DropCachesSoon: j.listeners.tellSoon, Masks: &j.git.Masks,
+		Arguments: func(pid uint32) []string { return (&trial{judge: j, ctx: j.life}).arguments(pid) },
+		Progress: func(sentence string) {
+			if o.Progress != nil {
+				o.Progress(escape.Text(sentence))
+			}
+		},
+	}
+	if o.StateDir != "" {
+		c.Folder = filepath.Join(o.StateDir, historyFolder)
+	}
+	g := history.New(c)
+	context.AfterFunc(j.life, g.Close)
+	return g
+}
+
+// historyIn returns what is shown of git's folders in an epoch.
+func (j *Judge) historyIn(e *epoch) *history.View {
+	return j.history.Under(history.Rules{
+		Places: e.places,
+		Readable: func(file *tables.Subject) bool {
+			t := j.aside(e, twins.Blocking(j.life))
+			at, refusal := t.locate(file)
+			if refusal != nil || !at.Scope.Shown || len(at.Match(tables.Read, false).Asks) > 0 {
+				return false
+			}
+			d := t.denial(&at, tables.Read)
+			return !d.denies() || d.envAlone && t.committed(at.Path, file)
+		},
+		HiddenUntracked: func(file *tables.Subject) bool {
+			t := j.aside(e, twins.Deferring(j.life))
+			at, refusal := t.locate(file)
+			if refusal != nil || t.denial(&at, tables.Read).row == nil || t.committed(at.Path, file) || e.git.Authored(file) {
+				return false
+			}
+			standIn, _ := e.git.StandIn(j.life, file, true, false) // An index that cannot be read tracks nothing.
+			return standIn == nil
+		},
+	})
+}
+
+// aside returns a trial for a question about a file that no operation has named.
+func (j *Judge) aside(e *epoch, waiter twins.Waiter) *trial {
+	return &trial{judge: j, ctx: j.life, op: &tables.Operation{Op: tables.OpLookup, Quiet: true}, epoch: e, waiter: waiter}
+}
+
+// beginHistory has the project's repository scanned while the view starts.
+func (j *Judge) beginHistory() {
+	t := j.aside(nil, twins.Waiter{})
+	if t.begin() == nil && t.withholdsHistory() {
+		t.epoch.history.Begin()
+	}
+}
+
+func (t *trial) withholdsHistory() bool { return !t.dry && !t.snapshot.ShowsHistory }
+
+// sight tells history of a file that a built-in row hides.
+func (t *trial) sight(at *subject, d denial) {
+	if d.row != nil && d.row.Kind() == tables.BuiltIn && at.Stat.IsRegular() && !at.Created && t.withholdsHistory() {
+		t.epoch.history.Sight(at.Subject)
+	}
+}
+
+// decideWithHistory asks history first, since deciding spends approvals and the operation may have to wait.
+func (t *trial) decideWithHistory() verdict {
+	if !t.withholdsHistory() {
+		return t.decideHolding()
+	}
+	a := t.epoch.history.Ask(t.op)
+	if a.Wait != nil || a.Refusal != nil {
+		return t.stoppedBy(a)
+	}
+	v := t.decideHolding()
+	if !v.Allowed || t.waiter.Pending() {
+		return v
+	}
+	if a.Prepare != nil {
+		if err := a.Prepare(); err != nil {
+			return verdict{Ruling: tables.Ruling{Err: err}}
+		}
+	}
+	amend(&v.Ruling, a)
+	return v
+}
+
+func (t *trial) stoppedBy(a history.Answer) verdict {
+	v := verdict{Ruling: stop(a)}
+	r := a.Refusal
+	if r == nil || r.Why == "" {
+		return v
+	}
+	// What a row refuses as well is refused in its name, which tells nothing of what is there.
+	if at, refusal := t.locate(&t.op.Subject); refusal == nil && at.Match(tables.Read, at.isDir).Deny != nil {
+		if ruled := t.decide(); !ruled.Allowed {
+			return ruled
+		}
+	}
+	path := t.op.Path
+	if t.op.To.Path != "" {
+		path = t.op.To.Path
+	}
+	if r.Unchecked {
+		v.record = t.notReady(path, errors.New(r.Why), r.Advice).record
+	} else {
+		v.record = t.deny(audit.CauseHistory, path, t.face(), nil, r.Why, r.Advice).record
+	}
+	v.record.Source = "built-in " + tables.GroupHistory
+	return v
+}
+
+// stop returns the ruling for a wait or a refusal. No signal ends the wait, as git does not expect EINTR from a stat.
+func stop(a history.Answer) tables.Ruling {
+	if a.Wait == nil {
+		return tables.Ruling{Fleeting: a.Fleeting, Err: a.Refusal.Err, Hidden: errors.Is(a.Refusal.Err, unix.ENOENT)}
+	}
+	return tables.Ruling{Fleeting: true, Await: func(context.Context) bool {
+		a.Wait()
+		return true
+	}}
+}
+
+// amend adds history's answer to a ruling that allows.
+func amend(r *tables.Ruling, a history.Answer) {
+	r.Fleeting = r.Fleeting || a.Fleeting
+	if a.Substitute != nil && r.Substitute == nil {
+		r.Substitute, r.Stat = a.Substitute, nil
+	}
+	if a.Extra != nil {
+		r.Extra = append(a.Extra, r.Extra...)
+	}
+	if byRows := r.Entry; a.Entry != nil && byRows != nil {
+		r.Entry = func(s *tables.Subject) tables.Ruling {
+			entry := byRows(s)
+			if !entry.Allowed {
+				return entry
+			}
+			answer := a.Entry(s)
+			if answer.Wait != nil || answer.Refusal != nil {
+				return stop(answer)
+			}
+			amend(&entry, answer)
+			return entry
+		}
+	}
+	if earlier := r.Done; a.Done != nil {
+		r.Done = func(err error) {
+			if earlier != nil {
+				earlier(err)
+			}
+			if err == nil {
+				a.Done()
+			}
+		}
+	}
+}
