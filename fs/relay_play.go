@@ -93,10 +93,8 @@ func (r *relay) look(at slot) (file info, shown bool) {
 func (r *relay) wasShown(e *event) bool {
 	t, op := r.fs.nodes, quietLookup
 	t.Lock()
-	_, untold := e.dir.folder.relayed.untold[e.name]
-	delete(e.dir.folder.relayed.untold, e.name)
 	old := e.predecessor(key{})
-	seen, listed := old != nil && !old.isHidden(), e.dir.folder.relayed.listed && !untold
+	seen, listed := old != nil && !old.isHidden(), e.dir.folder.relayed.forget(e.name)
 	op.Subject = t.route(e.dir).subject(e.name)
 	t.Unlock()
 	// Its folder may have gone too, so there is nothing for the gate to resolve.
@@ -139,7 +137,7 @@ func (r *relay) arrival(e *event) *end {
 	}
 	r.fs.nodes.Lock()
 	defer r.fs.nodes.Unlock()
-	delete(e.dir.folder.relayed.untold, e.name)
+	e.dir.folder.relayed.note(e.name, true)
 	if e.mask&unix.IN_MOVED_TO != 0 {
 		return &end{event: e, now: file.key(), part: replaced}
 	}

@@ -28,14 +28,15 @@ var quietList = tables.Operation{Op: tables.OpList, Quiet: true}
 
 // relayedFolder is what the relay knows of a folder. It belongs to the node table's lock.
 type relayedFolder struct {
-	// untold has names that watchers know nothing of. Once a file has gone, it is too late to ask whether it was hidden.
-	untold map[string]struct{}
+	// shown says of names whether the view shows them, with no entry for one that a listing has shown.
+	// Once a file has gone, it is too late to ask.
+	shown map[string]bool
 	// orphans has the last node to lose each name to the host.
 	orphans map[string]*node
 	// watched is when its watch on the source began, in Unix nanoseconds.
 	watched int64
 	met     bool
-	listed  bool // untold is complete
+	listed  bool // shown has every name that is hidden
 	entered bool // a program may have it as its working folder
 	buried  bool // the kernel was told of its removal, and will never use the node again
 }
@@ -65,10 +66,25 @@ func (r *relay) withhold(dir *node, name string) {
 	}
 	r.fs.nodes.Lock()
 	defer r.fs.nodes.Unlock()
-	if dir.folder.relayed.untold == nil {
-		dir.folder.relayed.untold = map[string]struct{}{}
+	dir.folder.relayed.note(name, false)
+}
+
+func (f *relayedFolder) note(name string, shown bool) {
+	if shown && f.listed {
+		delete(f.shown, name)
+		return
 	}
-	dir.folder.relayed.untold[name] = struct{}{}
+	if f.shown == nil {
+		f.shown = map[string]bool{}
+	}
+	f.shown[name] = shown
+}
+
+// forget drops a name that has gone, and reports whether it is known to have been shown.
+func (f *relayedFolder) forget(name string) bool {
+	shown, noted := f.shown[name]
+	delete(f.shown, name)
+	return shown || !noted && f.listed
 }
 
 // listedWhole is called when every name in the folder n has been judged. The node table is locked.
