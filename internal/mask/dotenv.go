@@ -79,11 +79,11 @@ func examplesIn(templates [][]byte) map[string]Assignment {
 
 // harmlessAmong judges each value as it is once its references are filled in. Only a harmless value can fill one.
 func harmlessAmong(all []Assignment) []bool {
-	const longestFilling = 256
+	const longestFilling, longestKept = 256, 4096
 	harmless, known := make([]bool, len(all)), map[string]string{}
 	for i, a := range all {
-		filled := true
-		value := reference.ReplaceAllStringFunc(a.Value, func(written string) string {
+		filled := len(a.Value) <= longestKept
+		value := reference.ReplaceAllStringFunc(a.Value[:min(len(a.Value), longestKept)], func(written string) string {
 			filling, found := known[strings.Trim(written, "${}")]
 			filled = filled && found
 			return filling

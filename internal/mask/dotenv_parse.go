@@ -47,18 +47,22 @@ func ParseDotenv(data []byte) (all []Assignment, err error) {
 		case start == nil, afterBare && paddedBase64.MatchString(line):
 			text, err = rest, cmp.Or(err, faultAfter(all, "a line is not NAME=value"))
 		default:
-			a, closed := Assignment{Name: start[2], exported: start[1] != ""}, false
-			if text, closed = a.readValue(text[len(start[0]):]); !closed {
+			a := Assignment{Name: start[2], exported: start[1] != ""}
+			after, closed := a.readValue(text[len(start[0]):])
+			if !closed {
 				return all, cmp.Or(err, faultAfter(all, "a quote is never closed"))
 			}
-			all, afterBare = append(all, a), a.Value == a.written && (len(a.Value) >= shortestWrapped || strings.HasPrefix(a.Value, "-----"))
+			text, all, afterBare = after, append(all, a), a.mayBeWrapped()
 		}
 	}
 	return all, err
 }
 
-// shortestWrapped is less than any width at which keys are wrapped.
-const shortestWrapped = 32
+// mayBeWrapped is true of a value with no quotes that could be a key's first line.
+func (a *Assignment) mayBeWrapped() bool {
+	const shortestWrapped = 32
+	return a.Value == a.written && (len(a.Value) >= shortestWrapped || strings.HasPrefix(a.Value, "-----"))
+}
 
 // faultAfter counts assignments, because a line's number would tell how many lines a secret has.
 func faultAfter(before []Assignment, fault string) error {
@@ -89,6 +93,7 @@ func (a *Assignment) readValue(text string) (rest string, closed bool) {
 
 // readQuoted ends a value at the first like quote that nothing but a comment follows, since people leave inner ones unescaped.
 func (a *Assignment) readQuoted(text string) (rest string, closed bool) {
+	firstLine, others, _ := strings.Cut(text, "\n")
 	quote, inner := text[0], false
 	for i := 1; i < len(text); i++ {
 		switch {
@@ -105,15 +110,12 @@ func (a *Assignment) readQuoted(text string) (rest string, closed bool) {
 			}
 			_, rest, _ = strings.Cut(text[i:], "\n")
 			return rest, true
-		case text[i] == '\n' && inner && !strings.Contains(text[:i], "\n"):
-			// As in "a" b, the quotes were only a part of the value.
-			a.written, a.Value = text[:i], text[:i]
-			return text[i+1:], true
 		}
-	}
-	if inner && !strings.Contains(text, "\n") {
-		a.written, a.Value = text, text
-		return "", true
+		if inner && i+1 == len(firstLine) {
+			// As in "a" b, the quotes were only a part of the value.
+			a.written, a.Value = firstLine, firstLine
+			return others, true
+		}
 	}
 	return "", false
 }

@@ -12,7 +12,9 @@ var ErrNoFormat = errors.New("its name is that of neither a dotenv file nor JSON
 var dotenvName = regexp.MustCompile(`^\.?env($|[._ -])|^\.envrc($|\.)|\.env($|\.)|^\.dev\.vars($|\.)|^\.flaskenv$`)
 
 // IsDotenv reports whether a file of this name is read as a dotenv file.
-func IsDotenv(name string) bool { return dotenvName.MatchString(strings.ToLower(name)) && !isJSON(name) }
+func IsDotenv(name string) bool {
+	return dotenvName.MatchString(strings.ToLower(name)) && !isJSON(name)
+}
 
 func isJSON(name string) bool {
 	name = strings.ToLower(name)

@@ -18,7 +18,7 @@ import (
 
 var (
 	// unsearched folders hold what was downloaded or generated. Their test keys are no secrets.
-	unsearched = []string{".git", "node_modules", "vendor", "site-packages", "dist-packages", "__pycache__"}
+	unsearched = []string{"node_modules", "vendor", "site-packages", "dist-packages", "__pycache__"}
 	// agentIgnoreFiles are what other agents read their exclusions from.
 	agentIgnoreFiles = []string{".aiignore", ".aiexclude", ".aiderignore", ".cursorignore", ".geminiignore"}
 )
@@ -62,21 +62,26 @@ func (s *Survey) walk(folder string, at homeview.Spot) {
 	}
 	for _, entry := range entries {
 		s.step()
-		name, spot := path.Join(folder, entry.Name()), at.Child(entry.Name(), folderIdentity(entry))
-		row := spot.Match(tables.Read, entry.IsDir()).Deny
-		if verdict := s.verdictOn(name, entry, row); verdict != audit.Allow {
-			s.noteGuarded(name, row, verdict)
-		} else if row != nil && row.Group == tables.GroupEnv {
-			continue // git has it, so it holds the project's defaults.
-		} else if sign := signOfSecret(path.Join(s.root, name), entry); sign != nil {
-			s.Suspects = append(s.Suspects, Finding{name, sign.Reason, sign})
-		} else if !entry.IsDir() {
-			s.noteRuleFile(name)
-		} else if !slices.Contains(unsearched, entry.Name()) {
-			s.walk(name, spot)
-		} else if entry.Name() == ".git" {
-			s.noteGitCrypt(folder, spot)
-		}
+		s.visit(path.Join(folder, entry.Name()), entry, at.Child(entry.Name(), folderIdentity(entry)))
+	}
+}
+
+func (s *Survey) visit(name string, entry fs.DirEntry, spot homeview.Spot) {
+	row := spot.Match(tables.Read, entry.IsDir()).Deny
+	if verdict := s.verdictOn(name, entry, row); verdict != audit.Allow {
+		s.noteGuarded(name, row, verdict)
+		return
+	}
+	switch sign := signOfSecret(path.Join(s.root, name), entry); {
+	case row != nil && row.Group == tables.GroupEnv: // git has it, so it holds the project's defaults.
+	case sign != nil:
+		s.Suspects = append(s.Suspects, Finding{name, sign.Reason, sign})
+	case !entry.IsDir():
+		s.noteRuleFile(name)
+	case entry.Name() == ".git":
+		s.noteGitCrypt(path.Dir(name), spot)
+	case !slices.Contains(unsearched, entry.Name()):
+		s.walk(name, spot)
 	}
 }
 
