@@ -66,6 +66,7 @@ var editorRows = []builtin{
 			/.nvim.lua /.nvimrc /.exrc /.vimrc /.lazy.lua /.helix/languages.toml /.helix/config.toml`,
 		reason: reasonEditor,
 	},
+	{patterns: "/.devcontainer /.devcontainer.json", reason: "this says what runs on the host when a dev container starts, and what the container is given"},
 }
 
 // homeAgentRows matter where a mount shows a home.

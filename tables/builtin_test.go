@@ -10,7 +10,7 @@ func TestBuiltinRowsGuard(t *testing.T) {
 	expect(t, compiled, Read, Deny, ".env", "api/.env.local", ".env~", ".envrc", ".env.example.bak", "test/.env",
 		"~/.ssh/id_rsa", "~/.ssh/x.pub/", "~/.ssh/old/", "~/.aws/", "~/.config/gcloud/x", "~/.zsh_history")
 	expect(t, compiled, Write, Deny, "~/.zshrc", "~/.config/autostart/x", "~/.gitconfig", "~/.ssh/", "~/.ssh/config")
-	expect(t, compiled, Write, Ask, ".mcp.json", "~/.claude/hooks/x", ".vscode/tasks.json", "x/dev.db", "tests/dev.db", "a.tfstate")
+	expect(t, compiled, Write, Ask, ".mcp.json", "~/.claude/hooks/x", ".vscode/tasks.json", ".devcontainer/devcontainer.json", ".devcontainer.json", "x/dev.db", "tests/dev.db", "a.tfstate")
 }
 
 func TestFilesThatStartProgramsAsk(t *testing.T) {
