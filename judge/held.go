@@ -21,8 +21,8 @@ import (
 // A heldFile is a held change as one operation finds it.
 type heldFile struct {
 	held.State
-	// hidden says that neither version may be read.
-	hidden bool
+	// denied says that a row denies reading the name, and hidden that no exception lets git's version be read.
+	denied, hidden bool
 	// obeyed says that an agent or denyfs acts on what is there, so that only git is shown git's version.
 	obeyed bool
 }
@@ -59,7 +59,7 @@ func (t *trial) findHeld(c *held.Change, at *subject) (*heldFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	if state.Outdated() {
+	if state.Outdated(func() bool { return t.epoch.git.Tracks(t.ctx, c.Path) }) {
 		return nil, t.judge.held.End(c)
 	}
 	h := &heldFile{State: state, obeyed: t.obeyed(at, state.Git.IsDir())}
@@ -69,6 +69,7 @@ func (t *trial) findHeld(c *held.Change, at *subject) (*heldFile, error) {
 	stored := t.judge.source.Subject(c.Stored(), h.Git)
 	for _, version := range []*tables.Subject{t.judge.source.Subject(c.Path, h.Source), stored} {
 		d := t.denial(&subject{Place: at.Place, Subject: version, Path: c.Path, isDir: at.isDir}, tables.Read)
+		h.denied = h.denied || d.denies()
 		h.hidden = h.hidden || d.denies() && (!d.envAlone || !t.committed(c.Path, stored))
 	}
 	return h, nil
@@ -95,10 +96,18 @@ func (t *trial) obeyed(at *subject, isFolder bool) bool {
 	})
 }
 
+// isAddition reports whether the source lacks the file. Of a denied one that must not be told, so it goes by the index.
+func (h *heldFile) isAddition() bool {
+	if h.denied {
+		return !h.Tracked
+	}
+	return h.Source == nil
+}
+
 // showsGits reports whether the caller is to find git's version of a file, and not the source's.
 func (t *trial) showsGits(h *heldFile) bool {
 	switch {
-	case h.Git != nil && !h.hidden && h.Same(false):
+	case h.Git != nil && !h.hidden && h.Same(h.denied):
 		return false
 	case !h.obeyed:
 		return true
@@ -169,7 +178,7 @@ func (t *trial) readHeld(h *heldFile, at *subject) verdict {
 
 // passForGits gives the source's file the attributes that git has noted, where git is shown no other file.
 func (t *trial) passForGits(h *heldFile, v *verdict) {
-	if !v.Allowed || h.Same(false) || t.judge.processes().Program(t.op.PID) != "" {
+	if !v.Allowed || h.Same(h.denied) || t.judge.processes().Program(t.op.PID) != "" {
 		return
 	}
 	if v.Stat = t.shownToGit(h); h.Source == nil {
@@ -179,18 +188,18 @@ func (t *trial) passForGits(h *heldFile, v *verdict) {
 
 // shownToGit returns the attributes that git is to note of its version, or nil for that file's own.
 func (t *trial) shownToGit(h *heldFile) *tables.Stat {
-	if h.Same(h.hidden) {
+	if h.Same(h.denied) {
 		st := *h.Source // So that the host's git finds nothing to do either.
 		st.Born = time.Time{}
 		return &st
 	}
 	unseen := h.obeyed && t.judge.processes().Program(t.op.PID) == ""
-	if !h.hidden && !unseen && h.Withheld() == "" {
+	if !h.denied && !unseen && h.Withheld() == "" {
 		return nil
 	}
 	st := *h.Git
 	st.Mtime, st.Born = gitview.LongAgo, time.Time{}
-	if unseen && !h.hidden && h.Source != nil {
+	if unseen && !h.denied && h.Source != nil {
 		st.Size = h.Source.Size // It is the source's file that will be read.
 	}
 	return &st

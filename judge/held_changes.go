@@ -35,7 +35,7 @@ func (t *trial) decideUnheld() verdict {
 	if t.op.Op == tables.OpSymlink && t.writesPlaceholder([]byte(t.op.Target)) {
 		return t.hold(nil)
 	}
-	if t.op.Op == tables.OpRename {
+	if t.replacesIndex() {
 		if err := t.restage(); err != nil {
 			return t.cannotHold(err)
 		}
@@ -83,7 +83,7 @@ func (t *trial) startHolding(path string, earlier *held.Change) (*held.Change, e
 	if err != nil {
 		return nil, err
 	}
-	r := held.Record{Path: path, Source: held.VersionOf(st)}
+	r := held.Record{Path: path, Source: held.VersionOf(st), Tracked: t.epoch.git.Tracks(t.ctx, path)}
 	if r.WorkTree, r.GitDir = t.epoch.git.WorkTreeOf(t.ctx, path); r.WorkTree == "" {
 		return nil, errNoWorkTree
 	}
@@ -128,7 +128,7 @@ func (t *trial) changeHeld(h *heldFile, at *subject) verdict {
 		return verdict{Ruling: tables.Ruling{Hidden: true}}
 	case op == tables.OpRmdir:
 		return t.removeFolder(h)
-	case op == tables.OpUnlink && h.Source == nil && h.Git != nil:
+	case op == tables.OpUnlink && h.isAddition() && h.Git != nil:
 		return t.removeAddition(h, at)
 	case op == tables.OpUnlink && gits && h.Source.IsDir():
 		if !t.checksOut() && !t.wouldAllow() {
@@ -170,7 +170,7 @@ func (t *trial) removeAddition(h *heldFile, at *subject) verdict {
 		return t.decide()
 	}
 	v := t.removeHeld(h.Change)
-	if !v.Allowed || h.hidden || h.obeyed { // Without the record, the index would bring a stand-in back.
+	if !v.Allowed || h.denied || h.obeyed { // Without the record, the index would bring a stand-in back.
 		return v
 	}
 	if err := t.judge.held.End(append(t.judge.held.Below(h.Path), h.Change)...); err != nil {
@@ -184,8 +184,10 @@ func (t *trial) removeFolder(h *heldFile) verdict {
 	notEmpty := verdict{Ruling: tables.Ruling{Err: unix.ENOTEMPTY}}
 	store, folder := t.judge.held, t.op.Path
 	inside := store.In(folder)
-	if h == nil && len(inside) == 0 && t.wouldAllow() {
-		return t.decide()
+	if h == nil && len(inside) == 0 {
+		if v := t.decide(); v.Allowed || !t.checksOut() {
+			return v
+		}
 	}
 	at, refusal := t.locate(&t.op.Subject)
 	if refusal != nil {
@@ -199,7 +201,7 @@ func (t *trial) removeFolder(h *heldFile) verdict {
 	if byGit && !t.emptyToGit(&at) {
 		return notEmpty
 	}
-	if h != nil && h.Source == nil {
+	if h != nil && h.isAddition() {
 		return t.removeAddition(h, &at)
 	}
 	// A folder that looks empty to git may have files in the source.
@@ -258,8 +260,12 @@ func (t *trial) amongHeld(v verdict) verdict {
 		return verdict{Ruling: tables.Ruling{Hidden: true}}
 	}
 	switch {
-	case op.Op == tables.OpLookup && op.Stat.IsDir() && len(store.In(op.Path)) > 0:
+	case op.Op == tables.OpLookup && op.Stat.IsDir():
 		t.partListings(&v)
+	case t.replacesIndex():
+		gitDir, _ := host.Split(op.Path)
+		later := t.forEntries()
+		afterSuccess(&v, t.judge, func() error { return later.noteStaged(gitDir) })
 	case op.Op == tables.OpMkdir && len(store.Below(op.Path)) > 0: // The host has removed the folder that they were in.
 		folder := op.Path
 		afterSuccess(&v, t.judge, func() error { return store.End(store.Below(folder)...) })
@@ -274,9 +280,27 @@ func isMadeUp(folders []tables.Identity) bool {
 	return len(folders) > 0 && folders[len(folders)-1] == tables.Identity{}
 }
 
-// partListings keeps git and other programs from each other's listing of a folder.
-// The kernel keeps one for as long as the folder's mtime stays, so git is shown another.
+// noteStaged is for a new index that the view has put in a git folder.
+func (t *trial) noteStaged(gitDir string) (err error) {
+	for _, c := range t.judge.held.Below("/") {
+		if c.GitDir == gitDir && c.Source.Mode&unix.S_IFMT != unix.S_IFREG {
+			err = errors.Join(err, c.NoteStaged(t.epoch.git.Tracks(t.ctx, c.Path)))
+		}
+	}
+	return err
+}
+
+// partListings keeps git and other programs from each other's listing of a folder, if an obeyed file is in only one.
+// The kernel keeps a listing for as long as the folder's mtime stays, so git is shown another.
 func (t *trial) partListings(v *verdict) {
+	differs := slices.ContainsFunc(t.judge.held.In(t.op.Path), func(c *held.Change) bool {
+		gits, _ := c.Stat()
+		inBoth := gits != nil && c.Source.Mode&unix.S_IFMT == gits.Mode&unix.S_IFMT
+		return !inBoth && t.obeyed(&subject{Place: t.epoch.places.ByName(c.Path), Path: c.Path}, false)
+	})
+	if !differs {
+		return
+	}
 	v.Fleeting = true
 	if t.judge.processes().Program(t.op.PID) == "git" {
 		st := *cmp.Or(v.Stat, t.op.Stat)

@@ -12,11 +12,12 @@ import (
 	"github.com/denyfs/denyfs/tables"
 )
 
-// restage is for an allowed rename, which may put in place an index whose entries git has changed without their files.
+func (t *trial) replacesIndex() bool {
+	return t.op.Op == tables.OpRename && strings.HasSuffix(t.op.Path, "/index.lock") && strings.HasSuffix(t.op.To.Path, "/index")
+}
+
+// restage is for a new index, in which git may have changed entries without their files.
 func (t *trial) restage() error {
-	if !strings.HasSuffix(t.op.Path, "/index.lock") || !strings.HasSuffix(t.op.To.Path, "/index") {
-		return nil
-	}
 	how, restages := restagingBy(gitnames.Command(t.arguments(t.op.PID)))
 	if !restages {
 		return nil

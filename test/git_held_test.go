@@ -2,9 +2,13 @@ package test
 
 import (
 	"os"
+	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/internal/audit"
 )
@@ -238,5 +242,56 @@ func TestResetDropsNoChangeToAHiddenFile(t *testing.T) {
 		w.takeHeld()
 		w.equal("the file", w.read(w.src+"/key.pem"), "edit\n")
 		w.equal("after read-tree", in("git commit -qm edit; git read-tree HEAD; git status --porcelain 2>&1"), "")
+	})
+}
+
+func TestHeldAdditionEndsWhenTheHostSwitchesAway(t *testing.T) {
+	const adds = `git switch -qc adds; echo new | tee locked/new > new.pem; git add -A; git commit -qm adds; git switch -q main`
+	inBothViews(t, mainAndTeam+adds, func(w *world, in view) {
+		w.equal("unstaged in the view", in("git switch -q adds; git rm -q --cached locked/new; cat locked/new; git add -A"), "new\n")
+		w.sh(w.src, "git switch -q main")
+		w.equal("the view", in("git status --porcelain; ls locked"), "f\n")
+		w.equal("commands", takeCommands.FindString(w.denyfs("status").stdout), "")
+		w.equal("files that are behind", strings.Contains(w.denyfs("status").stdout, "new"), false)
+	})
+}
+
+func TestHeldChangeTellsNothingOfAnUntrackedHiddenFile(t *testing.T) {
+	const more = `git switch -qc more; echo new | tee there.pem > missing.pem; git rm -qr secrets; echo file > secrets; git add -A; git commit -qm more
+		git switch -q main; echo new | tee there.pem > secrets/untracked`
+	inBothViews(t, mainAndTeam+more, func(w *world, in view) {
+		in("git switch -q more")
+		w.takeHeld()
+		w.equal("what was not git's", w.sh(w.src, "cat there.pem secrets/untracked; rm missing.pem"), "new\nnew\n")
+		w.equal("the view", in("git switch -q main; git switch -q more; stat -c '%s %Y' there.pem missing.pem | uniq | wc -l; rm there.pem missing.pem"), "1\n")
+		w.equal("the source", w.read(w.src+"/there.pem"), "new\n")
+	})
+}
+
+func TestHeldChangeToAnEditedEnvFile(t *testing.T) {
+	const env = `echo A=1 > .env; git add .env; git commit -qm one; git switch -qc env
+		for n in 2 3 4; do echo A=$n > .env; git commit -qam $n; done; git switch -q main; echo A=` + secret + ` > .env`
+	inBothViews(t, mainAndTeam+env, func(w *world, in view) {
+		w.equal("the view", in("git cherry-pick main..env > /dev/null; git status --porcelain 2>&1; grep -c "+secret+" .env 2> /dev/null | grep 1 || true"), "")
+		w.equal("the source", w.read(w.src+"/.env"), "A="+secret+"\n")
+		w.contains(w.denyfs("status").stdout, ".env", "edits that git does not have")
+	})
+}
+
+// The daemon has process ids of its own, as in a container, so it knows git only by the lock on the index.
+func TestHeldChangesOfACallerThatCannotBeSeen(t *testing.T) {
+	each(t, func(w *world) {
+		if os.Getuid() != 0 {
+			w.Skip("needs root for a namespace of process ids")
+		}
+		w.sh(w.src, mainAndTeam)
+		before := w.sh(w.src, sourceState)
+		w.start(exec.Command("unshare", slices.Concat([]string{"--pid", "--kill-child", "denyfs", "mount"}, heldRules, []string{w.src, w.mnt})...))
+		w.eventually("the mount appears", func() bool { return isMounted(w.mnt) })
+		w.equal("the view", w.sh(w.mnt, `git switch -q team 2>&1; git status --porcelain 2>&1; grep -c teammate locked/f
+			cmp .denyfs.json ../src/.denyfs.json; ! rm locked/f 2> /dev/null; git switch -q main 2>&1; git status --porcelain 2>&1`), "1\n")
+		w.equal("the source", w.sh(w.src, sourceState), before)
+		w.gitStatusIs(w.src, "")
+		w.must(unix.Unmount(w.mnt, 0))
 	})
 }

@@ -43,6 +43,8 @@ type Record struct {
 	Path, WorkTree, GitDir string
 	// Source is the state of the source's file.
 	Source Version
+	// Tracked says that the index had the path.
+	Tracked bool
 	// Blob is the id under which the index had the source's bytes, if it did, and Head the commit that was checked out then.
 	Blob, Head gitfiles.ObjectID
 }
@@ -70,6 +72,7 @@ type storedRecord struct {
 	WorkTree string  `json:"work_tree"`
 	GitDir   string  `json:"git_dir"`
 	Source   Version `json:"source,omitzero"`
+	Tracked  bool    `json:"tracked,omitempty"`
 	Blob     string  `json:"blob,omitempty"`
 	Head     string  `json:"head,omitempty"`
 }
@@ -77,7 +80,7 @@ type storedRecord struct {
 var errDamaged = errors.New("it is not the record of a held change")
 
 func (r Record) encode() ([]byte, error) {
-	return json.Marshal(storedRecord{strconv.Quote(r.Path), strconv.Quote(r.WorkTree), strconv.Quote(r.GitDir), r.Source, r.Blob.String(), r.Head.String()})
+	return json.Marshal(storedRecord{strconv.Quote(r.Path), strconv.Quote(r.WorkTree), strconv.Quote(r.GitDir), r.Source, r.Tracked, r.Blob.String(), r.Head.String()})
 }
 
 func decodeRecord(data []byte) (Record, error) {
@@ -95,7 +98,7 @@ func decodeRecord(data []byte) (Record, error) {
 	if rest, _ := host.Below(stored.WorkTree, stored.Path); rest == "" {
 		return Record{}, errDamaged
 	}
-	r := Record{Path: stored.Path, WorkTree: stored.WorkTree, GitDir: stored.GitDir, Source: stored.Source}
+	r := Record{Path: stored.Path, WorkTree: stored.WorkTree, GitDir: stored.GitDir, Source: stored.Source, Tracked: stored.Tracked}
 	// Without these, the source's file counts as edited.
 	r.Blob, _ = objects.ParseID(stored.Blob)
 	r.Head, _ = objects.ParseID(stored.Head)
@@ -111,10 +114,29 @@ func (c *Change) Stat() (*tables.Stat, error) { return Look(nil, c.Stored()) }
 // Clear removes git's version, on behalf of a thread.
 func (c *Change) Clear(pid uint32) error {
 	c.Claim(pid)
-	if err := os.Remove(c.Stored()); !errors.Is(err, fs.ErrNotExist) {
+	return errors.Join(c.NoteStaged(false), removeIfThere(c.Stored()))
+}
+
+func removeIfThere(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
+}
+
+// NoteStaged records whether the last index that a view wrote has a file that the source lacks. If it does, and the index
+// no longer has it, the host's git has removed the file, which has left no other trace.
+func (c *Change) NoteStaged(staged bool) error {
+	if !staged {
+		return removeIfThere(c.Folder + stagedSuffix)
+	}
+	return os.WriteFile(c.Folder+stagedSuffix, nil, 0o600)
+}
+
+// WasStaged returns what NoteStaged last recorded.
+func (c *Change) WasStaged() bool {
+	_, err := os.Lstat(c.Folder + stagedSuffix)
+	return err == nil
 }
 
 // Write makes git's version a file, on behalf of a thread.

@@ -28,8 +28,10 @@ func (c *Change) State(tree *host.Tree) (s State, err error) {
 	return s, err
 }
 
-// Outdated reports whether the host has changed the file since git did.
-func (s State) Outdated() bool { return VersionOf(s.Source) != s.Record.Source }
+// Outdated reports whether the host has changed or removed the file since git did. tracked says whether the index has it now.
+func (s State) Outdated(tracked func() bool) bool {
+	return VersionOf(s.Source) != s.Record.Source || !isFile(s.Source) && s.WasStaged() && !tracked()
+}
 
 // restedFor reports whether git has left its version alone for that long.
 func (s State) restedFor(pause time.Duration) bool {

@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,85 +40,131 @@ type Behind struct {
 	Take   string `json:"take,omitempty"`
 }
 
-// List returns what is behind in the work trees at or below a folder. It forgets the changes that have ended.
+// List returns what is behind at or below a folder. It forgets the changes that have ended.
 func List(stateDir, folder string) ([]Behind, error) {
 	s, err := Open(stateDir)
 	if err != nil {
 		return nil, err
 	}
+	l := lister{store: s, repositories: map[string]repository{}}
+	defer l.close()
 	var (
 		behind []Behind
 		ended  []*Change
-		known  = map[string]repository{}
 	)
-	finder := &repos.Finder{Source: &host.Source{Path: "/", Slots: make(host.Slots, 1)}}
 	for _, c := range s.Below(folder) {
 		state, err := c.State(host.Machine)
 		if err != nil {
 			continue // The view that shows the file refuses it, with the reason.
 		}
 		_, err = host.Machine.Lstat(c.WorkTree)
+		entry, tracked := l.entry(c)
 		switch {
 		case err != nil:
 			if state.restedFor(keptWithoutWorkTree) {
 				ended = append(ended, c)
 			}
-		case state.Outdated(), state.Same(false) && state.restedFor(longestWrite):
+		case state.Outdated(func() bool { return tracked }), state.Same(false) && state.restedFor(longestWrite):
 			ended = append(ended, c)
-		case !state.Same(false) && (isFile(state.Source) || isFile(state.Git)):
-			if _, opened := known[c.GitDir]; !opened {
-				known[c.GitDir] = repository{readIndex(c.GitDir), revisions.Open(context.Background(), finder, c.GitDir)}
-			}
-			behind = append(behind, state.behind(known[c.GitDir]))
+		case !state.Same(false) && !entry.SkipWorktree && (isFile(state.Source) || isFile(state.Git)):
+			behind = append(behind, l.describe(state))
 		}
-	}
-	for _, r := range known {
-		r.commits.Close()
 	}
 	return behind, s.End(ended...)
 }
 
+// A lister reads each repository once.
+type lister struct {
+	store        *Store
+	repositories map[string]repository
+}
+
 type repository struct {
+	// index is nil if it cannot be read.
 	index   *gitfiles.Index
 	commits *revisions.Reader
 }
 
-// readIndex returns nil for one that cannot be read.
-func readIndex(gitDir string) *gitfiles.Index {
+func (l *lister) repository(gitDir string) repository {
+	r, known := l.repositories[gitDir]
+	if known {
+		return r
+	}
 	read := func(name string) ([]byte, error) {
 		return host.Machine.ReadFile(host.Join(gitDir, name), gitfiles.MaxIndexSize)
 	}
-	data, err := read("index")
-	if err != nil {
-		return nil
+	if data, err := read("index"); err == nil {
+		r.index, _ = gitfiles.ParseIndex(data, read)
 	}
-	index, _ := gitfiles.ParseIndex(data, read)
-	return index
+	r.commits = revisions.Open(context.Background(), &repos.Finder{Source: &host.Source{Path: "/", Slots: make(host.Slots, 1)}}, gitDir)
+	l.repositories[gitDir] = r
+	return r
 }
 
-func (s State) behind(r repository) Behind {
-	name, _ := host.Below(s.WorkTree, s.Path)
-	// What was only staged is in no commit, and the index has moved on.
-	index, committed := r.index, s.Blob != "" && r.commits.FileAt(s.Head, name) == s.Blob
-	b := Behind{Path: s.Path, WorkTree: s.WorkTree, Change: "changed", HostEdits: isFile(s.Source) && !committed}
-	var entry gitfiles.Entry
-	tracked := false
-	if index != nil {
-		entry, tracked = index.Lookup(name)
+func (l *lister) close() {
+	for _, r := range l.repositories {
+		r.commits.Close()
+	}
+}
+
+// entry counts a file as tracked if the index cannot be read, since nothing is then known to have ended.
+func (l *lister) entry(c *Change) (entry gitfiles.Entry, tracked bool) {
+	if index := l.repository(c.GitDir).index; index != nil {
+		return index.Lookup(c.name())
+	}
+	return entry, true
+}
+
+// name is the path in the work tree.
+func (c *Change) name() string {
+	name, _ := host.Below(c.WorkTree, c.Path)
+	return name
+}
+
+// hasEdits reports whether the source has anything at or below a path that is in no commit. What was only staged is in none.
+func (l *lister) hasEdits(path string) bool {
+	st, err := Look(host.Machine, path)
+	if c := l.store.At(path); isFile(st) {
+		return c == nil || c.Source != VersionOf(st) || c.Blob == "" || l.repository(c.GitDir).commits.FileAt(c.Head, c.name()) != c.Blob
+	}
+	if st == nil {
+		return err != nil
+	}
+	folder, err := host.Machine.Folder(path)
+	if err != nil {
+		return true
+	}
+	defer folder.Close()
+	entries, err := folder.Entries(-1)
+	return err != nil || slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return l.hasEdits(host.Join(path, entry.Name())) })
+}
+
+// wouldErase is hasEdits for all that git would remove to write a file: a folder in its place, or a file in place of its folder.
+func (l *lister) wouldErase(c *Change) bool {
+	for above := path.Dir(c.Path); above != c.WorkTree; above = path.Dir(above) {
+		if st, _ := Look(host.Machine, above); isFile(st) {
+			return l.hasEdits(above)
+		}
+	}
+	return l.hasEdits(c.Path)
+}
+
+func (l *lister) describe(s State) Behind {
+	b := Behind{Path: s.Path, WorkTree: s.WorkTree, Change: "changed", HostEdits: l.wouldErase(s.Change)}
+	if !isFile(s.Source) {
+		b.Change = "added"
 	}
 	git := func(words ...string) string {
 		return "git -C " + escape.Shell(s.WorkTree) + " " + strings.Join(words, " ")
 	}
-	path := "-- " + escape.Shell(literal(name))
-	if !isFile(s.Source) {
-		b.Change = "added"
-	}
+	file := "-- " + escape.Shell(literal(s.name()))
+	entry, tracked := l.entry(s.Change)
 	switch withheld := s.Withheld(); {
 	case !isFile(s.Git):
-		b.Change, b.Staged = "removed", index != nil && !tracked
-		b.Review, b.Take = git("log -1 -p", path), git("clean -fx", path)
-	case tracked && entry.Stage == 0 && s.indexed(entry):
-		b.Staged, b.Review, b.Take = true, git("diff -R", path), git("restore", path)
+		b.Change, b.Staged = "removed", !tracked
+		b.Review, b.Take = git("log -1 -p", file), git("clean -fx", file)
+	case entry.ID != "" && entry.Stage == 0 && s.indexed(entry):
+		b.Staged, b.Review, b.Take = true, git("diff -R", file), git("restore", file)
 	case withheld != "":
 		b.Review = git("show", withheld.String())
 	case isFile(s.Source):

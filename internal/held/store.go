@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -22,8 +21,10 @@ const (
 	// storeName is the store's place in the state folder. The last name is the format's version.
 	storeName = "held/1"
 	// counterName is a file whose size counts the records added and removed, so that one stat tells of another process's.
-	counterName  = "count"
+	counterName = "count"
+	// A change's record and its mark are named for its folder.
 	recordSuffix = ".json"
+	stagedSuffix = ".staged"
 	// lockPatience is how long another process may keep the store locked.
 	lockPatience = 10 * time.Second
 )
@@ -163,7 +164,7 @@ func (s *Store) Move(from, to string) error {
 			r := old.Record
 			if r.Path, r.WorkTree, r.GitDir = follow(r.Path), follow(r.WorkTree), follow(r.GitDir); host.Holds(r.WorkTree, r.Path) {
 				c := s.changeFor(r)
-				if err := s.add(c, func() error { return os.Rename(old.Folder, c.Folder) }); err != nil {
+				if err := s.add(c, func() error { return errors.Join(os.Rename(old.Folder, c.Folder), c.NoteStaged(old.WasStaged())) }); err != nil {
 					return err
 				}
 			}
@@ -290,7 +291,7 @@ func (s *Store) remove(c *Change) error {
 	if err := s.announce(); err != nil {
 		return err
 	}
-	if err := os.Remove(c.Folder + recordSuffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := errors.Join(removeIfThere(c.Folder+recordSuffix), c.NoteStaged(false)); err != nil {
 		return err
 	}
 	folder, name := host.Split(c.Path)

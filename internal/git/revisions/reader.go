@@ -165,7 +165,12 @@ func (r *Reader) MergeBase(a, b objects.ID) objects.ID {
 	mark(a, fromA)
 	mark(b, fromB)
 	useful := func(id objects.ID) bool { return marks[id]&below == 0 }
-	for len(marks) < maxWalked && slices.ContainsFunc(queue, func(w waiting) bool { return useful(w.id) }) {
+	for len(marks) < maxWalked && len(queue) > 0 {
+		// Where times are equal, the first that is found may lie below the second.
+		common = slices.DeleteFunc(common, func(id objects.ID) bool { return !useful(id) })
+		if len(common) < 2 && !slices.ContainsFunc(queue, func(w waiting) bool { return useful(w.id) }) {
+			break
+		}
 		next := queue[len(queue)-1]
 		queue = queue[:len(queue)-1]
 		with := marks[next.id]
