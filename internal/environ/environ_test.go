@@ -13,9 +13,9 @@ import (
 func TestApply(t *testing.T) {
 	const token = "0123456789abcdefgh"
 	for _, c := range []struct{ env, passed, leftOut string }{
-		{"A_TOKEN=" + token + " COPY=Bearer:" + token + " EMPTY_KEY= MINE_KEY=1", "EMPTY_KEY= MINE_KEY=1", "A_TOKEN COPY"},
+		{"A_TOKEN=" + token + " COPY=Bearer:" + token + " EMPTY_KEY= NO_AUTH=1 MINE_KEY=x", "EMPTY_KEY= NO_AUTH=1 MINE_KEY=x", "A_TOKEN COPY"},
 		{"A=amqp://me:pw@a B=ssh://git@a C=https://a/?token=1 D=https://a:80/@b https_proxy=http://me:pw@a", "B=ssh://git@a D=https://a:80/@b https_proxy=http://me:pw@a", "A C"},
-		{"FROM_FILE=1 PATH=/bin DIRENV_DIFF=x", "PATH=/bin", "DIRENV_DIFF FROM_FILE"},
+		{"FROM_FILE=x PATH=/bin DIRENV_DIFF=x", "PATH=/bin", "DIRENV_DIFF FROM_FILE"},
 		{"DIRENV_DIFF=x", "", ""},
 		{"GIT_CONFIG_KEY_0=user.name GIT_CONFIG_VALUE_0=me", "GIT_CONFIG_KEY_0=user.name GIT_CONFIG_VALUE_0=me", ""},
 		{"GIT_CONFIG_KEY_0=http.extraHeader GIT_CONFIG_VALUE_0=x", "GIT_CONFIG_KEY_0=denyfs.leftOut GIT_CONFIG_VALUE_0=true", "GIT_CONFIG_VALUE_0"},
@@ -55,7 +55,7 @@ func TestSettingsNameVariablesButNotThoseThatTheyRestrict(t *testing.T) {
 		"settings.json": `{"apiKeyHelper": "echo $WORK_KEY", "env": {"CLAUDE_CODE_USE_BEDROCK": "1"},
 			"sandbox": {"credentials": {"envVars": [{"name": "BARRED_KEY"}]}}}`,
 	})
-	env := []string{"HOME=/nowhere", "CODEX_HOME=" + folder, "CLAUDE_CONFIG_DIR=" + folder, "WORK_KEY=1", "OLD_KEY=1", "BARRED_KEY=1", "AWS_SESSION_TOKEN=1"}
+	env := []string{"HOME=/nowhere", "CODEX_HOME=" + folder, "CLAUDE_CONFIG_DIR=" + folder, "WORK_KEY=x", "OLD_KEY=x", "BARRED_KEY=x", "AWS_SESSION_TOKEN=x"}
 	for name, want := range map[string]string{"codex": "AWS_SESSION_TOKEN BARRED_KEY OLD_KEY", "claude": "BARRED_KEY OLD_KEY"} {
 		agent, _ := agents.Find(name, nil)
 		if _, leftOut := (Filter{Keep: NeededBy(agent, env)}).Apply(env); strings.Join(leftOut, " ") != want {

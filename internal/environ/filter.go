@@ -23,6 +23,9 @@ var essential = strings.Fields(strings.Join([]string{
 // records are where direnv, mise and shadowenv keep an encoded copy of what they set, and of what that replaced.
 var records = strings.Fields("DIRENV_DIFF DIRENV_BACKUP __MISE_DIFF __MISE_SESSION __RTX_DIFF __shadowenv_data")
 
+// switches are values that hold no secret under any name, as in DISABLE_AUTH=1.
+var switches = []string{"", "0", "1", "true", "false"}
+
 // A Filter says which variables are secret. The zero Filter goes by names and values alone.
 type Filter struct {
 	// Keep has globs for the names that pass anyway, and Unset for those that never do.
@@ -63,7 +66,7 @@ func (f Filter) keeps(name string) bool {
 // LeavesOut reports whether a variable is kept from the command.
 func (f Filter) LeavesOut(name, value string) bool {
 	secret := secretname.Variable(name) || secretname.HasPassword(value) || slices.Contains(f.Withheld, name) || isGitCredential(name, value)
-	return secret && value != "" && !f.keeps(name)
+	return secret && !slices.Contains(switches, value) && !f.keeps(name)
 }
 
 // Apply returns the environment to give the command, and the sorted names that were left out as secret.
