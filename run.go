@@ -192,7 +192,7 @@ func (r *run) serveSandbox(ctx context.Context) (ended confine.Ending, err error
 		return ended, err
 	}
 	defer home.Close()
-	options, err := r.fsOptions(judge.Options{Source: "/", Project: r.project, Scope: r.plan.Scope, Home: home, Proc: proc})
+	options, err := r.fsOptions(judge.Options{SecretVariable: r.variables.LeavesOut, Source: "/", Project: r.project, Scope: r.plan.Scope, Home: home, Proc: proc})
 	if err != nil {
 		return ended, err
 	}

@@ -15,7 +15,7 @@ import (
 // The operations here act on a handle, which the gate admitted for reading or for writing.
 // The source refuses a change through a descriptor that was opened for reading.
 
-func (f *filesystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buf []byte) (fuse.ReadResult, fuse.Status) {
+func (f *filesystem) Read(cancel <-chan struct{}, in *fuse.ReadIn, buf []byte) (fuse.ReadResult, fuse.Status) {
 	h := f.nodes.handle(in.Fh)
 	if h == nil {
 		return nil, fuse.EBADF
@@ -27,7 +27,24 @@ func (f *filesystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buf []byte) (fuse.
 		}
 		return fuse.ReadResultData(buf[:n]), statusOf(err)
 	}
+	if h.screened {
+		return f.readScreened(cancel, in, h, buf)
+	}
 	return fuse.ReadResultFd(uintptr(h.fd), int64(in.Offset), len(buf)), fuse.OK
+}
+
+// readScreened asks the judge after it has read, so that the ruling is on those bytes or on later ones.
+func (f *filesystem) readScreened(cancel <-chan struct{}, in *fuse.ReadIn, h *handle, buf []byte) (fuse.ReadResult, fuse.Status) {
+	n, err := unix.Pread(h.fd, buf, int64(in.Offset))
+	if err != nil {
+		return nil, statusOf(err)
+	}
+	p, status := f.admit(cancel, &in.InHeader, tables.Operation{Op: tables.OpOpen}, ref{id: h.node.id, held: always}, ref{})
+	if !status.Ok() {
+		return nil, fuse.EACCES
+	}
+	p.close()
+	return fuse.ReadResultData(buf[:n]), fuse.OK
 }
 
 // Write returns only when the data is in the source, so killing denyfs loses nothing.

@@ -25,7 +25,7 @@ type handle struct {
 	volume  *volume
 	// sharedMemory is set on SQLite's -shm file and LMDB's lock file.
 	sharedMemory bool
-	// screened is set if the judge rules on each change.
+	// screened is set if the judge rules on each change and each read.
 	screened bool
 	// interception is set if the judge may take its first write.
 	interception *interception

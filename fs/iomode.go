@@ -35,7 +35,7 @@ type openPlan struct {
 func (p *pass) grant(h *handle, out *fuse.OpenOut) (openPlan, error) {
 	f, n, now := p.fs, h.node, &p.at.info
 	h.volume, h.sharedMemory = now.volume, strings.HasSuffix(n.name, "-shm") || locks.IsLMDBLockFile(n.name)
-	if h.screened = p.ruling.Screen && h.writable(); h.screened && n.backing != 0 {
+	if h.screened = p.ruling.Screen; h.screened && n.backing != 0 {
 		h.letGo()
 		return openPlan{}, unix.EBUSY // the kernel would pass this open through too, unseen
 	}

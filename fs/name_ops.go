@@ -132,6 +132,8 @@ func (p *pass) rename() error {
 	switch {
 	case !from.exists, !to.exists && flags == unix.RENAME_EXCHANGE:
 		return unix.ENOENT
+	case p.ruling.RenamedAs != nil:
+		return p.renameAs(p.ruling.RenamedAs)
 	case to.exists || flags != 0:
 		return unix.Renameat2(from.fd, from.name, to.fd, to.name, flags)
 	}

@@ -103,7 +103,7 @@ func (p *pass) openExisting(dropPrivileges bool) (*handle, error) {
 		at.owned = false
 		return h, nil
 	}
-	if p.ruling.Screen {
+	if p.ruling.Screen && h.writable() {
 		h.rewrite = beginRewrite(at.fd, h.flags)
 	}
 	var err error

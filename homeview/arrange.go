@@ -88,7 +88,7 @@ func (a *arrangement) placeOtherCases(s *site, found destinations, cases map[str
 // denies reports whether the site denies what its head leads to.
 // A folder is nothing to the env group, be it a virtual environment or the far end of a link to "/".
 func (s *site) denies(end destination) bool {
-	return s.Row.Effect.Denies() && s.Row.Guards() && (s.Row.Group != tables.GroupEnv || end.ending != atFolder)
+	return s.Row.Effect.Denies() && s.Row.Guards() && (!s.Row.SparesPublic() || end.ending != atFolder)
 }
 
 func (a *arrangement) follow(s *site, via, moved string, links []host.Link) {
@@ -96,7 +96,7 @@ func (a *arrangement) follow(s *site, via, moved string, links []host.Link) {
 	if moved != os.DevNull {
 		a.placed = append(a.placed, tables.Placed{Row: s.Row, Pattern: s.Pattern, Head: moved, Via: via})
 	}
-	if s.Row.Guards() && s.Row.Group != tables.GroupGit {
+	if s.Row.Guards() && s.Row.Group != tables.GroupGit && !s.Row.SparesMost() {
 		for _, link := range links {
 			a.placed = append(a.placed, tables.Placed{Row: s.Row, Pattern: s.Pattern, Reach: tables.LinkOnly, Head: link.Path})
 		}

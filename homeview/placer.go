@@ -37,6 +37,7 @@ func ConfigFolders(configDirs []string, getenv func(string) string, abs func(str
 		".sema":        configDirs,
 		".claude":      {getenv("CLAUDE_CONFIG_DIR")},
 		".codex":       {getenv("CODEX_HOME")},
+		".cargo":       {getenv("CARGO_HOME")},
 		".config":      {getenv("XDG_CONFIG_HOME")},
 		".cache":       {getenv("XDG_CACHE_HOME")},
 		".local/share": {getenv("XDG_DATA_HOME")},

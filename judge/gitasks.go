@@ -67,7 +67,7 @@ func settledContent(s *tables.Subject, limit int64) ([]byte, error) {
 
 // screenWrite judges a write through a handle, which keeps its verdict in all but this.
 func (t *trial) screenWrite(at *subject) {
-	t.epoch.git.Reauthor(at.Path, t.op.Content)
+	t.epoch.git.Reauthor(at.Subject, t.op.Content)
 	for _, row := range at.Match(tables.Write, false).Asks {
 		switch a := rowAsk(at.Path, tables.Write, row); {
 		case t.op.Size == 0:

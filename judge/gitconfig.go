@@ -20,6 +20,8 @@ var errTooLongToScreen = fmt.Errorf("a file that is written in place is judged o
 // raiseConfig asks about an operation that can change what a config file says.
 func (t *trial) raiseConfig(config *subject, a ask) {
 	switch op := t.op.Op; {
+	case t.renamedAs != nil && t.receives(config):
+		t.raiseSettings(a, config, t.renamedAs, nil)
 	case op == tables.OpRename && t.receives(config):
 		after, err := settledContent(t.incoming(config), gitfiles.MaxConfigSize)
 		t.raiseSettings(a, config, after, err)

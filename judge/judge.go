@@ -48,6 +48,8 @@ type Judge struct {
 	// openedConfigs has what each git config said when it was last opened for writing.
 	openedConfigs cache.Map[string, []byte]
 	pointedAt     pointedAt
+	// tokenFiles has whether there is nothing to take out of each.
+	tokenFiles cache.Map[tokenFile, bool]
 
 	held *held.Store // nil without a state folder
 	// heldShown is the state of other views' held changes with which the kernel's cache agrees.
@@ -86,7 +88,8 @@ func New(o Options) (*Judge, error) {
 	j.repos = &repos.Finder{Source: j.source, Serves: j.layout.Serves, Started: j.started}
 	j.git = gitview.NewStore(gitview.Config{
 		Finder: j.repos, Env: o.Env, Now: o.Now, ReadOnly: o.ReadOnly, SoleOwner: o.Scope != nil, DropCaches: j.listeners.tell,
-		Ledger: ledger.In(o.StateDir),
+		HasNoToken: j.hasNoToken,
+		Ledger:     ledger.In(o.StateDir),
 	})
 	j.screenings.running = make(chan struct{}, maxHooksRunning)
 	j.life, j.end = context.WithCancel(context.Background())

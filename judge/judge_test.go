@@ -70,8 +70,8 @@ func TestEnvGroup(t *testing.T) {
 
 	readable := r.op("create .env")
 	readable.Flags = unix.O_RDWR
-	if r.rule(readable).Allowed {
-		t.Error("a handle that could read what the host fills in was allowed")
+	if !r.rule(readable).Screen {
+		t.Error("a handle could read what the host fills in")
 	}
 	for words, want := range map[string]bool{"lookup new/.env": true, "setattr new/.env": true, "read new/.env": false} {
 		op := r.op(words)

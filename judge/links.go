@@ -65,7 +65,7 @@ func (t *trial) leadsOut(link *subject, stops []host.Stop) *verdict {
 			return t.deniedBy(audit.CauseLinkTarget, link.Path, tables.Read, d.row, "it is a link that leads out of the view to a place that %s denies")
 		}
 		// Whoever may read a link may write through it, and that write would go round the view.
-		if row := there.Match(tables.Write, there.isDir).Deny; row != nil && !s.Stat.IsSymlink() && host.Holds(t.judge.options.Source, s.Path) {
+		if row := there.Match(tables.Write, there.isDir).Deny; row != nil && !t.leavesAlone(row, s.Path, there.Subject) && !s.Stat.IsSymlink() && host.Holds(t.judge.options.Source, s.Path) {
 			return t.deny(audit.CauseLinkTarget, link.Path, tables.Read, row, "it is a link that leads round the view to a place where "+cite(row)+" denies writing",
 				"Use that place by its name in the view, or replace the link with a relative one.")
 		}

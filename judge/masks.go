@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -38,22 +37,12 @@ func (m *made) substitute(at *subject, listed bool) *tables.Substitute {
 func (t *trial) needsMask(at *subject, row, replaced *tables.Row) bool {
 	switch {
 	case row.Kind() == tables.BuiltIn:
-		return at.Stat.IsRegular() && !t.hasNothingToHide(at, row)
-	case replaced != nil && replaced.Group == tables.GroupEnv:
+		return at.Offered() && !t.leavesAlone(row, at.Path, at.Subject)
+	case replaced.SparesPublic():
 		// A mask row must not keep an agent from making the env file that a project lacks.
 		return at.Stat != nil && !at.Created && !t.epoch.git.Authored(at.Subject)
 	}
 	return true
-}
-
-// hasNothingToHide is true of a file that a built-in mask row leaves alone.
-func (t *trial) hasNothingToHide(at *subject, row *tables.Row) bool {
-	if data, err := host.Content(at.Subject, mask.MaxSize); err == nil {
-		if text, err := t.maskText(at, row, data); err == nil && bytes.Equal(text, data) {
-			return true
-		}
-	}
-	return !t.listsMask(at) && t.committed(at.Path, at.Subject)
 }
 
 // maskDenial keeps the mask from a file that has another name, at which it is plainly denied.
@@ -61,7 +50,9 @@ func (t *trial) maskDenial(at *subject, row, replaced *tables.Row) denial {
 	if !at.Offered() {
 		return denial{row: row}
 	}
-	twin, err := t.epoch.twins.Denied(&t.waiter, at.Subject, tables.Read, func(string) bool { return true })
+	twin, err := t.epoch.twins.Denied(&t.waiter, at.Subject, tables.Read, func(row *tables.Row, _ string) bool {
+		return row.SparesPublic() || row.SparesMost()
+	})
 	if err != nil || twin != nil && twin.Effect != tables.Mask {
 		return denial{row: twin, twin: twin != nil, err: err}
 	}
@@ -109,8 +100,11 @@ func (t *trial) maskOf(at *subject, d denial) (*made, error) {
 	return &made{text: text, of: file.Stat, row: d.row}, nil
 }
 
-// maskText picks the format. If it returns data unchanged for a built-in row, the file is shown as itself.
-func (t *trial) maskText(at *subject, _ *tables.Row, data []byte) ([]byte, error) {
+// maskText picks the format.
+func (t *trial) maskText(at *subject, row *tables.Row, data []byte) ([]byte, error) {
+	if row.Format != tables.NoFormat {
+		return t.judge.withoutTokens(row.Format, data)
+	}
 	_, name := host.Split(at.Path)
 	return mask.Of(name, data, func(name string) []byte {
 		text, _, _ := t.readBeside(at, name) // A template that cannot be read is as good as none.
@@ -172,9 +166,11 @@ func (t *trial) behindLink(at *subject) (*tables.Subject, error) {
 }
 
 // listsMask is false among a project's files, where git would add what it finds.
-func (t *trial) listsMask(at *subject) bool {
+func (t *trial) listsMask(at *subject) bool { return !t.amongProjectFiles(at.Path) }
+
+func (t *trial) amongProjectFiles(path string) bool {
 	project := t.judge.options.Project
-	rest, inProject := host.Below(project, at.Path)
-	isHomeEntry := func(home string) bool { return host.Holds(project, home) && strings.HasPrefix(at.Path, home+"/.") }
-	return !inProject || strings.Contains("/"+rest, "/.git/") || slices.ContainsFunc(t.epoch.places.Placement.Homes(), isHomeEntry)
+	rest, inProject := host.Below(project, path)
+	isHomeEntry := func(home string) bool { return host.Holds(project, home) && strings.HasPrefix(path, home+"/.") }
+	return inProject && !strings.Contains("/"+rest, "/.git/") && !slices.ContainsFunc(t.epoch.places.Placement.Homes(), isHomeEntry)
 }

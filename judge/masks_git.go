@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/denyfs/denyfs/internal/mask"
+	"github.com/denyfs/denyfs/tables"
 )
 
 // fitForGit returns what the caller may be shown of made bytes, or nil if it is to find the file hidden.
@@ -33,7 +34,7 @@ func (t *trial) fitForGit(at *subject, m *made) *made {
 
 // isGitsOwn is true of git's configuration, without which it does not start. By its row, a link may have led it to any name.
 func isGitsOwn(at *subject, m *made) bool {
-	return strings.Contains(at.Path, "/.git/") || m.row != nil && m.row.Group != "" && strings.Contains(m.row.Rule, "git")
+	return strings.Contains(at.Path, "/.git/") || m.row != nil && m.row.Format == tables.FormatGit
 }
 
 // isOnlyAMask is false of bytes that git may rightly store: a file that can be read anyway, or a shape with no value, such as {}.

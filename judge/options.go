@@ -72,6 +72,8 @@ type Options struct {
 	Proc func() string
 	// Env is the environment of the hook, and the one in which git's configuration is found. The default is this process's.
 	Env []string
+	// SecretVariable says whose values the masks of shell files leave out. The default goes by the name and the value.
+	SecretVariable func(name, value string) bool
 	// Refusals returns the text of [RefusalsFile]. If it is nil, there is no such file.
 	Refusals func() []byte
 	// Report is told of each refusal, admission and notice. It must not block.

@@ -34,13 +34,15 @@ func (t *trial) substitute(at *subject) *tables.Substitute {
 // envIsVisible is true of an env file that is no secret, and of one that is
 // being made: cp and git stat what they have just created.
 func (t *trial) envIsVisible(at *subject, d denial) bool {
-	return d.envAlone && (at.Created && at.Stat.IsRegular() || t.committed(at.Path, at.Subject))
+	return d.envAlone && (at.Created && at.Stat.IsRegular() || t.isPublic(at.Path, at.Subject))
 }
 
 // read refuses an operation that would take anything from a read-denied subject.
 func (t *trial) read(at *subject) *verdict {
 	d := t.denial(at, tables.Read)
-	if at.Offered() && (!d.denies() || d.envAlone && t.committed(at.Path, at.Subject)) {
+	if at.Offered() && (!d.denies() || d.envAlone && t.isPublic(at.Path, at.Subject)) {
+		// A person may yet fill in the file that the view made, and an open handle must not read that.
+		t.screen = t.screen || d.envAlone && t.epoch.git.Authored(at.Subject)
 		return nil
 	}
 	if t.face() == tables.Read && t.op.Op != tables.OpReadlink {
@@ -76,10 +78,6 @@ func (t *trial) conceal(at *subject, d denial) verdict {
 	}
 	asFile, asFolder := d.twin || at.Match(tables.Read, false).Deny != nil, at.Match(tables.Read, true).Deny != nil
 	standIn, err := t.epoch.git.StandIn(t.ctx, at.Subject, asFile, asFolder)
-	// git apply closes the file before it asks for the attributes that the next index is to have.
-	if standIn != nil && t.op.Op == tables.OpLookup && d.envAlone && t.epoch.git.JustAuthored(at.Subject) {
-		return verdict{Ruling: tables.Ruling{Allowed: true, Fleeting: true}}
-	}
 	if standIn != nil && (t.op.Op == tables.OpLookup || t.op.Op == tables.OpList) {
 		if !t.withholdsHistory() {
 			t.judge.trackedNotice.Do(t.judge.tellTracked)

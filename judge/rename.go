@@ -187,7 +187,10 @@ func (m *folderMove) compare(from, to *places.Place, isDir bool) *verdict {
 	}
 	for _, face := range []tables.Face{tables.Read, tables.Write} {
 		before, after := from.Match(face, isDir).Deny, to.Match(face, isDir).Deny
-		if strictness(before) != strictness(after) {
+		if !deniesAlike(before, after) {
+			before, after = m.unlessSpared(before, from.Path), m.unlessSpared(after, from.Path)
+		}
+		if !deniesAlike(before, after) {
 			stricter := before
 			if strictness(after) > strictness(before) {
 				stricter = after
@@ -205,12 +208,31 @@ func strictness(row *tables.Row) int {
 		return 0
 	case row.Effect == tables.Mask && row.Kind() == tables.BuiltIn:
 		return 1
-	case row.Group == tables.GroupEnv:
+	case row.UntrackedOnly:
 		return 2
-	case row.Effect == tables.Mask:
+	case row.SparesPublic():
 		return 3
+	case row.Effect == tables.Mask:
+		return 4
 	}
-	return 4
+	return 5
+}
+
+func deniesAlike(a, b *tables.Row) bool {
+	return strictness(a) == strictness(b) && (a == nil || a.Format == b.Format)
+}
+
+// unlessSpared returns nil for a row that has no secret to guard in the file at path.
+func (m *folderMove) unlessSpared(row *tables.Row, path string) *tables.Row {
+	if !row.SparesMost() {
+		return row
+	}
+	t := m.trial
+	st, err := t.judge.source.Lstat(path)
+	if file := t.judge.source.Subject(path, st); err == nil && (t.leavesAlone(row, path, file) || t.epoch.git.Authored(file)) {
+		return nil
+	}
+	return row
 }
 
 // raiseAsks asks about the folder for each row that a file in it would leave or come under.

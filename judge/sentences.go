@@ -61,6 +61,8 @@ func (t *trial) denied(at *subject, face tables.Face, d denial) *verdict {
 			"Mend that, or use a copy of the file in place of a hard link.")
 	case d.twin:
 		return t.deniedBy(audit.CauseHardLink, at.Path, face, d.row, "it is a hard link to a file that %s denies")
+	case d.copy && !d.row.SparesPublic():
+		return t.deniedBy(audit.CauseRule, at.Path, face, d.row, "by its name it is an editor's copy of a file that %s guards")
 	case d.row.Effect == tables.Mask:
 		return t.maskRefusal(at, face, d)
 	}
@@ -68,7 +70,7 @@ func (t *trial) denied(at *subject, face tables.Face, d denial) *verdict {
 	if d.row.Group != "" {
 		advice = fmt.Sprintf("If it is needed, a person can start denyfs with `%s`.", t.allowFlag(face, at.Path, false))
 	}
-	if d.row.Group == tables.GroupEnv && face == tables.Read {
+	if d.row.Group == tables.GroupEnv && face == tables.Read && !d.copy {
 		advice = t.suggestMask(at.Path) + " " + advice
 	}
 	return t.deny(audit.CauseRule, at.Path, face, d.row, explained(cite(d.row)+" denies it", d.row.Reason), advice)

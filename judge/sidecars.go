@@ -48,7 +48,7 @@ func (t *trial) keepSidecar(at *subject) *verdict {
 	}
 	own := st != nil && t.callerUses(at, st, suffix)
 	// A reader resets the shared memory too, but only a writer has cause to drop the other two.
-	if rows.Deny != nil && rows.Deny.Group != tables.GroupEnv && (!own || suffix != shmSuffix) {
+	if rows.Deny != nil && !rows.Deny.SparesPublic() && !rows.Deny.SparesMost() && (!own || suffix != shmSuffix) {
 		return t.deniedBy(audit.CauseDatabase, at.Path, tables.Write, rows.Deny, "it is part of a database that %s denies")
 	}
 	if own || st == nil {
@@ -71,7 +71,7 @@ func (t *trial) openSidecar(at *subject) *verdict {
 		return nil
 	}
 	database := t.epoch.places.Locate(t.ctx, &tables.Subject{Path: path, Folders: at.Folders})
-	if row := database.Match(t.face(), false).Deny; row != nil && row.Group != tables.GroupEnv && t.mayBeSQLite(path) {
+	if row := database.Match(t.face(), false).Deny; row != nil && !row.SparesPublic() && t.mayBeSQLite(path) {
 		return t.deniedBy(audit.CauseDatabase, at.Path, t.face(), row, "it is part of a database that %s denies")
 	}
 	return nil

@@ -72,7 +72,7 @@ func denyRow(at *subject, face tables.Face) *tables.Row {
 	if row != nil && row.Effect == tables.Mask && row.Kind() == tables.BuiltIn {
 		row = rows.Replaced
 	}
-	if spares(at, row) {
+	if spares(at, row) || row.SparesMost() { // Whatever is in the private home was written through the view.
 		return nil
 	}
 	return row

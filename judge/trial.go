@@ -29,6 +29,8 @@ type trial struct {
 	screen bool
 	// fleeting says that a lookup of the name being made could not be cached.
 	fleeting bool
+	// renamedAs is what a rename is to leave at the new name, if not the file's own bytes.
+	renamedAs []byte
 	// shown is what a read has been given in place of a denied file.
 	shown  *made
 	waiter twins.Waiter
@@ -127,6 +129,7 @@ func (t *trial) decide() verdict {
 	v := t.settle()
 	if v.Allowed && !t.dry {
 		t.remember(&at)
+		v.RenamedAs = t.renamedAs
 		v.Done = t.explainNotEmpty()
 		if t.face() == tables.Read {
 			v.Substitute = t.substitute(&at)
@@ -202,8 +205,12 @@ type denial struct {
 	row *tables.Row
 	// twin says that the row denies another name of the same file.
 	twin bool
-	// envAlone says that only the env group objects, and so its exceptions apply.
+	// envAlone says that only the env and keys groups object, and so their exceptions apply.
 	envAlone bool
+	// spared says that a row matches, and leaves the file alone for what it now holds.
+	spared bool
+	// copy says that the row is that of a file of which this is an editor's copy.
+	copy bool
 	// masked says that the row is a mask row, and that nothing else objects. replaced is the deny row whose place it took.
 	masked   bool
 	replaced *tables.Row
@@ -217,7 +224,7 @@ func (d denial) denies() bool { return d.row != nil || d.err != nil }
 
 func (t *trial) denial(at *subject, face tables.Face) denial {
 	rows := at.Match(face, at.isDir)
-	row := rows.Deny
+	row, spared := rows.Deny, false
 	if at.Stat == nil && face == tables.Read {
 		// Or a row for folders alone would tell whether one is there.
 		if folders := at.Match(face, true).Deny; folders != nil && !gitnames.IsGitsFile(at.Path) {
@@ -228,21 +235,30 @@ func (t *trial) denial(at *subject, face tables.Face) denial {
 		row = nil
 	}
 	if row != nil && row.Effect == tables.Mask {
-		if t.needsMask(at, row, rows.Replaced) {
+		switch {
+		case !t.needsMask(at, row, rows.Replaced):
+			row, spared = rows.Replaced, true
+		case rows.Copy:
+			return denial{row: row, copy: true}
+		default:
 			return t.maskDenial(at, row, rows.Replaced)
 		}
-		row = rows.Replaced
 	}
-	if row != nil && row.Group != tables.GroupEnv {
-		return denial{row: row}
+	if row.SparesMost() && !at.Offered() || t.leavesAlone(row, at.Path, at.Subject) {
+		row, spared = nil, true
+	}
+	if row != nil && !row.SparesPublic() {
+		return denial{row: row, copy: rows.Copy}
 	}
 	var twin *tables.Row
 	var err error
 	if at.Offered() {
-		twin, err = t.epoch.twins.Denied(&t.waiter, at.Subject, face, func(path string) bool { return t.committed(path, at.Subject) })
+		twin, err = t.epoch.twins.Denied(&t.waiter, at.Subject, face, func(row *tables.Row, path string) bool {
+			return t.leavesAlone(row, path, at.Subject) || face == tables.Read && row.SparesPublic() && t.committed(path, at.Subject)
+		})
 	}
 	if row != nil {
-		return denial{row: row, envAlone: twin == nil && err == nil}
+		return denial{row: row, envAlone: twin == nil && err == nil, copy: rows.Copy}
 	}
-	return denial{row: twin, twin: twin != nil, err: err}
+	return denial{row: twin, twin: twin != nil, spared: spared, err: err}
 }

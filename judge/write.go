@@ -82,33 +82,16 @@ func (t *trial) write(at *subject) *verdict {
 		return t.outOfScope(at, tables.Write, d.row)
 	}
 	if !d.denies() || d.envAlone && t.envAllows(at) {
-		if making := t.op.Op == tables.OpCreate || t.op.Op == tables.OpSymlink; making && d.envAlone && !t.dry {
-			t.screen = true
-			t.epoch.git.Author(at.Path, []byte(t.op.Target))
+		if d.envAlone || d.spared {
+			t.followAuthor(at)
 		}
 		t.fleeting = t.fleeting || d.envAlone || t.epoch.git.MayShift(at.Path, at.isDir)
 		return t.keepSidecar(at)
 	}
-	return t.denied(at, tables.Write, d)
-}
-
-// envAllows lists the changes that the env group lets through, none of which can expose or lose a secret.
-func (t *trial) envAllows(at *subject) bool {
-	switch t.op.Op {
-	case tables.OpCreate:
-		return t.op.Flags&unix.O_ACCMODE == unix.O_WRONLY
-	case tables.OpSetattr, tables.OpSetxattr, tables.OpTruncate:
-		return at.Created && at.Stat.IsRegular()
-	case tables.OpSymlink:
-		return at.Stat == nil && t.epoch.git.LeadsToEnv(at.Path, t.op.Target)
-	case tables.OpUnlink:
-		// git removes what it has just written before any index says so, as in am, or ever will, as after a conflict.
-		return t.committed(at.Path, at.Subject) || t.epoch.git.Authored(at.Subject)
-	case tables.OpRename:
-		return !t.receives(at) && t.committed(at.Path, at.Subject)
-	default:
-		return false
+	if t.savesGitConfig(at, d) {
+		return t.saveGitConfig(at, d)
 	}
+	return t.denied(at, tables.Write, d)
 }
 
 // placeSymlink judges a symlink's coming to be at p, which would lead

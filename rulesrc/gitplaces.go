@@ -40,7 +40,10 @@ type gitStore struct {
 }
 
 func (f *finder) addGitPlaces(c *Config) {
-	if c.GitPlaces == nil || slices.Contains(c.NoBuiltin, tables.GroupGit) || slices.Contains(c.NoBuiltin, "all") {
+	isOff := func(group string) bool {
+		return slices.Contains(c.NoBuiltin, group) || slices.Contains(c.NoBuiltin, "all")
+	}
+	if c.GitPlaces == nil || isOff(tables.GroupGit) && isOff(tables.GroupTokens) {
 		return
 	}
 	root := f.project.canonical
@@ -52,7 +55,8 @@ func (f *finder) addGitPlaces(c *Config) {
 			_, _ = reading.Wait(context.Background(), userGitPatience) // A late answer still adds its places.
 		})
 	}
-	f.sources = append(f.sources, &source{store: store, partition: ProjectPartition, parse: parseGitPlaces, optional: true})
+	parse := func(_ string, text []byte) (content, error) { return parseGitPlaces(text, isOff), nil }
+	f.sources = append(f.sources, &source{store: store, partition: ProjectPartition, parse: parse, optional: true})
 }
 
 func (g *gitStore) Name() string { return g.name }
@@ -82,9 +86,10 @@ func (g *gitStore) add(found []tables.GitPlace) []byte {
 	return g.text
 }
 
-func parseGitPlaces(_ string, text []byte) (c content, _ error) {
+func parseGitPlaces(text []byte, isOff func(group string) bool) (c content) {
 	for place := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r == 0 }) {
-		c.addFixed(tables.GitPlace{Part: tables.GitPart(place[0]), Path: string(place[1:])}.Rows()...)
+		rows := tables.GitPlace{Part: tables.GitPart(place[0]), Path: string(place[1:])}.Rows()
+		c.addFixed(slices.DeleteFunc(rows, func(row tables.Row) bool { return isOff(row.Group) })...)
 	}
-	return c, nil
+	return c
 }

@@ -9,6 +9,8 @@ import (
 // The built-in groups.
 const (
 	GroupEnv         = "env"
+	GroupKeys        = "keys"
+	GroupTokens      = "tokens"
 	GroupCredentials = "credentials"
 	GroupShell       = "shell"
 	GroupGit         = "git"
@@ -47,6 +49,8 @@ type builtin struct {
 	reason        string
 	covers        cover
 	git           GitPart
+	format        Format
+	untrackedOnly bool
 	caseSensitive bool
 	direnv        bool
 }
@@ -92,9 +96,13 @@ func (g *group) appendRows(rows []Row) []Row {
 
 func (g *group) row(b builtin, pattern string) Row {
 	text, negated := strings.CutPrefix(pattern, "!")
-	return Row{
+	row := Row{
 		Rule: spell(g.face, pattern), Source: "built-in " + g.name, Effect: g.effect, Face: g.face,
-		Group: g.name, Reason: b.reason, Git: b.git, Direnv: b.direnv,
+		Group: g.name, Reason: b.reason, Git: b.git, Format: b.format, UntrackedOnly: b.untrackedOnly, Direnv: b.direnv,
 		text: text, negated: negated, covers: b.covers, caseSensitive: b.caseSensitive,
 	}
+	if b.untrackedOnly {
+		row.file = "untracked" // Their negations take nothing out of the group's other rows.
+	}
+	return row
 }

@@ -144,7 +144,7 @@ func (b *builder) add(p *Placed, order int) {
 		if p.Row.Effect.Denies() {
 			head = &at.heads[Deny]
 		}
-		if p.Reach == FromRoot && e.role == guarding && outranks(p.Row, *head) {
+		if p.Reach == FromRoot && e.role == guarding && !p.Row.SparesMost() && outranks(p.Row, *head) {
 			*head = p.Row
 		}
 	}

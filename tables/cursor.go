@@ -51,6 +51,15 @@ func names(clean string) iter.Seq[string] {
 
 // Step returns the cursor at the entry of this folder that is called name.
 func (c Cursor) Step(name string) Cursor {
+	const copyOfACopy = 2
+	next := c.step(name)
+	if copies := c.copyHits(name, copyOfACopy); len(copies) > 0 {
+		next.addCopyHits(copies)
+	}
+	return next
+}
+
+func (c *Cursor) step(name string) Cursor {
 	t, key := c.tables, keys(name)
 	found := make([]*trieNode, 0, 16)
 	for _, from := range c.looping {

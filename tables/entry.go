@@ -65,10 +65,15 @@ type hit struct {
 	shut bool
 	// ifFolder says that it does not take in a file at this path.
 	ifFolder bool
+	// copied says that it matched a file of which this would be an editor's copy.
+	copied bool
 }
 
 // holds reports whether the hit takes in what is at the path.
 func (h hit) holds(isDir bool) bool {
+	if h.copied {
+		return !isDir
+	}
 	switch h.covers {
 	case coverFile:
 		return !isDir
@@ -82,7 +87,7 @@ func (h hit) holds(isDir bool) bool {
 // carriesDown reports whether a hit on a folder also holds for what is in it.
 // In gitignore syntax, bringing a folder back says nothing of its contents.
 func (h hit) carriesDown() bool {
-	return (h.covers == coverTree || h.covers == coverFolder) && (h.role != negating || h.syntax != ignoreSyntax)
+	return !h.copied && (h.covers == coverTree || h.covers == coverFolder) && (h.role != negating || h.syntax != ignoreSyntax)
 }
 
 // negates reports whether e is a later negation in other's scope.
@@ -102,7 +107,9 @@ func (e *entry) passesOver() bool { return e.row.kind == ForTools && e.syntax ==
 func outranks(row, other *Row) bool {
 	rank := func(r *Row) int {
 		switch kind := r.Kind(); {
-		case r.Group == GroupEnv:
+		case r.UntrackedOnly:
+			return 5
+		case r.SparesPublic():
 			return 4
 		case kind == BuiltIn:
 			return 3

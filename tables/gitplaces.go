@@ -1,6 +1,7 @@
 package tables
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/denyfs/denyfs/internal/git/gitnames"
@@ -14,12 +15,15 @@ type GitPlace struct {
 	Path string
 }
 
-// Rows returns the rows of the git group that guard the place, whose path is absolute and clean.
+// Rows returns the rows of the git and tokens groups that guard the place, whose path is absolute and clean.
 func (p GitPlace) Rows() []Row {
 	var rows []Row
 	at := "/" + QuoteGlob(p.Path)
 	add := func(b builtin, pattern string) {
 		row := gitGroup.row(b, pattern)
+		if b.format != NoFormat {
+			row = tokensGroup.row(b, pattern)
+		}
 		row.file = p.Path
 		rows = append(rows, row)
 	}
@@ -33,8 +37,9 @@ func (p GitPlace) Rows() []Row {
 		add(builtin{reason: "git runs it as a hook, outside any sandbox", covers: coverFile, git: GitHook}, at)
 	case GitConfig:
 		add(builtin{reason: "git's configuration includes it, and can name programs to run", covers: coverFile, git: GitConfig}, at)
+		add(gitConfigs, at)
 	default:
-		for _, b := range gitGroup.rows {
+		for _, b := range append(slices.Clip(gitGroup.rows), gitConfigs) {
 			for pattern := range strings.FieldsSeq(b.patterns) {
 				if sign, rest, ok := strings.Cut(pattern, "**/.git/"); ok {
 					add(b, sign+at+"/"+rest)

@@ -1,7 +1,11 @@
 package tables
 
+import "slices"
+
 var groups = []group{
-	{GroupEnv, Deny, Read, envRows},
+	{GroupEnv, Deny, Read, slices.Concat(envRows, otherEnvRows)},
+	{GroupKeys, Deny, Read, keyRows()},
+	tokensGroup,
 	{GroupCredentials, Deny, Read, credentialRows},
 	{GroupShell, Deny, Write, shellRows},
 	gitGroup,
@@ -61,7 +65,7 @@ var credentialRows = []builtin{
 		reason: "passwords and tokens for code hosts",
 	},
 	{
-		patterns: `~/.npmrc ~/.pypirc ~/.cargo/credentials ~/.cargo/credentials.toml ~/.gem/credentials
+		patterns: `~/.pypirc ~/.cargo/credentials ~/.cargo/credentials.toml ~/.gem/credentials
 			~/.local/share/gem/credentials ~/.config/composer/auth.json ~/.config/pypoetry/auth.toml
 			~/.m2/settings-security.xml ~/.cache/huggingface/token ~/.cache/huggingface/stored_tokens ~/.huggingface/token`,
 		reason: "tokens that publish packages",

@@ -60,6 +60,7 @@ type tally struct {
 	Match
 	firmest standing // among the denies
 	mask    *entry
+	copied  []*Row
 }
 
 func (t *tally) count(e *entry) {
@@ -84,6 +85,7 @@ func (t *tally) settle(face Face, isDir bool) Match {
 	case face == Read:
 		t.Deny = nil
 	}
+	t.Copy = slices.Contains(t.copied, t.Deny)
 	return t.Match
 }
 

@@ -5,12 +5,14 @@ import "slices"
 // Match is what the tables say of one path on one face. With neither field set, no row stands in the way.
 type Match struct {
 	// Deny is the row that denies the path. A person's row is preferred to a built-in one,
-	// and any other to one of the env group, so Deny.Group == GroupEnv means that no other row denies it.
+	// and any other to one that [Row.SparesPublic], so that one of those means that no other row denies it.
 	//
 	// It may be a mask row, so that whatever only asks whether a path is denied keeps the real file in.
 	Deny *Row
 	// Replaced is the deny row whose place that mask row has taken, if any.
 	Replaced *Row
+	// Copy says that Deny is the row of a file of which this is an editor's copy. A copy has no mask.
+	Copy bool
 	// Asks has every ask row that covers the path.
 	Asks []*Row
 }
@@ -49,6 +51,9 @@ func (c *Cursor) collect(m *tally, spelled *Cursor, face Face, isDir bool) {
 		case passing && h.effect == Deny && spelled.leadsToMask(h.standing()):
 		default:
 			m.count(h.entry)
+			if h.copied {
+				m.copied = append(m.copied, h.row)
+			}
 		}
 	}
 }

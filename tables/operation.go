@@ -122,12 +122,14 @@ type Ruling struct {
 	Stat *Stat
 	// Substitute, if set, backs the operation's name in place of the source's file, and ToSubstitute its new name.
 	Substitute, ToSubstitute *Substitute
+	// RenamedAs, if set, is what an allowed OpRename leaves at the new name in place of the file's own bytes.
+	RenamedAs []byte
 	// Fleeting says that the ruling can change with no change to the rules
 	// or to this name, so it must not be cached.
 	Fleeting bool
 	// Brief says that it can change with no event in the source, and may be cached for a moment.
 	Brief bool
-	// Screen asks for an OpWrite before each change through the handle being opened.
+	// Screen asks for an OpWrite before each change through the handle being opened, and an OpOpen after each read.
 	Screen bool
 	// Intercept, if set, is shown the first write through the handle being created, and can ask what file that has.
 	// If it returns attributes, it has taken the write: nothing is written, and the handle shows them from then on.

@@ -63,6 +63,9 @@ type Row struct {
 	Git    GitPart // what a row of the git group guards
 	Direnv bool    // the row holds only for a new file, where an .envrc could load it
 	With   string  // the file that a mask row shows, from the same folder
+	Format Format  // what a row of the tokens group masks
+	// UntrackedOnly limits a built-in row to regular files that git does not track.
+	UntrackedOnly bool
 
 	text            string // the pattern, without its tool name and "!"
 	syntax          syntax

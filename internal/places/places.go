@@ -41,7 +41,7 @@ type Map struct {
 func (m *Map) Hides(s host.Stop) bool {
 	p := m.ByName(s.Path)
 	row := p.Match(tables.Read, s.Stat.IsDir()).Deny
-	return row != nil && row.Group != tables.GroupEnv
+	return row != nil && !row.SparesPublic() && !row.SparesMost()
 }
 
 // A knownFolder is valid for as long as the same folders lead to it.

@@ -133,7 +133,7 @@ func isProbe(r audit.Record) bool {
 	}
 	// The env rows are for files. A folder there, such as a Python environment, was made after the lookup.
 	info, err := os.Lstat(r.Path)
-	return err != nil || info.IsDir() && r.Source == builtinSource+tables.GroupEnv
+	return err != nil || info.IsDir() && (r.Source == builtinSource+tables.GroupEnv || r.Source == builtinSource+tables.GroupKeys)
 }
 
 // isBytecode is true of the files that Python tries to leave beside a read-only module, and does without.

@@ -90,8 +90,8 @@ func (h *Search) Vouch(st *tables.Stat, moreNames int) {
 }
 
 // Denied returns the row that denies another name of a subject's file.
-// isPublic reports whether the file is no secret under a name of the env group.
-func (h *Search) Denied(w *Waiter, at *tables.Subject, face tables.Face, isPublic func(path string) bool) (*tables.Row, error) {
+// spares reports whether a row leaves the file alone under one of its names.
+func (h *Search) Denied(w *Waiter, at *tables.Subject, face tables.Face, spares func(row *tables.Row, path string) bool) (*tables.Row, error) {
 	if at.Stat == nil || at.Stat.Nlink < 2 || at.Stat.IsDir() {
 		return nil, nil
 	}
@@ -105,7 +105,7 @@ func (h *Search) Denied(w *Waiter, at *tables.Subject, face tables.Face, isPubli
 	among := func(files []*deniedFile) *deniedFile {
 		for _, file := range files {
 			row := file.rows[face]
-			if row != nil && file.isOtherNameOf(at) && (face == tables.Write || row.Group != tables.GroupEnv || !isPublic(file.path)) {
+			if row != nil && file.isOtherNameOf(at) && !spares(row, file.path) {
 				return file
 			}
 		}

@@ -73,7 +73,7 @@ func (r *rig) subject(name string) *tables.Subject {
 }
 
 func (r *rig) ask(w Waiter, s *tables.Subject) (*tables.Row, error) {
-	return r.search.Denied(&w, s, tables.Read, func(string) bool { return false })
+	return r.search.Denied(&w, s, tables.Read, func(*tables.Row, string) bool { return false })
 }
 
 func (r *rig) expect(denied bool, names ...string) {

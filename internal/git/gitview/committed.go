@@ -32,7 +32,7 @@ func (v *View) Committed(ctx context.Context, path string, s *tables.Subject) bo
 		if text, err := v.source.Readlink(s.Path); err != nil || !v.LeadsToEnv(s.Path, text) {
 			return false
 		}
-		if v.Authored(s) {
+		if v.holdsAuthored(s) {
 			return true
 		}
 	case !s.Stat.IsRegular() || s.Stat.Size > maxHashed:
@@ -98,7 +98,7 @@ func (v *View) keepOrphans(ctx context.Context, r *Repo) {
 	walk := v.places.Descent(r.top)
 	for entry := range index.All() {
 		p := walk.To(entry.Path)
-		if row := p.Match(tables.Read, false).Deny; row == nil || row.Group != tables.GroupEnv || entry.IntentToAdd || v.isBrought(r, entry) {
+		if row := p.Match(tables.Read, false).Deny; !row.SparesPublic() && !row.SparesMost() || entry.IntentToAdd || v.isBrought(r, entry) {
 			continue
 		}
 		// The copy lets the rest of the index go.

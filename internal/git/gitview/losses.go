@@ -31,11 +31,21 @@ func (v *View) tracksDenied(top string, index *gitfiles.Index, folder string) bo
 	walk := v.places.Descent(top)
 	for entry := range index.Below(folder) {
 		p := walk.To(entry.Path)
-		if expected(entry) && p.Match(tables.Read, entry.Mode == gitfiles.ModeGitlink).Deny != nil {
+		row := p.Match(tables.Read, entry.Mode == gitfiles.ModeGitlink).Deny
+		if expected(entry) && row != nil && !v.isPlain(row, p.Path) {
 			return true
 		}
 	}
 	return false
+}
+
+// isPlain reports whether a row leaves a file alone whether or not git tracks it.
+func (v *View) isPlain(row *tables.Row, path string) bool {
+	if !row.SparesMost() {
+		return false
+	}
+	st, err := v.source.Lstat(path)
+	return host.Absent(err) || err == nil && (!st.IsRegular() || v.config.HasNoToken(row, v.source.Subject(path, st)))
 }
 
 func (v *View) isLocked(ctx context.Context, top string) bool {
@@ -99,9 +109,9 @@ func (v *View) FirstHidden(ctx context.Context, top string) string {
 // hiddenFromGit reports whether git in the view could not add the file at p.
 func (v *View) hiddenFromGit(ctx context.Context, p *places.Place) bool {
 	row := p.Match(tables.Read, false).Deny
-	if row == nil || row.Group != tables.GroupEnv {
+	if !row.SparesPublic() && !row.SparesMost() {
 		return row != nil
 	}
 	st, err := v.source.Lstat(p.Path)
-	return err == nil && !v.Committed(ctx, p.Path, v.source.Subject(p.Path, st))
+	return err == nil && !v.isPlain(row, p.Path) && !v.Committed(ctx, p.Path, v.source.Subject(p.Path, st))
 }

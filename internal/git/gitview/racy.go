@@ -162,5 +162,5 @@ func editedUnseen(entry gitfiles.Entry, st *tables.Stat) bool {
 
 func mayNotOpen(p *places.Place) bool {
 	m := p.Match(tables.Read, false)
-	return m.Deny != nil || len(m.Asks) > 0
+	return m.Deny != nil && !m.Deny.SparesMost() || len(m.Asks) > 0
 }

@@ -6,7 +6,6 @@
 package gitview
 
 import (
-	"crypto/sha256"
 	"math/rand/v2"
 	"time"
 
@@ -31,6 +30,8 @@ type Config struct {
 	Ledger *ledger.Ledger
 	// DropCaches returns once the kernel has forgotten the attributes that it was given. It is called only in a [Wait].
 	DropCaches func()
+	// HasNoToken reports whether a row of the tokens group finds nothing to take out of a file.
+	HasNoToken func(*tables.Row, *tables.Subject) bool
 }
 
 // A Store has what is known of a view's repositories, whatever the rules.
@@ -44,9 +45,8 @@ type Store struct {
 	known     registry
 	untracked untrackedCache
 	// orphans has the env files of the indexes that were deleted or replaced.
-	orphans cache.Map[string, blob]
-	// authored has a digest of what the view last put in each env file that it made.
-	authored cache.Map[string, [sha256.Size]byte]
+	orphans  cache.Map[string, blob]
+	authored cache.Map[authoredFile, []digest]
 }
 
 // NewStore reads nothing yet.

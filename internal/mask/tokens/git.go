@@ -23,6 +23,9 @@ var (
 // GitConfig is the [Stripper] of git's configuration.
 func GitConfig(text string) (string, error) {
 	lines, err := gitfiles.ConfigLines([]byte(text))
+	if err != nil && !mayHoldCredential(text) {
+		return text, nil // git says what is wrong with it, and it can be mended.
+	}
 	if err != nil {
 		return "", err
 	}
@@ -35,6 +38,13 @@ func GitConfig(text string) (string, error) {
 		return text, nil
 	}
 	return shown.String(), nil
+}
+
+// mayHoldCredential is for a text that does not parse.
+func mayHoldCredential(text string) bool {
+	return strings.Contains(text, "@") || slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool {
+		return secretname.Variable(line[:strings.LastIndexByte(line, '=')+1])
+	})
 }
 
 func withoutWebLogins(text string) string {

@@ -130,7 +130,7 @@ func TestNoSecretShows(t *testing.T) {
 
 func TestWhatDoesNotParseIsNotQuoted(t *testing.T) {
 	for name, text := range map[string]string{
-		"pip": "[a]\nZq7", "toml": "token = Zq7", "yaml": "a: &b Zq7\nnpmAuthToken: *b", "git": "[a\nZq7", "shell": "A_TOKEN='Zq7", "npmrc": "a=b\r_auth=Zq7",
+		"pip": "[a]\nZq7", "toml": "token = Zq7", "yaml": "a: &b Zq7\nnpmAuthToken: *b", "git": "[a\nextraheader = Zq7", "shell": "A_TOKEN='Zq7", "npmrc": "a=b\r_auth=Zq7",
 	} {
 		if shown, err := samples[name].strip(text); err == nil || shown != "" || strings.Contains(err.Error(), "Zq7") {
 			t.Errorf("%s: %q, %v", name, shown, err)
@@ -170,7 +170,7 @@ func FuzzStrip(f *testing.F) {
 			if _, err := s.strip(shown); err != nil {
 				t.Errorf("%s: its own mask %q: %v", name, shown, err)
 			}
-			if name != "git" {
+			if name != "git" || shown == text {
 				continue
 			}
 			restored, err := RestoreGitConfig(text, shown)

@@ -100,7 +100,7 @@ var homeEntries = []placeRow{
 	{settings, "~/.ssh", "ssh needs its config and known hosts; the credentials rows hide the keys"},
 	{
 		settings, `~/.config/go/env ~/.cargo/config.toml ~/.cargo/config $CARGO_HOME/config.toml ~/.config/pip ~/.pip
-			~/.config/uv ~/.tool-versions ~/.config/mise ~/.nvmrc ~/.python-version`,
+			~/.npmrc ~/.yarnrc.yml ~/.config/uv ~/.tool-versions ~/.config/mise ~/.nvmrc ~/.python-version`,
 		"which toolchain and which registry to use",
 	},
 	{toolchain, "~/.local/bin ~/.local/lib ~/bin", "programs that you installed"},

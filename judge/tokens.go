@@ -1,0 +1,78 @@
+package judge
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/environ"
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/internal/mask"
+	"github.com/denyfs/denyfs/internal/mask/tokens"
+	"github.com/denyfs/denyfs/tables"
+)
+
+// withoutTokens returns a file's text as a row of the tokens group shows it.
+func (j *Judge) withoutTokens(format tables.Format, text []byte) ([]byte, error) {
+	leftOut := j.options.SecretVariable
+	if leftOut == nil {
+		leftOut = environ.Filter{}.LeavesOut
+	}
+	strip := [...]tokens.Stripper{
+		tables.FormatNpmrc: tokens.Npmrc, tables.FormatUserNpmrc: tokens.UserNpmrc, tables.FormatYAML: tokens.YAML,
+		tables.FormatTOML: tokens.TOML, tables.FormatPip: tokens.Pip, tables.FormatGoEnv: tokens.GoEnv, tables.FormatGit: tokens.GitConfig,
+		tables.FormatShell: tokens.Shell(leftOut), tables.FormatFish: tokens.Fish(leftOut),
+	}[format]
+	shown, err := strip(string(text))
+	return []byte(shown), err
+}
+
+// A tokenFile is some text in some format.
+type tokenFile struct {
+	format tables.Format
+	digest [sha256.Size]byte
+}
+
+// hasNoToken reports whether a row of the tokens group finds nothing to take out of a file.
+// It goes by the bytes, since a file's times can miss an edit.
+func (j *Judge) hasNoToken(row *tables.Row, s *tables.Subject) bool {
+	if row.Format == tables.NoFormat {
+		return false
+	}
+	text, err := host.Content(s, mask.MaxSize)
+	if err != nil {
+		return false
+	}
+	file := tokenFile{row.Format, sha256.Sum256(text)}
+	clean, known := j.tokenFiles.Get(file)
+	if !known {
+		shown, err := j.withoutTokens(row.Format, text)
+		clean = err == nil && string(shown) == string(text)
+		j.tokenFiles.Put(file, clean)
+	}
+	return clean
+}
+
+// savesGitConfig reports whether the operation puts a new version in the place of a masked config, as git does.
+func (t *trial) savesGitConfig(at *subject, d denial) bool {
+	return d.masked && d.row.Format == tables.FormatGit && t.op.Op == tables.OpRename && t.receives(at) && !t.exchanges()
+}
+
+// saveGitConfig has the new version stored with the credentials that its writer could not see.
+func (t *trial) saveGitConfig(at *subject, d denial) *verdict {
+	hosts, hostsErr := host.Content(at.Subject, mask.MaxSize)
+	saved, err := settledContent(t.incoming(at), gitfiles.MaxConfigSize)
+	var restored string
+	if err = cmp.Or(hostsErr, err); err == nil {
+		restored, err = tokens.RestoreGitConfig(string(hosts), string(saved))
+	}
+	if err != nil {
+		return t.deny(audit.CauseMask, at.Path, tables.Write, d.row,
+			fmt.Sprintf("%s masks it, and its credentials could not be carried over to the new version: %v", cite(d.row), err),
+			"Change it with `git config`.")
+	}
+	t.renamedAs, t.fleeting = []byte(restored), true
+	return nil
+}
