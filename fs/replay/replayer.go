@@ -1,11 +1,14 @@
 package replay
 
 import (
+	"bytes"
 	"context"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime/debug"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -18,6 +21,10 @@ const (
 	processName = "view-replayer"
 	socketFD    = 3
 )
+
+// takesOver is set if the executable, started again, would come to init before any code of its own.
+// A C program starts Go on another thread, and a plugin is not in the executable at all.
+var takesOver = unix.Gettid() == os.Getpid() && !bytes.Contains(debug.Stack(), []byte("\nplugin.Open("))
 
 // Such a process is any program that imports this package, started again. It takes over here,
 // before the program's own code runs, and on the main thread, whose id is the process's.
@@ -71,6 +78,9 @@ func Connect(socket *os.File) *Replayer {
 // Start starts a process that replays into the mount at point, whose device has a number such as "0:52".
 // It ends with ctx, and with this process. Only root can replay into a mount that is read-only.
 func Start(ctx context.Context, point, device string, readOnly bool) (*Replayer, error) {
+	if !takesOver {
+		return nil, errors.New("denyfs is in a plugin or a C library")
+	}
 	ours, theirs, err := Sockets()
 	if err != nil {
 		return nil, err
