@@ -28,7 +28,7 @@ const (
 
 var (
 	looseAssignment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b([A-Za-z_]\w*)(?:\+|:)?=(` + looseValue + `)`) })
-	anyAssignment   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b([A-Za-z_]\w*)(?:\+|:)?=(\S*)`) })
+	anyAssignment   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b([A-Za-z_]\w*)(?:\+|:)?=`) })
 	// setCommand is an assignment of fish, of its store of universal variables, or of csh.
 	setCommand = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`\b(?:set|setenv|SETUVAR)(?:[ \t]+-[\w-]+)*[ \t]+([A-Za-z_]\w*)(?::|(?:[ \t]|\\\r?\n)+(?:=[ \t]*)?)` +
@@ -73,20 +73,12 @@ func Fish(leftOut LeftOut) Stripper {
 }
 
 func mayAssign(text string, leftOut LeftOut) bool {
-	for line := range strings.Lines(text) {
-		// A value may start with another assignment, as an alias's does.
-		for rest := line; strings.Contains(rest, "="); {
-			at := anyAssignment().FindStringSubmatchIndex(rest)
-			if at == nil {
-				break
-			}
-			if name := rest[at[2]:at[3]]; !isScriptsOwn(name) && leftOut(name, rest[at[4]:]) {
-				return true
-			}
-			rest = rest[at[4]:]
-		}
-	}
-	return false
+	const longestURL = 2048
+	return slices.ContainsFunc(anyAssignment().FindAllStringSubmatchIndex(text, -1), func(at []int) bool {
+		name, rest := text[at[2]:at[3]], text[at[1]:min(len(text), at[1]+longestURL)]
+		line, _, _ := strings.Cut(rest, "\n")
+		return !isScriptsOwn(name) && leftOut(name, line)
+	})
 }
 
 // isScriptsOwn reports whether a name is one that scripts give to a key press or an index, and could not run without.

@@ -1,6 +1,7 @@
 package tokens
 
 import (
+	"errors"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -134,6 +135,14 @@ func TestWhatDoesNotParseIsNotQuoted(t *testing.T) {
 	} {
 		if shown, err := samples[name].strip(text); err == nil || shown != "" || strings.Contains(err.Error(), "Zq7") {
 			t.Errorf("%s: %q, %v", name, shown, err)
+		}
+	}
+}
+
+func TestDeepTOMLIsRefusedUnread(t *testing.T) {
+	for _, text := range []string{"a=" + strings.Repeat("{a=", 300) + "1" + strings.Repeat("}", 300), strings.Repeat("a.", 300) + "a=1"} {
+		if _, err := TOML(text); !errors.Is(err, errTooManyTables) {
+			t.Errorf("%.20q: %v", text, err)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
@@ -12,6 +13,9 @@ import (
 
 // TOML is the [Stripper] of uv's and Cargo's settings.
 func TOML(text string) (string, error) {
+	if mayNestDeeply(text) {
+		return "", errTooManyTables
+	}
 	var root map[string]any
 	if _, err := toml.Decode(text, &root); err != nil {
 		if parse, ok := errors.AsType[toml.ParseError](err); ok {
@@ -25,6 +29,15 @@ func TOML(text string) (string, error) {
 	}
 	shown, err := encodeTOML(cleanTOML("", root))
 	return choose(text, whole, shown), err
+}
+
+var errTooManyTables = errors.New("it has more tables and lists than settings need")
+
+// mayNestDeeply bounds the parser's time, which grows much faster than the depth. It counts marks wherever they stand, so no string can mislead it.
+func mayNestDeeply(text string) bool {
+	const mostTables, mostLists, mostDotsInALine = 256, 4096, 256
+	hasManyDots := func(line string) bool { return strings.Count(line, ".") > mostDotsInALine }
+	return strings.Count(text, "{") > mostTables || strings.Count(text, "[") > mostLists || slices.ContainsFunc(strings.Split(text, "\n"), hasManyDots)
 }
 
 // choose returns text if it has no comment and its encoding lost nothing to cleaning. Otherwise it returns the clean encoding.
