@@ -43,7 +43,7 @@ linters:
         tables:
           list-mode: lax
           files: ["${base-path}/tables/**", "!$test"]
-          allow: [github.com/denyfs/denyfs/internal/agents, github.com/denyfs/denyfs/internal/git/gitnames, github.com/denyfs/denyfs/internal/unseen]
+          allow: [github.com/denyfs/denyfs/internal/agents, github.com/denyfs/denyfs/internal/git/gitnames, github.com/denyfs/denyfs/internal/secretname, github.com/denyfs/denyfs/internal/unseen]
           deny:
             - { pkg: github.com/denyfs/denyfs, desc: tables imports only lists of names and characters }
             - { pkg: os, desc: tables does no I/O }
