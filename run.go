@@ -11,6 +11,7 @@ import (
 
 	"github.com/denyfs/denyfs/fs"
 	"github.com/denyfs/denyfs/internal/agents"
+	"github.com/denyfs/denyfs/internal/briefing"
 	"github.com/denyfs/denyfs/internal/control"
 	"github.com/denyfs/denyfs/internal/environ"
 	"github.com/denyfs/denyfs/internal/escape"
@@ -87,6 +88,9 @@ type run struct {
 	project string
 	plan    *plan.Plan
 	report  *runreport.Report
+	agent   *agents.Profile // nil if the command is none
+	// briefing is what the model is told, and how.
+	briefing *briefing.Briefing
 	// variables says which of them the command does not get.
 	variables environ.Filter
 }
@@ -128,7 +132,7 @@ func (c *Config) planRun(ctx context.Context, command Command, dry bool) (*run, 
 	if err != nil {
 		return nil, err
 	}
-	r := &run{serving: s, command: command, project: project}
+	r := &run{serving: s, command: command, project: project, agent: request.Agent}
 	snapshot, err := s.rules.Current(ctx)
 	if err == nil {
 		err = r.filterEnvironment(ctx, &request, snapshot.Placement)
@@ -146,6 +150,7 @@ func (c *Config) planRun(ctx context.Context, command Command, dry bool) (*run, 
 	if sentence := c.unusedIgnoreFiles(request.Agent, project, request.Dir); sentence != "" {
 		s.notice(noticeIgnoreFile, sentence)
 	}
+	r.prepareBriefing(ctx, snapshot.Placement)
 	r.report = &runreport.Report{
 		Log: s.Log, Plan: r.plan, Names: runreport.NewNames(request.Dir, snapshot.Placement.Homes()),
 		StateDir: s.stateDir, Session: s.rules.Session(), AuditFile: s.auditPath,
@@ -192,7 +197,9 @@ func (r *run) serveSandbox(ctx context.Context) (ended confine.Ending, err error
 		return ended, err
 	}
 	defer home.Close()
-	options, err := r.fsOptions(judge.Options{SecretVariable: r.variables.LeavesOut, Source: "/", Project: r.project, Scope: r.plan.Scope, Home: home, Proc: proc})
+	view := judge.Options{SecretVariable: r.variables.LeavesOut, Source: "/", Project: r.project, Scope: r.plan.Scope, Home: home, Proc: proc}
+	r.fitToAgent(&view)
+	options, err := r.fsOptions(view)
 	if err != nil {
 		return ended, err
 	}
@@ -210,6 +217,7 @@ func (r *run) serveSandbox(ctx context.Context) (ended confine.Ending, err error
 	defer stopSigning()
 	r.report.PrintNotices(r.config.Messages)
 	spec := r.plan.Spec()
+	spec.Args, spec.Env = r.briefing.Args, r.briefing.Env
 	spec.Stdin, spec.Stdout, spec.Stderr, spec.JobControl = r.command.Stdin, r.command.Stdout, r.command.Stderr, r.command.JobControl
 	box, device, err := confine.Start(spec)
 	if err != nil {

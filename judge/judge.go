@@ -59,6 +59,9 @@ type Judge struct {
 	gits      cache.Map[uint32, bool]
 	displaced atomic.Pointer[displaced]
 
+	placeholders placeholders
+	addedNames   map[string][]string
+
 	screenings screenings
 	listeners  listeners
 
@@ -79,7 +82,7 @@ func New(o Options) (*Judge, error) {
 	if err != nil {
 		return nil, fmt.Errorf("judge: the source %q cannot be opened: %w", o.Source, err)
 	}
-	j := &Judge{options: o, started: o.Now()}
+	j := &Judge{options: o, started: o.Now(), addedNames: addedNames(o.Added)}
 	j.source = &host.Source{Tree: tree, Path: o.Source, Mountpoint: o.Mountpoint, Slots: make(host.Slots, maxLooks)}
 	j.layout = &places.Layout{Source: o.Source, Project: o.Project, Scope: j.scope, Mounts: &places.Mounts{Source: o.Source, BindsChanged: j.endEpoch}}
 	if o.StateDir != "" {
@@ -161,7 +164,7 @@ func (j *Judge) Judge(ctx context.Context, op *tables.Operation) tables.Ruling {
 		defer endTurn()
 	}
 	t := trial{judge: j, ctx: ctx, op: op, waiter: waiter}
-	v := t.run()
+	v := t.runWithAdded()
 	if t.waiter.Pending() {
 		return t.waiter.Ruling(op)
 	}

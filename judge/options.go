@@ -76,6 +76,11 @@ type Options struct {
 	SecretVariable func(name, value string) bool
 	// Refusals returns the text of [RefusalsFile]. If it is nil, there is no such file.
 	Refusals func() []byte
+	// Added has files for the view that the source does not, by their canonical paths.
+	Added map[string]AddedFile
+	// MountPoints are the names of empty files that the agent makes for its own sandbox. Under a Scope, a guarded one
+	// is on no disk, like each that bubblewrap makes.
+	MountPoints []string
 	// Report is told of each refusal, admission and notice. It must not block.
 	Report func(Record)
 	// Progress is told how far a scan of git's history has got, while git has been waiting for it for over a second.

@@ -93,6 +93,9 @@ func (t *trial) decide() verdict {
 			return *v
 		}
 	}
+	if v := t.onPlaceholder(&at); v != nil {
+		return *v
+	}
 	switch t.op.Op {
 	case tables.OpLookup:
 		return t.lookup(&at)
@@ -123,12 +126,16 @@ func (t *trial) decide() verdict {
 	if refusal == nil {
 		refusal = t.noteIndexChange()
 	}
+	if guarded := refusal != nil || len(t.asks) > 0 || t.screen; guarded && t.wantsPlaceholder(&at) {
+		return t.makePlaceholder(&at)
+	}
 	if refusal != nil {
 		return *refusal
 	}
 	v := t.settle()
 	if v.Allowed && !t.dry {
 		t.remember(&at)
+		t.displacePlaceholders()
 		v.RenamedAs = t.renamedAs
 		v.Done = t.explainNotEmpty()
 		if t.face() == tables.Read {

@@ -1,0 +1,121 @@
+package judge
+
+import (
+	"path"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/tables"
+)
+
+// An agent's own sandbox keeps a missing name from being made by mounting over it, so bubblewrap must first make
+// something there. At a guarded name it gets a placeholder: an empty, unlisted file or folder that is on no disk.
+// Every program sees it, since the kernel drops a mount as soon as one lookup misses its name.
+
+const (
+	// placeholderMaker is a name that any program can take. All that it gains is an empty placeholder.
+	placeholderMaker = "bwrap"
+	maxPlaceholders  = 4096
+)
+
+// placeholders are those that have been made and not removed.
+type placeholders struct {
+	// count spares every other operation the lock.
+	count  atomic.Int32
+	mu     sync.Mutex
+	byPath map[string]*tables.Substitute
+}
+
+func (p *placeholders) find(path string) *tables.Substitute {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.byPath[path]
+}
+
+// put with nil removes one.
+func (p *placeholders) put(path string, s *tables.Substitute) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case s == nil:
+		delete(p.byPath, path)
+	case p.byPath == nil:
+		p.byPath = map[string]*tables.Substitute{path: s}
+	default:
+		p.byPath[path] = s
+	}
+	p.count.Store(int32(len(p.byPath)))
+}
+
+// wantsPlaceholder reports whether an operation on a guarded name is the making of a mount point.
+func (t *trial) wantsPlaceholder(at *subject) bool {
+	makes := t.op.Op == tables.OpCreate || t.op.Op == tables.OpMkdir || t.op.Op == tables.OpOpen && t.op.Flags&unix.O_CREAT != 0
+	if !makes || t.dry || t.judge.options.Scope == nil || !at.Scope.Writable || t.judge.placeholders.count.Load() >= maxPlaceholders {
+		return false
+	}
+	if t.op.Flags&unix.O_EXCL != 0 && slices.Contains(t.judge.options.MountPoints, path.Base(at.Path)) {
+		return t.seemsMissing(at)
+	}
+	caller := t.arguments(t.op.PID)
+	return len(caller) > 0 && path.Base(caller[0]) == placeholderMaker && t.seemsMissing(at)
+}
+
+// seemsMissing is also true of a hidden file, so that a placeholder does not tell whether there is one.
+func (t *trial) seemsMissing(at *subject) bool {
+	look := *t
+	look.op = &tables.Operation{Op: tables.OpLookup, Subject: *at.Subject, Quiet: true}
+	v := look.lookup(at)
+	if s := v.Substitute; s != nil {
+		return s.Folder == "" && s.Stat == nil
+	}
+	return v.Hidden || v.Allowed && at.Stat == nil
+}
+
+func (t *trial) makePlaceholder(at *subject) verdict {
+	j, name := t.judge, at.Path
+	s := tables.Bytes(j.madeUpStat(name, t.op.Op == tables.OpMkdir), nil, false)
+	s.Stat.Born = j.options.Now()
+	return verdict{Ruling: tables.Ruling{Allowed: true, Fleeting: true, Substitute: s, Done: func(err error) {
+		if err == nil {
+			j.placeholders.put(name, s)
+		}
+	}}}
+}
+
+// onPlaceholder rules on a look at a placeholder or into one, and on its removal. Other changes are judged as ever.
+func (t *trial) onPlaceholder(at *subject) *verdict {
+	held, name := &t.judge.placeholders, at.Path
+	if held.count.Load() == 0 {
+		return nil
+	}
+	v := verdict{Ruling: tables.Ruling{Allowed: true, Fleeting: true, Entry: noEntry, Substitute: held.find(name)}}
+	switch {
+	case v.Substitute == nil && t.op.Op == tables.OpLookup && at.Stat == nil && held.find(path.Dir(name)) != nil:
+		v.Substitute = &tables.Substitute{}
+	case v.Substitute == nil:
+		return nil
+	case !t.seemsMissing(at):
+		held.put(name, nil) // The host has made the file.
+		return nil
+	case t.op.Op == tables.OpUnlink, t.op.Op == tables.OpRmdir:
+		v.Done = func(error) { held.put(name, nil) }
+	case t.face() == tables.Write:
+		return nil
+	}
+	return &v
+}
+
+// displacePlaceholders makes way for a change that has been allowed.
+func (t *trial) displacePlaceholders() {
+	held := &t.judge.placeholders
+	if held.count.Load() == 0 || t.face() != tables.Write {
+		return
+	}
+	for _, name := range []string{t.op.Path, t.op.To.Path} {
+		held.put(name, nil)
+		held.put(path.Dir(name), nil)
+	}
+}

@@ -1,0 +1,162 @@
+package test
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/denyfs/denyfs/internal/agents"
+	"github.com/denyfs/denyfs/internal/sandbox/confine"
+)
+
+// bubblewrap starts as an agent's own sandbox does. Its covers and its command follow.
+const bubblewrap = "bwrap --unshare-user --unshare-net --unshare-pid --ro-bind / / --dev /dev --proc /proc --bind $PWD $PWD "
+
+func (w *world) noAsks() {
+	w.Helper()
+	w.equal("the parked asks", w.denyfs("asks", "--json").stdout, "")
+}
+
+func TestAgentsSandboxGetsPlaceholders(t *testing.T) {
+	asUser(t, func(w *world) {
+		w.files("vault")
+		names := ".mcp.json .claude/settings.json .env vault nothing"
+		script := `set -e; for name in ` + names + `; do covers="$covers --ro-bind /dev/null $PWD/$name"; done
+			` + bubblewrap + `$covers --tmpfs $PWD/.claude/hooks --ro-bind /dev/null $PWD/.claude/skills/a/b sh -c 'echo new > made'
+			stat -c %s ` + names + `; cat vault; ls -A . .claude .claude/skills; test ! -e .claude/hooks/x
+			echo x > .mcp.json || echo x > vault || echo x > .claude/hooks/x || ln vault other || mv vault other || echo guarded
+			rm -f ` + names + `; rmdir .claude/hooks; test ! -e vault; test ! -e .mcp.json; echo gone`
+		done := w.confined(w.src, "exec 2>/dev/null; "+script, "--agent", "claude", "--deny", "/vault", "--deny", "/nothing")
+		w.prints(done, "0", "0", "0", "0", "0", ".:", ".claude", "made", ".claude:", ".claude/skills:", "guarded", "gone")
+		w.equal("the source", w.sh(w.src, "find . | sort; cat vault"), ".\n./.claude\n./made\n./vault\n"+secret)
+	})
+}
+
+func TestPlaceholdersRaiseNoAsk(t *testing.T) {
+	asUser(t, func(w *world) {
+		w.sh(w.src, "git init -q")
+		script := `set -eC; : > .git/config.worktree; ` + bubblewrap + `--ro-bind /dev/null $PWD/.mcp.json git status --porcelain; echo ran`
+		done := w.confined(w.src, script, "--agent", "claude")
+		w.prints(done, "ran")
+		w.equal("the summary", done.stderr, "")
+		w.noAsks()
+		w.sh(w.src, "test ! -e .git/config.worktree")
+		w.prints(w.confined(w.src, tryWriting(".mcp.json .git/config.worktree"), "--agent", "claude"))
+	})
+}
+
+// The kernel drops a mount whose mount point it is told to forget.
+func TestAgentsSandboxKeepsItsCovers(t *testing.T) {
+	asUser(t, func(w *world) {
+		w.put(w.src+"/notes", "covered\n")
+		rules := w.put(w.tmp+"/rules.json", ruleList("deny", "Read(first)"))
+		command := w.startConfined(bubblewrap+`--ro-bind /dev/null $PWD/.mcp.json --ro-bind /dev/null $PWD/notes bash -c '
+			echo ready; read -r; while test -e second; do sleep 0.05; done; echo $(stat -c %t .mcp.json notes); echo new > made; cat made'
+			read -r; until [ -s .mcp.json ]; do sleep 0.05; done; cat .mcp.json`, "--agent", "claude", "--rules", rules)
+		command.expect("ready")
+		w.files("second")
+		w.put(rules, ruleList("deny", "Read(second)"))
+		command.send("\n")
+		command.expect("1 1") // the null device's major number
+		command.expect("new")
+		w.put(w.src+"/.mcp.json", "the host's\n")
+		command.send("\n")
+		command.expect("the host's")
+	})
+}
+
+func TestAgentsSandboxUndoesNothing(t *testing.T) {
+	asUser(t, func(w *world) {
+		w.files(".env")
+		w.put(w.home+"/.aws/credentials", secret)
+		script := `unshare -Urm bash -c 'umount -l /etc || umount -l $PWD || umount -l ~; mount -o remount,bind,rw /usr && echo remounted
+			mkdir /tmp/b; mount --rbind / /tmp/b && echo nested; cat .env /tmp/b$PWD/.env /tmp/b$HOME/.aws/credentials
+			echo x > /tmp/b$PWD/.mcp.json'`
+		w.prints(w.confined(w.src, script, "--agent", "codex"), "nested")
+		w.equal("the source", w.list(w.src), []string{".env"})
+		if !confine.CanGuardSockets() {
+			return // Then every command has the weaker guards.
+		}
+		w.privileged("mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", "/opt")
+		w.privileged("mkdir", "-m", "1777", "/opt/app")
+		w.Chdir("/opt/app")
+		w.listenAt("unlisted")
+		w.prints(w.confined(w.src, w.probe("dial")+"/opt/app/unlisted; unshare -UC echo cgroup", w.probeFlag(), "--agent", "codex"))
+	})
+}
+
+func TestEveryAgentsBriefingIsInTheViewAlone(t *testing.T) {
+	each(t, func(w *world) {
+		w.prints(w.confined(w.src, "echo $DENYFS_REFUSALS; ls "+agents.Folder), w.src+"/.denyfs-refusals")
+		for _, agent := range agents.Profiles {
+			script, want := "cat "+agents.NoteFile, agents.Note+"\n"
+			for _, file := range agent.Briefing.Files {
+				path := file.Path
+				if !strings.HasPrefix(path, "/") {
+					path = agent.Briefing.Within + "/" + path
+				}
+				// Found by listing, as the agent would find it.
+				script += "; f=" + path + `; find "${f%/*}" -path "$f" -exec cat {} +; echo x >> $f || rm -f $f || echo`
+				want += file.Text + "\n"
+			}
+			w.equal(agent.Name+"'s files", w.confined(w.src, script, "--agent", agent.Name).stdout, want)
+		}
+		w.equal("files on a disk", w.sh(w.tmp, "grep -rl denyfs home src "+w.privateHome()+" || true"), "")
+	})
+}
+
+func TestBriefingLeavesRoomForThePersonsOwn(t *testing.T) {
+	each(t, func(w *world) {
+		w.prints(w.atHome("mkdir .gemini/extensions/new; ls .gemini/extensions", "--agent", "gemini"), "denyfs", "new")
+		w.put(w.home+"/dotfiles/gemini/extensions/mine/GEMINI.md", "mine")
+		w.must(os.Remove(w.home + "/.gemini"))
+		w.must(os.Symlink("dotfiles/gemini", w.home+"/.gemini"))
+		w.prints(w.atHome("ls .gemini/extensions", "--agent", "gemini"), "denyfs", "mine")
+
+		w.put(w.tmp+"/etc/codex/hooks.json", `{"hooks": {"SessionStart": ["own"]}}`)
+		w.privileged("mount", "-t", "overlay", "-o", "lowerdir="+w.tmp+"/etc:/etc", "overlay", "/etc")
+		w.prints(w.confined(w.src, "grep -o 'own\\|introduce' /etc/codex/hooks.json", "--agent", "codex"), "own", "introduce")
+		done := w.confined(w.src, "cat /etc/codex/hooks.json", "--agent", "codex", "--deny", "//etc/codex/hooks.json")
+		w.prints(done)
+		w.contains(done.stderr, "Codex may not be told")
+	})
+}
+
+func TestHookGivesEachReasonWithItsCall(t *testing.T) {
+	each(t, func(w *world) {
+		w.files("vault", `a "b'$(touch x)`+"\t\n%s.key")
+		script := `exec 2>/dev/null; hook() { echo "$2" | sh ` + agents.HookFile + ` $1 PostToolUse | grep . || echo {}; }
+			cat early; hook forget; hook explain
+			cat vault; test -e ~/.netrc; hook explain
+			hook explain vault
+			cat vault; hook explain other; cat vault; hook explain 'cat vault'
+			cat ~/.netrc; hook explain 'cat ~/.netrc'
+			cat $'a "b\'$(touch x)\t\n%s.key'; hook explain`
+		done := w.confined(w.src, script, "--agent", "claude", "--deny", "Read(vault)", "--deny", "Read(early)", "--deny", "Read(*.key)")
+		wants := []string{"", "", "Read(vault)", "", "", "Read(vault)", "Read(~/.netrc)", "Read(*.key)"}
+		lines := strings.Split(strings.TrimSpace(done.stdout), "\n")
+		w.equal("the answers", len(lines), len(wants))
+		for i, line := range lines {
+			var answer struct {
+				HookSpecificOutput struct{ AdditionalContext string }
+			}
+			w.must(json.Unmarshal([]byte(line), &answer))
+			told := answer.HookSpecificOutput.AdditionalContext
+			if strings.Count(told, "Refused") != min(1, len(wants[i])) || !strings.Contains(told, wants[i]) {
+				w.Errorf("answer %d is %q, want only %q", i, told, wants[i])
+			}
+		}
+	})
+}
+
+func TestNewEnvFileAsksWhereDirenvWouldLoadIt(t *testing.T) {
+	each(t, func(w *world) {
+		w.put(w.src+"/api/.envrc", "dotenv_if_exists .env.local\n")
+		w.must(os.MkdirAll(w.src+"/api/v2", 0o755))
+		names := ".envrc .envrc.example .env.local api/.env.local api/v2/.env api/prod.env api/.env.example api/.envrc.local"
+		w.prints(w.confined(w.src, tryWriting(names)), ".envrc.example", ".env.local", "api/.env.example")
+		w.prints(w.confined(w.src, "echo A=1 > new; mv new api/.env || ln -s ../new api/.env || echo asked"), "asked")
+		w.prints(w.confined(w.src, tryWriting("api/.env"), "--no-builtin", "agents"), "api/.env")
+	})
+}
