@@ -7,6 +7,7 @@ import (
 	"github.com/denyfs/denyfs/internal/audit"
 	"github.com/denyfs/denyfs/internal/escape"
 	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/internal/mask"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -46,6 +47,12 @@ func (t *trial) shownRecord(at *subject) *Record {
 	r := t.record(audit.Mask, at.Path, tables.Read, row, fmt.Sprintf("`%s` is shown %s, since %s masks it.", at.Path, shown, cite(row)))
 	r.Cause = audit.CauseMask
 	return r
+}
+
+// maskWouldServe is true of a hidden env file for which --mask would work.
+func maskWouldServe(path string, deny *tables.Row) bool {
+	_, name := host.Split(path)
+	return deny.YieldsToMask(false) && deny.Group != tables.GroupCredentials && mask.IsDotenv(name)
 }
 
 func (t *trial) suggestMask(path string) string {

@@ -70,7 +70,7 @@ func (t *trial) denied(at *subject, face tables.Face, d denial) *verdict {
 	if d.row.Group != "" {
 		advice = fmt.Sprintf("If it is needed, a person can start denyfs with `%s`.", t.allowFlag(face, at.Path, false))
 	}
-	if d.row.Group == tables.GroupEnv && face == tables.Read && !d.copy {
+	if face == tables.Read && !d.copy && maskWouldServe(at.Path, d.row) {
 		advice = t.suggestMask(at.Path) + " " + advice
 	}
 	return t.deny(audit.CauseRule, at.Path, face, d.row, explained(cite(d.row)+" denies it", d.row.Reason), advice)

@@ -75,3 +75,20 @@ func TestAnIndexFromTheViewChoosesNoBytes(t *testing.T) {
 		}
 	})
 }
+
+func TestACopyOfAMaskIsNotStored(t *testing.T) {
+	each(t, func(w *world) {
+		w.put(w.src+"/main.go", "code")
+		w.gitCommitAll(w.src)
+		w.put(w.src+"/.env", "KEY="+secret)
+		w.put(w.src+"/app.json", `["`+secret+`"]`)
+		w.put(w.src+"/empty.json", "{}")
+		w.mount("--mask", ".env", "--mask", "{app,empty}.json")
+		w.equal("stored", w.sh(w.mnt, `
+			for name in .env app.json empty.json; do
+				cp $name copy
+				if git add copy 2> /dev/null; then echo $name; fi
+			done`), "empty.json\n")
+		w.equal("a mask is stored", strings.Contains(w.sh(w.src, "git cat-file --batch-all-objects --batch"), mask.Text), false)
+	})
+}

@@ -27,6 +27,7 @@ func TestAMaskFollowsTheHostAndCannotBeChanged(t *testing.T) {
 		w.put(w.src+"/.env", "PORT=80\nKEY="+secret+"\n")
 		w.files(".env.local", "other")
 		w.must(os.Link(w.src+"/.env", w.src+"/twin"))
+		w.put(w.home+"/.claude/settings.json", `{"permissions": {"deny": ["Read(.env.local)"]}}`)
 		w.mount("--mask", ".env")
 		w.maskedAs(".env", "PORT=80\nKEY=?\n")
 		w.hidden("twin", ".env.local")
