@@ -109,14 +109,14 @@ func (t *trial) decideWithHistory() verdict {
 func (t *trial) stoppedBy(a history.Answer) verdict {
 	v := verdict{Ruling: stop(a)}
 	r := a.Refusal
-	if r == nil || r.Why == "" {
+	if r == nil {
 		return v
 	}
-	// What a row refuses as well is refused in its name, which tells nothing of what is there.
-	if at, refusal := t.locate(&t.op.Subject); refusal == nil && at.Match(tables.Read, at.isDir).Deny != nil {
-		if ruled := t.decide(); !ruled.Allowed {
-			return ruled
-		}
+	if refusal := t.refusedByRows(); refusal != nil {
+		return *refusal
+	}
+	if r.Why == "" {
+		return v
 	}
 	path := t.op.Path
 	if t.op.To.Path != "" {
@@ -129,6 +129,20 @@ func (t *trial) stoppedBy(a history.Answer) verdict {
 	}
 	v.record.Source = "built-in " + tables.GroupHistory
 	return v
+}
+
+// refusedByRows has what a row refuses as well refused in its name, which tells nothing of what is there.
+func (t *trial) refusedByRows() *verdict {
+	at, refusal := t.locate(&t.op.Subject)
+	switch {
+	case refusal != nil:
+		return refusal
+	case t.op.Op == tables.OpLink, t.op.Op == tables.OpRename:
+		return t.relocate(&at)
+	case t.face() == tables.Write:
+		return t.write(&at)
+	}
+	return t.read(&at)
 }
 
 // stop returns the ruling for a wait or a refusal. No signal ends the wait, as git does not expect EINTR from a stat.

@@ -27,7 +27,7 @@ const (
 	stray factbook.Fact = 8 << kindShift
 	// barred says that the view has had an index to write since, so that no index can speak for it.
 	barred factbook.Fact = 9 << kindShift
-	// proven says that a readable file at the path had a blob's bytes.
+	// proven says that a readable file at the path had a blob's bytes, or that the host had a trivial blob there.
 	proven factbook.Fact = 10 << kindShift
 
 	kindShift = 56

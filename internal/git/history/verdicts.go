@@ -21,6 +21,8 @@ const (
 	maxKeptOut = 2_000_000
 	// maxProof bounds a file that is read to see if it has a withheld blob's bytes.
 	maxProof = 64 << 20
+	// maxTrivial bounds a blob such as "{}", which two files have by chance. Its id gives it away to anyone who tries them all.
+	maxTrivial = 8
 )
 
 var (
@@ -219,6 +221,7 @@ type weighing struct {
 func (w *weighing) weigh(key factbook.Key) {
 	var denied, vouched, found, isBarred, harmless bool
 	var otherPaths []pathHash
+	var hostsPath pathHash
 	w.facts = w.book.Facts(key, w.facts[:0])
 	for _, f := range w.facts {
 		vouched, found, isBarred = vouched || vouches(f), found || f == stray, isBarred || f == barred
@@ -228,13 +231,16 @@ func (w *weighing) weigh(key factbook.Key) {
 		case namesBlob(f) && w.nameCounts(f):
 			denied = true
 		case namesBlob(f) && pathOf(f) != 0:
-			otherPaths = append(otherPaths, pathOf(f))
+			if otherPaths = append(otherPaths, pathOf(f)); vouches(f) && !w.unseen[pathOf(f)] {
+				hostsPath = pathOf(f)
+			}
 		}
 	}
 	isStray := found && !vouched && w.hidesUnknown()
-	if (denied || isStray) && (harmless || slices.Contains(emptyBlobs, key) || w.prove(key, otherPaths)) {
-		denied, isStray = false, false
+	if (denied || isStray) && !harmless {
+		harmless = slices.Contains(emptyBlobs, key) || w.prove(key, otherPaths, hostsPath)
 	}
+	denied, isStray = denied && !harmless, isStray && !harmless
 	// git cannot do without a blob that an index or a commit names.
 	withheld := denied || isStray && len(otherPaths) > 0
 	isStray = isStray && !withheld
@@ -256,7 +262,12 @@ func setMember(set map[factbook.Key]bool, key factbook.Key, member bool) {
 }
 
 // prove looks for a readable file with a blob's bytes, at the paths that the blob has had.
-func (w *weighing) prove(key factbook.Key, paths []pathHash) bool {
+// For a trivial blob, it is enough that the host has given it one of them.
+func (w *weighing) prove(key factbook.Key, paths []pathHash, hostsPath pathHash) bool {
+	if hostsPath != 0 && w.isTrivial(key) {
+		w.book.Add(key, proven|hostsPath)
+		return true
+	}
 	for _, hash := range paths {
 		if slices.Contains(w.readableAt(w.paths[hash]), key) {
 			w.book.Add(key, proven|hash)
@@ -264,6 +275,17 @@ func (w *weighing) prove(key factbook.Key, paths []pathHash) bool {
 		}
 	}
 	return false
+}
+
+func (w *weighing) isTrivial(key factbook.Key) bool {
+	id := objects.ID(key[:])
+	for whole := range w.loose[key[0]] {
+		if keyOf(whole) == key {
+			id = whole
+		}
+	}
+	size, err := w.reader.Size(id)
+	return err == nil && size <= maxTrivial
 }
 
 func (w *weighing) readableAt(rel string) []factbook.Key {

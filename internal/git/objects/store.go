@@ -143,20 +143,45 @@ func missing(err error) error {
 	return err
 }
 
-// Read returns an object of at most [MaxSize] bytes, which the caller must not change. It does not check them against the id.
-func (s *Store) Read(id ID) (kind Kind, data []byte, err error) {
+// find returns the first pack that has an object, or nil.
+func (s *Store) find(id ID) (_ *Pack, offset int64, _ error) {
 	for _, p := range s.packs {
 		position, err := p.Find(id)
 		if err != nil {
-			return 0, nil, err
+			return nil, 0, err
 		}
 		if position >= 0 {
 			offset, err := p.Offset(position)
-			if err != nil {
-				return 0, nil, err
-			}
-			return p.Read(offset)
+			return p, offset, err
 		}
+	}
+	return nil, 0, nil
+}
+
+// Size returns the size of an object.
+func (s *Store) Size(id ID) (size int64, err error) {
+	p, offset, err := s.find(id)
+	switch {
+	case err != nil:
+		return 0, err
+	case p != nil:
+		return p.Size(offset)
+	}
+	err = s.WithLoose(id, func(o Object) error {
+		size = o.Size
+		return nil
+	})
+	return size, err
+}
+
+// Read returns an object of at most [MaxSize] bytes, which the caller must not change. It does not check them against the id.
+func (s *Store) Read(id ID) (kind Kind, data []byte, err error) {
+	p, offset, err := s.find(id)
+	switch {
+	case err != nil:
+		return 0, nil, err
+	case p != nil:
+		return p.Read(offset)
 	}
 	err = s.WithLoose(id, func(o Object) error {
 		kind = o.Kind
