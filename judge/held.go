@@ -99,7 +99,7 @@ func (t *trial) obeyed(at *subject, isFolder bool) bool {
 // isAddition reports whether the source lacks the file. Of a denied one that must not be told, so it goes by the index.
 func (h *heldFile) isAddition() bool {
 	if h.denied {
-		return !h.Tracked
+		return h.StandIn == ""
 	}
 	return h.Source == nil
 }

@@ -68,6 +68,13 @@ func (t *trial) hold(why *Record) verdict {
 	} else {
 		v = t.removeHeld(c)
 	}
+	if t.op.Op == tables.OpMkdir { // A new folder is empty, whatever was held in one that the host has since replaced.
+		for _, inside := range t.judge.held.Below(c.Path) {
+			if err := inside.Clear(t.op.PID); err != nil {
+				return t.cannotHold(err)
+			}
+		}
+	}
 	if v.Allowed && isNew && t.op.Op != tables.OpRmdir && t.op.Op != tables.OpMkdir {
 		v.record = t.heldRecord(why)
 	}
@@ -83,7 +90,11 @@ func (t *trial) startHolding(path string, earlier *held.Change) (*held.Change, e
 	if err != nil {
 		return nil, err
 	}
-	r := held.Record{Path: path, Source: held.VersionOf(st), Tracked: t.epoch.git.Tracks(t.ctx, path)}
+	r := held.Record{Path: path, Source: held.VersionOf(st)}
+	at := &subject{Place: t.epoch.places.Find(t.ctx, path), Subject: t.judge.source.Subject(path, st), Path: path}
+	if t.denial(at, tables.Read).denies() {
+		r.StandIn = t.epoch.git.Entry(t.ctx, path).ID
+	}
 	if r.WorkTree, r.GitDir = t.epoch.git.WorkTreeOf(t.ctx, path); r.WorkTree == "" {
 		return nil, errNoWorkTree
 	}

@@ -21,7 +21,7 @@ const (
 	// mainAndTeam leaves main checked out. team has another version of every file.
 	mainAndTeam = `git init -q -b main; mkdir .vscode locked secrets
 		version() {
-			for name in code ` + heldFiles + `; do echo '{"permissions": {"deny": ["Read('$1'.txt)"]}}' > $name; done
+			for name in code ` + heldFiles + `; do echo '{"permissions": {"deny": ["Read('$1-$name')"]}}' > $name; done
 			git add -A; git commit -qm $1
 		}
 		version main; git switch -qc team; version teammate; git switch -q main
@@ -109,8 +109,8 @@ func TestHeldChangesLetGitFinish(t *testing.T) {
 
 func TestHeldChangesOfEveryKind(t *testing.T) {
 	const others = `git switch -qc shapes; git rm -qr key.pem locked/f secrets .vscode asked
-		mkdir -p locked/f/deep; echo new | tee locked/f/deep/new new.pem "locked/-it's a *" > locked/$'\e[2J\xff\n'
-		ln -s ../code locked/link; ln -s code link.pem; echo file > secrets; chmod +x app.json; git add -A; git commit -qm shapes
+		mkdir -p locked/f/deep; echo key > new.pem; echo new | tee locked/f/deep/new "locked/-it's a *" > locked/$'\e[2J\xff\n'
+		ln -s ../code locked/link; ln -s key.pem link.pem; echo file > secrets; chmod +x app.json; git add -A; git commit -qm shapes
 		git switch -qc flat; git rm -qr locked; echo flat > locked; git add -A; git commit -qm flat; git switch -q main`
 	inBothViews(t, mainAndTeam+others, func(w *world, in view) {
 		before := w.sh(w.src, sourceState)
@@ -246,7 +246,7 @@ func TestResetDropsNoChangeToAHiddenFile(t *testing.T) {
 }
 
 func TestHeldAdditionEndsWhenTheHostSwitchesAway(t *testing.T) {
-	const adds = `git switch -qc adds; echo new | tee locked/new > new.pem; git add -A; git commit -qm adds; git switch -q main`
+	const adds = `git switch -qc adds; echo new > locked/new; echo key > new.pem; git add -A; git commit -qm adds; git switch -q main`
 	inBothViews(t, mainAndTeam+adds, func(w *world, in view) {
 		w.equal("unstaged in the view", in("git switch -q adds; git rm -q --cached locked/new; cat locked/new; git add -A"), "new\n")
 		w.sh(w.src, "git switch -q main")
@@ -275,6 +275,9 @@ func TestHeldChangeToAnEditedEnvFile(t *testing.T) {
 		w.equal("the view", in("git cherry-pick main..env > /dev/null; git status --porcelain 2>&1; grep -c "+secret+" .env 2> /dev/null | grep 1 || true"), "")
 		w.equal("the source", w.read(w.src+"/.env"), "A="+secret+"\n")
 		w.contains(w.denyfs("status").stdout, ".env", "edits that git does not have")
+		w.equal("back", in("git reset -q --hard HEAD~3; git status --porcelain 2>&1"), "")
+		w.equal("still behind", strings.Contains(w.denyfs("status").stdout, "behind"), false)
+		w.gitStatusIs(w.src, " M .env\n")
 	})
 }
 

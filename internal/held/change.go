@@ -43,8 +43,8 @@ type Record struct {
 	Path, WorkTree, GitDir string
 	// Source is the state of the source's file.
 	Source Version
-	// Tracked says that the index had the path.
-	Tracked bool
+	// StandIn is the blob that the index had for a file that git could not read, and so took that file for.
+	StandIn gitfiles.ObjectID
 	// Blob is the id under which the index had the source's bytes, if it did, and Head the commit that was checked out then.
 	Blob, Head gitfiles.ObjectID
 }
@@ -72,7 +72,7 @@ type storedRecord struct {
 	WorkTree string  `json:"work_tree"`
 	GitDir   string  `json:"git_dir"`
 	Source   Version `json:"source,omitzero"`
-	Tracked  bool    `json:"tracked,omitempty"`
+	StandIn  string  `json:"stand_in,omitempty"`
 	Blob     string  `json:"blob,omitempty"`
 	Head     string  `json:"head,omitempty"`
 }
@@ -80,7 +80,7 @@ type storedRecord struct {
 var errDamaged = errors.New("it is not the record of a held change")
 
 func (r Record) encode() ([]byte, error) {
-	return json.Marshal(storedRecord{strconv.Quote(r.Path), strconv.Quote(r.WorkTree), strconv.Quote(r.GitDir), r.Source, r.Tracked, r.Blob.String(), r.Head.String()})
+	return json.Marshal(storedRecord{strconv.Quote(r.Path), strconv.Quote(r.WorkTree), strconv.Quote(r.GitDir), r.Source, r.StandIn.String(), r.Blob.String(), r.Head.String()})
 }
 
 func decodeRecord(data []byte) (Record, error) {
@@ -98,7 +98,8 @@ func decodeRecord(data []byte) (Record, error) {
 	if rest, _ := host.Below(stored.WorkTree, stored.Path); rest == "" {
 		return Record{}, errDamaged
 	}
-	r := Record{Path: stored.Path, WorkTree: stored.WorkTree, GitDir: stored.GitDir, Source: stored.Source, Tracked: stored.Tracked}
+	r := Record{Path: stored.Path, WorkTree: stored.WorkTree, GitDir: stored.GitDir, Source: stored.Source}
+	r.StandIn, _ = objects.ParseID(stored.StandIn)
 	// Without these, the source's file counts as edited.
 	r.Blob, _ = objects.ParseID(stored.Blob)
 	r.Head, _ = objects.ParseID(stored.Head)

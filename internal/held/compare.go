@@ -33,6 +33,17 @@ func (s State) Outdated(tracked func() bool) bool {
 	return VersionOf(s.Source) != s.Record.Source || !isFile(s.Source) && s.WasStaged() && !tracked()
 }
 
+// Settled reports whether nothing is behind: the versions are the same, or git has put back what it took a hidden file for.
+// It reads a hidden file, so its answer is for a person.
+func (s State) Settled() bool {
+	if s.StandIn == "" || !isFile(s.Git) || !s.GitIs(s.StandIn) {
+		return s.Same(false)
+	}
+	return s.Source == nil || sameKind(s.Source, s.Git)
+}
+
+func sameKind(a, b *tables.Stat) bool { return (a.Mode^b.Mode)&(unix.S_IFMT|unix.S_IXUSR) == 0 }
+
 // restedFor reports whether git has left its version alone for that long.
 func (s State) restedFor(pause time.Duration) bool {
 	folder, err := Look(nil, s.Folder)
@@ -89,7 +100,7 @@ func (s State) Same(hidden bool) bool {
 		return s.Source == s.Git
 	case s.Source.IsDir() || s.Git.IsDir():
 		return s.Source.IsDir() == s.Git.IsDir()
-	case (s.Source.Mode^s.Git.Mode)&(unix.S_IFMT|unix.S_IXUSR) != 0:
+	case !sameKind(s.Source, s.Git):
 		return false
 	}
 	if last := s.compared.Load(); last != nil && last.git == *s.Git && last.hidden == hidden {

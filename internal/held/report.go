@@ -64,9 +64,9 @@ func List(stateDir, folder string) ([]Behind, error) {
 			if state.restedFor(keptWithoutWorkTree) {
 				ended = append(ended, c)
 			}
-		case state.Outdated(func() bool { return tracked }), state.Same(false) && state.restedFor(longestWrite):
+		case state.Outdated(func() bool { return tracked }), l.hasNoFolder(c), state.Settled() && state.restedFor(longestWrite):
 			ended = append(ended, c)
-		case !state.Same(false) && !entry.SkipWorktree && (isFile(state.Source) || isFile(state.Git)):
+		case !state.Settled() && !entry.SkipWorktree && (isFile(state.Source) || isFile(state.Git)):
 			behind = append(behind, l.describe(state))
 		}
 	}
@@ -113,6 +113,13 @@ func (l *lister) entry(c *Change) (entry gitfiles.Entry, tracked bool) {
 		return index.Lookup(c.name())
 	}
 	return entry, true
+}
+
+// hasNoFolder reports whether the host has removed the folder that git made a file in.
+func (l *lister) hasNoFolder(c *Change) bool {
+	folder := path.Dir(c.Path)
+	st, err := Look(host.Machine, folder)
+	return err == nil && !st.IsDir() && l.store.At(folder) == nil
 }
 
 // name is the path in the work tree.

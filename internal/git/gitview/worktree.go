@@ -28,25 +28,32 @@ func (v *View) WorkTreeOf(ctx context.Context, path string) (top, gitDir string)
 	return "", ""
 }
 
+// Entry returns what the innermost index around a path has for it, or the zero Entry.
+func (v *View) Entry(ctx context.Context, path string) (entry gitfiles.Entry) {
+	for name, r := range v.indexes(ctx, path) {
+		if r.index != nil {
+			entry, _ = r.index.Lookup(name)
+		}
+		break
+	}
+	// The copies let the rest of the index go.
+	entry.Path, entry.ID = strings.Clone(entry.Path), gitfiles.ObjectID(strings.Clone(string(entry.ID)))
+	return entry
+}
+
 // IndexedAs returns the blob that the index has for a file, if the file is unchanged since, and otherwise "".
 func (v *View) IndexedAs(ctx context.Context, s *tables.Subject) gitfiles.ObjectID {
 	if !s.Stat.IsRegular() && !s.Stat.IsSymlink() {
 		return ""
 	}
-	for path, r := range v.indexes(ctx, s.Path) {
-		if r.index == nil {
-			break
-		}
-		entry, tracked := r.index.Lookup(path)
-		if !tracked || entry.Stage != 0 || entry.IntentToAdd {
-			break
-		}
-		// Only the times can vouch for a file that has been through a filter.
-		untouched := entry.Mtime.Equal(s.Stat.Mtime) && entry.Ctime.Equal(s.Stat.Ctime) && int64(entry.Size) == s.Stat.Size
-		if untouched || s.Stat.Size <= maxHashed && v.matches(blob{id: entry.ID}, s) {
-			return gitfiles.ObjectID(strings.Clone(string(entry.ID))) // The copy lets the rest of the index go.
-		}
-		break
+	entry := v.Entry(ctx, s.Path)
+	if entry.ID == "" || entry.Stage != 0 || entry.IntentToAdd {
+		return ""
+	}
+	// Only the times can vouch for a file that has been through a filter.
+	untouched := entry.Mtime.Equal(s.Stat.Mtime) && entry.Ctime.Equal(s.Stat.Ctime) && int64(entry.Size) == s.Stat.Size
+	if untouched || s.Stat.Size <= maxHashed && v.matches(blob{id: entry.ID}, s) {
+		return entry.ID
 	}
 	return ""
 }
