@@ -176,6 +176,9 @@ func (t *trial) changeLent(at *subject) *verdict {
 
 // take copies a lent file into the store. That reads it, under a name by which its other names are no longer known.
 func (t *trial) take(at *subject) *verdict {
+	if at.isDir {
+		return t.takeFolder(at)
+	}
 	if d := t.denial(at, tables.Read); d.denies() {
 		return t.denied(at, tables.Write, d)
 	}

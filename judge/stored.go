@@ -182,12 +182,8 @@ func (t *trial) relocateAtHome(from end) *verdict {
 	return &v
 }
 
-// canRelocate is false where the kernel's one call cannot do it, or its outcome could not be judged.
-// Only a file with no other name can pass between the source and the store.
+// canRelocate lets only a file with no other name pass between the source and the store, since the two are judged differently.
 func (t *trial) canRelocate(from, to end) bool {
-	if from.side == lent && from.isDir || to.side == lent && to.isDir {
-		return false
-	}
 	if from.side != ordinary && to.side != ordinary || from.side == bound {
 		return true
 	}
@@ -203,6 +199,9 @@ func (t *trial) sendBothToStore(from, to end) *verdict {
 		if refusal := t.take(e.subject); refusal != nil {
 			return refusal
 		}
+	}
+	if from.side == lent && from.isDir {
+		return failWith(unix.ESTALE) // The kernel would move its node of the host's folder. It looks the name up again.
 	}
 	if from.side == lent || from.side == bound {
 		v.Substitute = t.inStore(from.subject)

@@ -78,20 +78,21 @@ func TestAHookCannotBeMovedOutOfThePrivateHome(t *testing.T) {
 
 func TestLentFiles(t *testing.T) {
 	each(t, func(w *world) {
-		for _, name := range []string{"edited", "saved", "gone", "moved", "run", "old/a", "old/deep/b", "kept/c"} {
+		for _, name := range []string{"edited", "saved", "gone", "moved", "run", "old/a", "old/deep/b", "kept/deep/c"} {
 			w.put(w.home+"/.claude/skills/"+name, "host\n")
 		}
 		before := w.hostsHome()
 		const show = "cd .claude/skills; grep -r '' | sort"
 		w.prints(w.atHome(`cd .claude/skills; cat edited; echo more >> edited; save ./saved mine; rm gone; mv moved new; chmod +x run; test -x run
-			if rmdir old 2> /dev/null; then exit 1; fi; rm -r old; test ! -e old; mv kept renamed; touch .; ls`, asClaude...),
+			if rmdir old 2> /dev/null; then exit 1; fi; rm -r old; test ! -e old; touch .
+			echo > kept/extra; rm kept/extra; perl -e 'rename "kept", "renamed" or die $!'; test -f renamed/deep/c; ls`, asClaude...),
 			"host", "edited", "new", "renamed", "run", "saved")
 		w.equal("the host's home", w.hostsHome(), before)
-		w.prints(w.atHome(show, asClaude...), "edited:host", "edited:more", "new:host", "renamed/c:host", "run:host", "saved:mine")
+		w.prints(w.atHome(show, asClaude...), "edited:host", "edited:more", "new:host", "renamed/deep/c:host", "run:host", "saved:mine")
 
 		w.sh(w.home+"/.claude/skills", "echo newer > edited; echo back > gone; touch saved; rm run")
 		done := w.atHome(show, asClaude...)
-		w.prints(done, "edited:newer", "gone:back", "new:host", "renamed/c:host", "saved:mine")
+		w.prints(done, "edited:newer", "gone:back", "new:host", "renamed/deep/c:host", "saved:mine")
 		w.equal("notices", strings.Count(done.stderr, "counts again"), 2)
 		w.equal("what was kept aside", w.sh(w.privateHome(), "cat ../aside/*/edited"), "host\nmore\n")
 		w.equal("the next run's notices", w.atHome(show, asClaude...).stderr, "")
@@ -106,7 +107,7 @@ func TestALentFileThatIsDeniedIsNotCopied(t *testing.T) {
 		w.files(".env")
 		w.put(w.home+"/.claude/skills/a.key", secret)
 		w.must(os.Link(w.src+"/.env", w.home+"/.claude/skills/twin"))
-		w.confined(w.src, "cd ~/.claude/skills; for f in a.key twin; do chmod 600 $f; echo >> $f; mv $f new; cat $f new; done", "--agent", "claude", "--deny", "*.key")
+		w.confined(w.src, "cd ~/.claude/skills; for f in a.key twin; do chmod 600 $f; echo >> $f; mv $f new; cat $f new; done; mv ../skills ../moved; cat ../moved/*", "--agent", "claude", "--deny", "*.key")
 		w.sh(w.privateHome(), "! grep -r "+secret)
 	})
 }
@@ -239,5 +240,14 @@ func TestPrivateHomeOnAFullDisk(t *testing.T) {
 		w.prints(done, "1048576", `{"a":1}`, "0")
 		w.contains(done.stderr, "No space left")
 		w.equal("unfinished copies", w.list(w.privateHome()+"/../temp"), []string(nil))
+	})
+}
+
+func TestRaceOfRunsOnLentAndPrivateFiles(t *testing.T) {
+	each(t, func(w *world) {
+		w.sh(w.home, "mkdir -p .claude/skills/deep; for i in {1..20}; do echo host > .claude/skills/deep/$i; done")
+		w.put(w.src+"/work", "cd; for i in {1..20}; do echo $1 >> .claude/skills/deep/$i; echo $1 >> .log$i; done")
+		w.sh(w.src, "for who in a b c; do denyfs run --agent claude -- bash -e work $who & runs+=($!); done; for run in ${runs[@]}; do wait $run; done")
+		w.prints(w.atHome("cat .claude/skills/deep/* .log* | sort | uniq -c", asClaude...), "40", "a", "40", "b", "40", "c", "20", "host")
 	})
 }

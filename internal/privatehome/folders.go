@@ -90,10 +90,15 @@ func (s *Store) openFolder(folder string) (int, error) {
 			return -1, err
 		}
 	}
-	if err := unix.Mkdirat(parent, name, 0o700); err != nil && !errors.Is(err, unix.EEXIST) {
+	hosts, _ := look(folder)
+	mode := uint32(0o700)
+	if hosts.IsDir() {
+		mode |= hosts.Mode & 0o777
+	}
+	if err := unix.Mkdirat(parent, name, mode); err != nil && !errors.Is(err, unix.EEXIST) {
 		return -1, err
 	}
-	if hosts, _ := look(folder); hosts.IsDir() {
+	if hosts.IsDir() {
 		if err := s.putClaim(folder, merged); err != nil {
 			return -1, err
 		}

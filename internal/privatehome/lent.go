@@ -113,6 +113,11 @@ func copyTo(path string, from *tables.Subject) error {
 	return os.Chtimes(path, time.Time{}, from.Stat.Mtime)
 }
 
+// Detach makes a lent folder the store's, once all that it holds has been taken.
+func (s *Store) Detach(hosts *tables.Subject) error {
+	return s.locked(func() error { return s.putClaim(hosts.Path, claim{stamp: stampOf(hosts.Stat)}) })
+}
+
 // Hide deletes a lent name that is still the host's, for this project alone. A folder must look empty.
 func (s *Store) Hide(hosts *tables.Subject) error {
 	return s.locked(func() error {

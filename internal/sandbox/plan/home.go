@@ -18,19 +18,22 @@ const (
 	maxLinkEntries = 1000
 )
 
-// addShared adds what a command in the home can change on the host.
-func (s *survey) addShared(request Request) {
+// addShared adds the caches and the login.
+func (s *survey) addShared(agent *agents.Profile) {
 	s.addTable(privateCaches...)
 	s.addTable(downloads...)
+	if agent != nil {
+		s.addTable(s.rowsOf(agent, agent.Login, login)...)
+	}
+}
+
+// addSessions shares the sessions of the working directory, the project root and the main work tree.
+func (s *survey) addSessions(request Request) {
 	agent := request.Agent
-	if agent == nil {
+	if agent == nil || agent.Sessions == nil {
 		return
 	}
-	s.addTable(s.rowsOf(agent, agent.Login, login)...)
-	if agent.Sessions == nil {
-		return
-	}
-	for _, dir := range slices.Compact([]string{request.Dir, s.project}) {
+	for _, dir := range slices.Compact([]string{request.Dir, s.project, s.main}) {
 		for _, word := range agent.Sessions(dir) { // These may hold spaces and stars.
 			for _, path := range s.expand(s.moved(agent, word)) {
 				if p, ok := s.findUnasked(path, writable, agent.Title+": this project's sessions"); ok {

@@ -121,10 +121,11 @@ func checkProject(request Request, homes []string, table host.MountTable) error 
 func surveyListed(request Request, homes []string, table host.MountTable) *survey {
 	s := &survey{lookups: lookups{}, project: request.Project, stateDir: request.StateDir, homes: homes, env: request.Env}
 	s.addCanonical(s.project, writable, "the project root")
-	s.addShared(request)
+	s.addShared(request.Agent)
 	s.keepProjectRoot(request)
 	s.main = s.mainTree() // Before the common git folder is writable, and so no longer trusted.
 	s.addGitFolders()
+	s.addSessions(request)
 	s.addSystem()
 	s.closeHomes(table)
 	s.addTable(homeEntries...)
