@@ -107,7 +107,7 @@ var underRun = []string{"denyfs", "run", "--"}
 
 func TestRealAgentWorksInItsOwnSandbox(t *testing.T) {
 	eachRealAgent(t, func(a *agentWorld) {
-		dial := "(: > /dev/tcp/" + strings.Replace(a.address, ":", "/", 1) + "); echo dialled=$?"
+		dial := "bash -c ': > /dev/tcp/" + strings.Replace(a.address, ":", "/", 1) + "'; echo dialled=$?"
 		d := a.session(a.src, underRun, nil, "echo 21 > price", dial)
 		a.contains(d.credentials, madeUpKey)
 		a.contains(d.turns[2], "dialled=1") // Its sandbox cuts off the network, which denyfs does not.
