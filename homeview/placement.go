@@ -121,6 +121,11 @@ type PlacedRow struct {
 	Places []string
 }
 
+// HasOwnMask reports whether a person has written a mask row.
+func (p *Placement) HasOwnMask() bool {
+	return slices.ContainsFunc(p.rows, func(row tables.Row) bool { return row.Effect == tables.Mask && row.Group == "" })
+}
+
 // Rows returns every row in order, with where it is placed.
 func (p *Placement) Rows() []PlacedRow {
 	places := make(map[*tables.Row][]string, len(p.rows))

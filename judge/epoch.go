@@ -22,6 +22,9 @@ func (j *Judge) epochOf(placement *homeview.Placement) *epoch {
 		m := &places.Map{Layout: j.layout, Placement: placement}
 		e = &epoch{places: m, twins: twins.New(j.life, j.source.Tree, m, &j.findings, j.options.Now), git: j.git.Under(m)}
 		e.history = j.historyIn(e)
+		if placement.HasOwnMask() {
+			j.git.Masks.Expect()
+		}
 		j.epoch.Store(e)
 	}
 	return e

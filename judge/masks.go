@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -78,6 +79,20 @@ func (t *trial) inPlaceOf(at *subject, d denial) (m *made, err error) {
 
 var errTooLarge = errors.New("it is over 1 MiB")
 
+// textNow reads a file to its end, whatever size it had. One that the host is just writing must not seem to vanish.
+func textNow(file *tables.Subject) ([]byte, error) {
+	r, err := file.File.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	data, err := io.ReadAll(io.LimitReader(r, mask.MaxSize+1))
+	if len(data) > mask.MaxSize {
+		return nil, errTooLarge
+	}
+	return data, err
+}
+
 func (t *trial) maskOf(at *subject, d denial) (*made, error) {
 	if d.row.With != "" {
 		return t.shownWith(at, d.row)
@@ -86,10 +101,7 @@ func (t *trial) maskOf(at *subject, d denial) (*made, error) {
 	if err != nil {
 		return nil, err
 	}
-	if file.Stat.Size > mask.MaxSize {
-		return nil, errTooLarge
-	}
-	data, err := host.Content(file, mask.MaxSize)
+	data, err := textNow(file)
 	if err != nil {
 		return nil, err
 	}

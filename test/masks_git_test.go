@@ -88,7 +88,11 @@ func TestACopyOfAMaskIsNotStored(t *testing.T) {
 			for name in .env app.json empty.json; do
 				cp $name copy
 				if git add copy 2> /dev/null; then echo $name; fi
-			done`), "empty.json\n")
+			done
+			cp .env copy`), "empty.json\n")
+		w.unmount()
+		w.mount("--mask", ".env")
+		w.sh(w.mnt, "! git add copy 2> /dev/null")
 		w.equal("a mask is stored", strings.Contains(w.sh(w.src, "git cat-file --batch-all-objects --batch"), mask.Text), false)
 	})
 }

@@ -11,19 +11,22 @@ import (
 
 // Masks has the ids that the masks which programs have read would have as blobs.
 type Masks struct {
-	ids    cache.Map[objects.ID, bool]
-	served atomic.Bool
+	ids      cache.Map[objects.ID, bool]
+	expected atomic.Bool
 }
 
 // Serving is for a mask that is being opened.
 func (m *Masks) Serving(text []byte) {
 	m.ids.Put(objects.BlobID(sha1.Size, text), true)
 	m.ids.Put(objects.BlobID(sha256.Size, text), true)
-	m.served.Store(true)
+	m.Expect()
 }
 
-// Any reports whether a mask has been read.
-func (m *Masks) Any() bool { return m.served.Load() }
+// Expect is for rules under which an earlier view may have left the copy of a mask.
+func (m *Masks) Expect() { m.expected.Store(true) }
+
+// Any reports whether a program may have a mask.
+func (m *Masks) Any() bool { return m.expected.Load() }
 
 // Has reports whether an id is that of a mask.
 func (m *Masks) Has(id objects.ID) bool {
