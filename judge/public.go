@@ -21,8 +21,10 @@ func (t *trial) leavesAlone(row *tables.Row, path string, s *tables.Subject) boo
 	switch {
 	case !row.SparesMost():
 		return false
+	case row.UntrackedOnly && s.Stat == nil:
+		return t.op != nil && t.op.Op == tables.OpSymlink
 	case row.UntrackedOnly:
-		return s.Stat != nil && (!s.Stat.IsRegular() || t.epoch.git.HostTracks(t.ctx, path) || t.committed(path, s))
+		return !s.Stat.IsRegular() || t.epoch.git.HostTracks(t.ctx, path) || t.committed(path, s)
 	}
 	return !s.Stat.IsRegular() || t.judge.hasNoToken(row, s) || t.epoch.git.Authored(s) || t.amongProjectFiles(path) && t.committed(path, s)
 }

@@ -74,6 +74,9 @@ func (t *trial) conceal(at *subject, d denial) verdict {
 	}
 	if d.envAlone && at.Stat == nil {
 		v.Hidden = true
+		if d.row.UntrackedOnly { // It covers only files that are there, and git looks for each that it checks out.
+			v.record = nil
+		}
 		return *v
 	}
 	asFile, asFolder := d.twin || at.Match(tables.Read, false).Deny != nil, at.Match(tables.Read, true).Deny != nil

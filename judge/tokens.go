@@ -8,6 +8,7 @@ import (
 	"github.com/denyfs/denyfs/internal/audit"
 	"github.com/denyfs/denyfs/internal/environ"
 	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/gitnames"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/mask"
 	"github.com/denyfs/denyfs/internal/mask/tokens"
@@ -72,6 +73,10 @@ func (t *trial) saveGitConfig(at *subject, d denial) *verdict {
 		return t.deny(audit.CauseMask, at.Path, tables.Write, d.row,
 			fmt.Sprintf("%s masks it, and its credentials could not be carried over to the new version: %v", cite(d.row), err),
 			"Change it with `git config`.")
+	}
+	// git init, run again, cannot chmod a mask, and would conclude that the disk keeps no modes.
+	if command, _ := gitnames.Command(t.arguments(t.op.PID)); command == "init" {
+		restored = string(hosts)
 	}
 	t.renamedAs, t.fleeting = []byte(restored), true
 	return nil

@@ -19,6 +19,7 @@ func TestEnvFilesAndKeysByTheirUsualNames(t *testing.T) {
 		w.hidden(secrets...)
 		w.shown(plain...)
 		w.sh(w.mnt, "grep -q edited tracked/ci.env && echo more >> tracked/id_rsa && grep -q more tracked/id_rsa && git commit -qam edits")
+		w.sh(w.mnt, "ln -s ci.env tracked/link.env && cat tracked/link.env && git mv tracked moved && cat moved/id_rsa")
 		// A checkout can put such an entry in the index, for a file that the host never meant to share.
 		w.sh(w.mnt, "git update-index --add --cacheinfo 100644,$(git hash-object -w /dev/null),prod.env")
 		w.equal("prod.env is readable", w.readable("prod.env"), false)
@@ -89,6 +90,8 @@ func TestAProjectsSettingsWithNoSecretBehaveLikeTheDisk(t *testing.T) {
 
 		w.put(w.src+"/site/.npmrc", "fund=false\n_auth="+secret+"\n")
 		w.equal("after the host's edit", w.read(w.mnt+"/site/.npmrc"), "fund=false\n")
+		w.sh(w.src, "git rm -qr --cached web && git commit -qm moved && echo _auth="+secret+" >> .npmrc")
+		w.equal("the status", w.sh(w.mnt, "git status --porcelain && git add -A"), "")
 		w.equal("its hard link is readable", w.readable("twin"), false)
 		w.refused("a move out of the rule", os.Rename(w.mnt+"/site", w.mnt+"/node_modules"))
 	})
@@ -102,11 +105,11 @@ func TestGitSavesAMaskedConfig(t *testing.T) {
 			" && git config extensions.worktreeConfig true && git worktree add -q tree && git -C tree config --worktree b.url "+url+
 			" && git init -q --bare .git/modules/sub && git config -f .git/modules/sub/config c.url "+url+" && cp .git/config .git/config.bak")
 		w.mount()
-		shown := w.sh(w.mnt, `git config pull.rebase true && git remote rename origin upstream && git remote set-url old https://b.test/ &&
+		shown := w.sh(w.mnt, `git init -q && git config pull.rebase true && git remote rename origin upstream && git remote set-url old https://b.test/ &&
 			git config -f .git/more a.b c && git config -l && grep -r a.test .git`)
 		w.equal("a secret shows", strings.Contains(shown, secret), false)
 		w.contains(shown, "remote.upstream.url=https://a.test/shop.git", "pull.rebase=true", "a.url=", "config.worktree:", "sub/config:")
-		w.contains(w.sh(w.src, "git config -l"), "remote.upstream.url="+url, "remote.old.url=https://b.test/", "extraheader="+secret, "a.url="+url, "a.b=c")
+		w.contains(w.sh(w.src, "git config -l"), "remote.upstream.url="+url, "remote.old.url=https://b.test/", "extraheader="+secret, "a.url="+url, "a.b=c", "filemode=true")
 		w.equal("left behind", w.sh(w.src, "find .git -name '*.lock' -o -name '*.tmp*'"), "")
 		w.refused("a move of the git folder", os.Rename(w.mnt+"/.git", w.mnt+"/plain"))
 		w.equal("a program was set", w.exec(w.mnt, "git", "config", "core.fsmonitor", "./run").status == 0, false)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/internal/asks"
@@ -131,9 +132,14 @@ func isProbe(r audit.Record) bool {
 	if r.Verdict != audit.Deny || r.Face != tables.Read.String() {
 		return false
 	}
-	// The env rows are for files. A folder there, such as a Python environment, was made after the lookup.
-	info, err := os.Lstat(r.Path)
-	return err != nil || info.IsDir() && (r.Source == builtinSource+tables.GroupEnv || r.Source == builtinSource+tables.GroupKeys)
+	st, err := host.Machine.Lstat(r.Path)
+	if err != nil {
+		return true
+	}
+	// Whatever makes an env file, or a Python environment of that name, first looks for one.
+	const clockLag = 10 * time.Millisecond // of the clock that dates files
+	madeSince := st.IsDir() || st.Born.Add(clockLag).After(r.Time)
+	return madeSince && r.Source == builtinSource+tables.GroupEnv && r.Op == string(tables.OpLookup)
 }
 
 // isBytecode is true of the files that Python tries to leave beside a read-only module, and does without.

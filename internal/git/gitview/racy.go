@@ -78,7 +78,9 @@ func (v *View) newestDenied(ctx context.Context, r *Repo) time.Time {
 			continue
 		}
 		p := walk.To(entry.Path)
-		if mayNotOpen(&p) {
+		// Many repositories track a file of the tokens group, which is seldom masked. It counts only while git would open it.
+		isSettled := last.stat != nil && entry.Mtime.Unix() < last.stat.Mtime.Unix()
+		if mayNotOpen(&p) && (!isSettled || !p.Match(tables.Read, false).Deny.SparesMost()) {
 			next.newestDenied = entry.Mtime
 		}
 	}
@@ -162,5 +164,5 @@ func editedUnseen(entry gitfiles.Entry, st *tables.Stat) bool {
 
 func mayNotOpen(p *places.Place) bool {
 	m := p.Match(tables.Read, false)
-	return m.Deny != nil && !m.Deny.SparesMost() || len(m.Asks) > 0
+	return m.Deny != nil && !m.Deny.UntrackedOnly || len(m.Asks) > 0
 }
