@@ -265,6 +265,7 @@ func TestHistoryThatCannotBeCheckedIsRefused(t *testing.T) {
 	for name, c := range map[string]struct{ script, sentence string }{
 		"an old index":           {`p=$(echo .git/objects/pack/*.pack); rm ${p%pack}idx; git index-pack --index-version=1 $p`, "not of version 2"},
 		"a pack that is cut":     {`chmod +w .git/objects/pack/*.pack; truncate -s -1 .git/objects/pack/*.pack`, "could not be checked"},
+		"a link for the packs":   {`mv .git/objects/pack ../pack; ln -s ../../../pack .git/objects/pack`, "symlink"},
 		"a store round the view": {`mv .git/objects ../objects; mkdir -p .git/objects/info; echo $PWD/../objects > .git/objects/info/alternates`, "round the view"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 )
 
 // maxFresh bounds the objects that the view writes between two scans.
-const maxFresh = 1024
+const maxFresh = 1 << 16
 
 var (
 	appendOnly = Answer{Refusal: &Refusal{
@@ -167,8 +167,8 @@ func (v *View) replaceIndex(at *site, incoming *tables.Subject) Answer {
 			for _, key := range s.unbarred {
 				s.book.Add(key, barred)
 			}
-			if err := s.save(); err != nil {
-				return Answer{Refusal: s.unreadable(err)}
+			if a := s.save(v); a.stops() {
+				return a
 			}
 			s.unbarred = nil
 		}
@@ -337,16 +337,16 @@ func (s *store) install(v *View, op *tables.Operation, at *site, incoming *table
 	if at.part == packIndex || at.part == packData && at.Stat != nil || unproven && inPlace {
 		return Answer{}
 	}
-	if len(s.fresh) >= maxFresh && !s.guarded() || len(s.fresh) >= maxFresh*maxFresh {
+	if len(s.fresh) >= maxFresh && s.failure == nil {
 		return s.scanFirst(v, false)
 	}
 	// This is saved first. After a crash, the view's commit must not pass for the host's.
 	s.book.Add(key, written)
-	if err := s.save(); err != nil {
-		return Answer{Refusal: s.unreadable(err)}
+	if a := s.save(v); a.stops() {
+		return a
 	}
-	if at.part == looseObject {
-		s.fresh, s.writer, s.due = append(s.fresh, at.id), op.PID, s.due || s.strays[key]
+	if at.part == looseObject && s.failure == nil {
+		s.fresh[at.id], s.writer, s.due = true, op.PID, s.due || s.strays[key]
 	}
 	return Answer{}
 }

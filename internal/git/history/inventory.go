@@ -149,7 +149,7 @@ func (s *store) upToDate(v *View) Answer {
 	}
 	loose, looseErr := s.unknownLoose()
 	indexes, indexErr := s.changedIndexes()
-	isHosts := func(id objects.ID) bool { return !slices.Contains(s.fresh, id) }
+	isHosts := func(id objects.ID) bool { return !s.fresh[id] }
 	if looseErr != nil || indexErr != nil || slices.ContainsFunc(loose, isHosts) || len(indexes) > 0 || s.packsChanged() {
 		return s.scanFirst(v, true)
 	}

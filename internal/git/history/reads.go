@@ -63,6 +63,7 @@ func (v *View) read(op *tables.Operation, at site) Answer {
 	}
 	a.Entry = func(s *tables.Subject) Answer {
 		entry := v.locate(s, at.caller)
+		entry.inListing = true
 		return v.listed(&entry)
 	}
 	return a
@@ -71,6 +72,9 @@ func (v *View) read(op *tables.Operation, at site) Answer {
 // look says what is shown at a site. It may leave unscanned what the view has made.
 func (v *View) look(at *site) Answer {
 	s := at.store
+	if at.Stat.IsSymlink() && (at.part == fanOut || at.part == packFolder) {
+		return s.inTurn(func() Answer { return s.upToDate(v) })
+	}
 	switch at.part {
 	case fanOut:
 		return s.inTurn(func() Answer { return s.lookAtFanOut(v, at) })
@@ -138,8 +142,7 @@ func (s *store) lookAtLoose(v *View, at *site, lenient bool) Answer {
 		return s.lookInPacks(v, at)
 	}
 	if s.strays[key] {
-		// The host may have staged or committed it since.
-		if a := s.upToDate(v); a.stops() {
+		if a := s.recheckStray(v, at); a.stops() {
 			return a
 		}
 		if !s.guarded() && onlyDeletes(v.config.Arguments(at.caller)) {
@@ -160,6 +163,14 @@ func (s *store) lookAtLoose(v *View, at *site, lenient bool) Answer {
 		return s.scanFirst(v, true)
 	}
 	return s.lookAtDamaged(v, at)
+}
+
+// recheckStray is for a stray blob that is asked for by name, since the host may have staged or committed it by now.
+func (s *store) recheckStray(v *View, at *site) Answer {
+	if at.inListing {
+		return Answer{}
+	}
+	return s.upToDate(v)
 }
 
 // lookAtDamaged is for a loose object that could not be read. git mends one by writing it anew.
@@ -194,7 +205,7 @@ func (s *store) lookInPacks(v *View, at *site) Answer {
 		case !s.strays[key]:
 			return s.rebuilt(at.id, p, o.offset)
 		}
-		if a := s.upToDate(v); a.stops() {
+		if a := s.recheckStray(v, at); a.stops() {
 			return a
 		}
 		break
@@ -262,14 +273,11 @@ func (s *store) rebuilt(id objects.ID, p *shownPack, offset int64) Answer {
 
 // lookAtFanOut makes up the folder for made-up objects, if the host has none.
 func (s *store) lookAtFanOut(v *View, at *site) Answer {
-	if at.Stat.IsDir() {
+	if at.Stat != nil {
 		return Answer{}
 	}
 	if a := s.packsUpToDate(v); a.stops() {
 		return a
-	}
-	if at.Stat != nil {
-		return s.upToDate(v)
 	}
 	for _, p := range s.packs {
 		if len(p.blanked[at.id[0]]) == 0 {
@@ -315,7 +323,7 @@ func (v *View) open(op *tables.Operation, at *site) Answer {
 	case head:
 		// Every git command starts here. It need not wait for a scan yet.
 		if s.tryTurn() {
-			s.lookForHidden(v)
+			s.lookForHidden(v, false)
 			s.endTurn()
 		}
 		return Answer{}
@@ -329,7 +337,7 @@ func (v *View) open(op *tables.Operation, at *site) Answer {
 	}
 	a := s.inTurn(func() Answer {
 		// A fetch reads its own objects back as bases, and would fail on a placeholder.
-		ownWork := op.PID == s.writer && slices.Contains(s.fresh, at.id)
+		ownWork := op.PID == s.writer && s.fresh[at.id]
 		if len(s.fresh) > 0 && op.PID != s.writer {
 			return s.scanFirst(v, false)
 		}

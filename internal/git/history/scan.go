@@ -60,12 +60,12 @@ func (s *store) catchUp(v *View, whole bool) error {
 		packs, err = sc.written()
 	}
 	if err == nil {
-		err = sc.judge(packs)
+		err = sc.judge(packs, whole)
 	}
 	if err != nil {
 		return err
 	}
-	s.serial, s.due, s.fresh = max(s.serial, v.serial), false, nil
+	s.serial, s.due, s.fresh = max(s.serial, v.serial), false, map[objects.ID]bool{}
 	return s.book.Sync()
 }
 
@@ -98,7 +98,7 @@ func (sc *scan) written() (packs []*objects.Pack, err error) {
 	for _, p := range sc.packs {
 		packs = append(packs, p.Pack)
 	}
-	for _, id := range sc.fresh {
+	for id := range sc.fresh {
 		if err := sc.looseObject(id); err != nil {
 			return nil, err
 		}

@@ -36,18 +36,26 @@ func (s *store) needsScreen() bool {
 	return s.guarded() || s.guard.anyPlaceholders.Load() || masks != nil && masks.Any()
 }
 
-// screen reads a loose object, or the pack that an index completes, before git can find it.
+// screen reads a loose object, or the pack that a file completes, before git can find it.
 func (s *store) screen(v *View, at *site, incoming *tables.Subject) Answer {
 	id, pack, path, st := at.id, at.pack, incoming.Path, *incoming.Stat
-	switch {
-	case at.part == packIndex:
-		return s.screenLater(st, func() *Refusal { return s.screenPack(pack, path) })
-	case at.part != looseObject:
-		return Answer{}
-	case st.Size > smallFile:
+	if at.part == looseObject && st.Size <= smallFile {
+		return Answer{Refusal: s.screenLoose(id, incoming)}
+	}
+	if at.part == looseObject {
 		return s.screenLater(st, func() *Refusal { return s.screenLoose(id, v.source.Subject(path, &st)) })
 	}
-	return Answer{Refusal: s.screenLoose(id, incoming)}
+	// git puts the index in place last, and libgit2 the pack.
+	other := s.folder + "/pack/" + pack + ".pack"
+	data, index := other, path
+	if at.part == packData {
+		other = s.folder + "/pack/" + pack + ".idx"
+		data, index = path, other
+	}
+	if _, err := v.source.Lstat(other); host.Absent(err) {
+		return Answer{}
+	}
+	return s.screenLater(st, func() *Refusal { return s.screenPack(pack, data, index) })
 }
 
 // screenLater returns the outcome of a check of a file, or the wait for it.
@@ -80,9 +88,9 @@ func (s *store) screenLoose(id objects.ID, file *tables.Subject) *Refusal {
 	return refusal
 }
 
-func (s *store) screenPack(name, index string) (refusal *Refusal) {
+func (s *store) screenPack(name, data, index string) (refusal *Refusal) {
 	defer s.reader.Rest()
-	p, err := s.reader.OpenPack(name, index)
+	p, err := s.reader.OpenPack(name, data, index)
 	if err != nil {
 		return s.unscreened(err)
 	}
@@ -104,9 +112,6 @@ func (s *store) screenPack(name, index string) (refusal *Refusal) {
 }
 
 func (s *store) unscreened(err error) *Refusal {
-	if host.Absent(err) {
-		err = errors.New("a part of it is missing")
-	}
 	return &Refusal{Why: fmt.Sprintf("it could not be checked for withheld or masked files (%v)", err), Advice: doItOnTheHost, Unchecked: true}
 }
 

@@ -14,13 +14,19 @@ import (
 const longestCheckout = time.Minute
 
 // lookForHidden looks at the paths of the past that a built-in row matches. It reports whether one has come to count.
-func (s *store) lookForHidden(v *View) (found bool) {
+// A file that has not changed since the last look is passed over, unless the index may have.
+func (s *store) lookForHidden(v *View, anyFile bool) (found bool) {
 	for hash := range s.unseen {
 		rel := s.paths[hash]
 		for _, file := range s.filesAt(rel) {
-			if v.isSighting(file, strings.TrimSuffix(file.Path, "/"+rel)) && !s.memory.has(noteSeen, rel) {
+			if before, _ := v.sighted.Get(file.Path); before == *file.Stat && !anyFile {
+				continue
+			}
+			if v.isSighting(file, strings.TrimSuffix(file.Path, "/"+rel)) {
 				v.remember(s, rel)
 				found = found || s.memory.has(noteSeen, rel)
+			} else {
+				v.sighted.Put(file.Path, *file.Stat)
 			}
 		}
 	}
@@ -66,7 +72,7 @@ func (v *View) beforeFolderMove(folder string) Answer {
 			if a := r.ready(v); a.Wait != nil {
 				return a
 			}
-			r.lookForHidden(v)
+			r.lookForHidden(v, true)
 			return Answer{}
 		})
 		if a.stops() {

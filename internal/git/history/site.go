@@ -46,9 +46,10 @@ const (
 // A site is one path of an operation, in the git folder of a store.
 type site struct {
 	*tables.Subject
-	caller uint32
-	store  *store
-	part   part
+	caller    uint32
+	inListing bool
+	store     *store
+	part      part
 	// rest is the path below the store or the git folder.
 	rest string
 	// id is that of a loose object, or the one byte of a fan-out folder.
@@ -198,18 +199,17 @@ func partInPack(name string) (_ part, pack string) {
 
 // partBeside says what a path would be for if the folder that holds name were a git folder.
 func partBeside(name, rest string) part {
-	depth := strings.Count(rest, "/")
 	switch name {
 	case "lfs":
 		return partInLFS(rest)
 	case "rr-cache":
-		return fileOrFolder(depth > 0, resolution)
+		return fileOrFolder(strings.Contains(rest, "/"), resolution)
 	case "lost-found":
-		return fileOrFolder(depth > 0, lostBlob)
+		return fileOrFolder(strings.Contains(rest, "/"), lostBlob)
 	case "rebase-apply", "rebase-merge":
 		return fileOrFolder(rest != "", patch)
 	case "worktrees":
-		return fileOrFolder(depth > 0, 0)
+		return fileOrFolder(strings.Contains(rest, "/"), 0)
 	}
 	switch {
 	case rest != "":

@@ -65,7 +65,7 @@ type findings struct {
 	inventory
 	verdicts
 	// fresh has the objects that the view has written since the last scan, and writer the last caller that did.
-	fresh  []objects.ID
+	fresh  map[objects.ID]bool
 	writer uint32
 }
 
@@ -211,11 +211,14 @@ func (s *store) catchUpInTurn(v *View, whole bool) {
 	s.retryAt = time.Now().Add(20*time.Millisecond + 4*time.Since(began))
 }
 
-// save writes the book's new facts.
-func (s *store) save() error {
-	err := s.book.Sync()
-	if errors.Is(err, factbook.ErrRestarted) {
+// save writes the book's new facts, or returns what stands in the way.
+func (s *store) save(v *View) Answer {
+	switch err := s.book.Sync(); {
+	case errors.Is(err, factbook.ErrRestarted):
 		s.findings = findings{}
+		return s.scanFirst(v, true)
+	case err != nil:
+		return Answer{Refusal: s.unreadable(err)}
 	}
-	return err
+	return Answer{}
 }

@@ -85,7 +85,7 @@ func (s *store) countsNow(v *View, path string) bool {
 }
 
 // judge puts the new facts to the rules, or all of them if those have changed, and masks the packs to match.
-func (sc *scan) judge(packs []*objects.Pack) error {
+func (sc *scan) judge(packs []*objects.Pack, whole bool) error {
 	remembered, err := sc.memory.sync()
 	if err != nil {
 		return err
@@ -94,14 +94,18 @@ func (sc *scan) judge(packs []*objects.Pack) error {
 		return err
 	}
 	anew := sc.serial < sc.view.serial || remembered != sc.remembered
-	if moved := sc.findTops(); anew || moved {
-		anew, sc.judged, sc.counted, sc.unseen = true, 0, map[pathHash]bool{}, map[pathHash]bool{}
-	}
 	hidBefore := sc.hidesUnknown()
+	if whole || anew {
+		moved := sc.findTops()
+		anew = anew || moved
+	}
+	if anew {
+		sc.judged, sc.counted, sc.unseen = 0, map[pathHash]bool{}, map[pathHash]bool{}
+	}
 	sc.judgePaths(sc.book.Notes()[sc.judged:])
 	sc.judged = sc.learned
-	if sc.lookForHidden(sc.view) {
-		return sc.judge(packs)
+	if found := sc.lookForHidden(sc.view, whole); found {
+		return sc.judge(packs, whole)
 	}
 	sc.remembered, sc.due = remembered, true
 	keys, all := sc.book.Changes()

@@ -13,6 +13,8 @@ import (
 // maxEntries bounds the names in one of a store's folders.
 const maxEntries = 100_000
 
+var errSymlink = errors.New("it is a symlink, which git would follow out of the store")
+
 // A Store reads one folder of objects, and none of those that it borrows from. It is for one goroutine at a time.
 type Store struct {
 	folder string
@@ -33,17 +35,21 @@ func (s *Store) Rest() {
 
 // Names lists a folder of the store or, given no name, the store itself. One that is not there is empty.
 func (s *Store) Names(folder string) ([]string, error) {
-	open, err := s.shelf.tree.Folder(strings.TrimSuffix(host.Join(s.folder, folder), "/"))
+	path := strings.TrimSuffix(host.Join(s.folder, folder), "/")
+	open, err := s.shelf.tree.Folder(path)
 	if host.Absent(err) {
-		return nil, nil
+		if st, _ := s.shelf.tree.Lstat(path); !st.IsSymlink() {
+			return nil, nil
+		}
+		err = errSymlink
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", host.Join(s.folder, folder), err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	defer open.Close()
 	entries, err := open.Entries(maxEntries + 1)
 	if len(entries) > maxEntries {
-		return nil, fmt.Errorf("%w: %s has over %d files", ErrTooLarge, host.Join(s.folder, folder), maxEntries)
+		return nil, fmt.Errorf("%w: %s has over %d files", ErrTooLarge, path, maxEntries)
 	}
 	names := make([]string, len(entries))
 	for i, entry := range entries {
@@ -74,7 +80,7 @@ func (s *Store) ListPacks() ([]*Pack, error) {
 		}
 		p := before[name]
 		if p == nil || !p.Unchanged() {
-			p, err = s.OpenPack(name, s.folder+"/pack/"+name+".idx")
+			p, err = s.OpenPack(name, s.folder+"/pack/"+name+".pack", s.folder+"/pack/"+name+".idx")
 		}
 		switch {
 		case err == nil:
@@ -89,9 +95,9 @@ func (s *Store) ListPacks() ([]*Pack, error) {
 	return packs, nil
 }
 
-// OpenPack opens a pack of the store by an index that may be anywhere.
-func (s *Store) OpenPack(name, indexPath string) (*Pack, error) {
-	p := &Pack{Name: name, data: &file{shelf: &s.shelf, path: s.folder + "/pack/" + name + ".pack"}}
+// OpenPack opens a pack whose files need not be in the store yet.
+func (s *Store) OpenPack(name, dataPath, indexPath string) (*Pack, error) {
+	p := &Pack{Name: name, data: &file{shelf: &s.shelf, path: dataPath}}
 	p.index = &file{shelf: &s.shelf, path: indexPath}
 	for _, f := range []*file{p.data, p.index} {
 		var err error
