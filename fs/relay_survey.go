@@ -102,8 +102,11 @@ func (r *relay) met(n *node) {
 	}
 	delete(r.fresh, at)
 	n.folder.relayed.met = true
-	now := time.Now()
-	r.wanted = append(r.wanted, survey{dir: n, since: now, fresh: now.Sub(told) < freshLimit})
+	s := survey{dir: n, since: time.Now()}
+	if s.since.Sub(told) < freshLimit {
+		s.since, s.fresh = told.Add(-host.Tick(told)), true
+	}
+	r.wanted = append(r.wanted, s)
 	signal(r.noticed)
 }
 
@@ -249,7 +252,10 @@ func (r *relay) missed(s *survey, at slot, found *place, renamed bool) (events [
 	add := func(mask uint32) {
 		events = append(events, &event{slot: at, mask: mask, old: old, heard: time.Now()})
 	}
-	within := func(when time.Time) bool { return (s.fresh || !when.Before(s.since)) && !when.After(s.until) }
+	unseen := s.fresh && n == nil
+	within := func(when time.Time) bool {
+		return !when.IsZero() && (unseen || !when.Before(s.since)) && !when.After(s.until)
+	}
 	switch {
 	case !found.exists:
 		if old == nil || found.unread || old.own.changed > s.until.UnixNano() {
@@ -259,11 +265,11 @@ func (r *relay) missed(s *survey, at slot, found *place, renamed bool) (events [
 			events[0].mask |= unix.IN_ISDIR
 		}
 		return events
-	case isOwnEdit(n, file, &event{}), s.fresh && n != nil:
+	case isOwnEdit(n, file, &event{}):
 		return nil
 	case old != nil && !old.madeUp() && old.key != file.key():
 		add(unix.IN_MOVED_TO)
-	case old == nil && n == nil && within(file.Born) && !file.Born.IsZero(), s.fresh && within(file.Ctime):
+	case old == nil && within(file.Born) && (n == nil || n.own.changed == 0), unseen && within(file.Ctime):
 		add(unix.IN_CREATE)
 	case !within(file.Ctime):
 		return nil

@@ -184,6 +184,25 @@ func TestWatchersHearOfWhatIsInANewFolder(t *testing.T) {
 	})
 }
 
+func TestWatchersHearOfAFileThatIsFoundBeforeItsFolderIsWatched(t *testing.T) {
+	each(t, func(w *world) {
+		w.mount()
+		w.listen(w.mnt, ".").hears("mkdir new", "CREATE,ISDIR new")
+		fd, err := syscall.InotifyInit1(syscall.IN_CLOEXEC | syscall.IN_NONBLOCK)
+		w.must(err)
+		defer syscall.Close(fd)
+		_, err = syscall.InotifyAddWatch(fd, w.mnt+"/new", syscall.IN_CREATE|syscall.IN_MODIFY)
+		w.must(err)
+		time.Sleep(10 * time.Millisecond) // for a coarse clock
+		w.files("new/f")
+		w.list(w.mnt + "/new")
+		w.eventually("the watcher hears", func() bool {
+			size, _ := syscall.Read(fd, make([]byte, 4096))
+			return size > 0
+		})
+	})
+}
+
 func TestWatchersHearNothingOfWhatANewRowHides(t *testing.T) {
 	each(t, func(w *world) {
 		w.files("file", "d/f", "other")
