@@ -45,7 +45,7 @@ func restagingBy(command string, arguments []string) (how gitview.Restaging, res
 	switch command {
 	case "stash":
 		return gitview.Restaging{KeepsAll: true}, true
-	case "read-tree", "restore":
+	case "read-tree", "restore", "rm":
 		return how, true
 	case "reset":
 		operands := slices.DeleteFunc(slices.Clone(arguments), func(word string) bool { return strings.HasPrefix(word, "-") })

@@ -63,7 +63,7 @@ type Options struct {
 	// Hook is a program that screens each path about to be written.
 	Hook string
 	// StateDir holds the parked asks and the approvals of Session.
-	// If it is empty, an ask is a refusal that nobody can approve.
+	// If it is empty, an ask is a refusal that nobody can approve, and no change of git's is held.
 	StateDir, Session string
 	// CheckOnly makes a judge that serves no mount, and so leaves the session's approvals for one that does.
 	CheckOnly bool

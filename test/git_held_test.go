@@ -234,6 +234,9 @@ func TestResetDropsNoChangeToAHiddenFile(t *testing.T) {
 		w.takeHeld()
 		w.gitStatusIs(w.src, "")
 
+		w.equal("an untracking that is undone", in("git rm -q --cached key.pem; git reset -q; git status --porcelain 2>&1"), "")
+		w.gitStatusIs(w.src, "")
+
 		w.sh(w.src, "echo edit > key.pem; git add key.pem")
 		w.equal("an unstaging", in("git reset -q; git add -A 2>&1; git status --porcelain 2>&1"), "")
 		w.gitStatusIs(w.src, " M key.pem\n")

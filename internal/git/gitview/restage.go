@@ -61,26 +61,37 @@ func (v *View) Restage(ctx context.Context, incoming *tables.Subject, to string,
 		if !how.Hidden(walk.To(name)) {
 			continue
 		}
-		choice := sides.choose(name, c)
+		choice, file := sides.choose(name, c), host.Join(r.top, name)
 		switch {
 		case choice == keep && c.before.ID == "":
 			entries[name] = nil
 		case choice == keep && fits(next.index, name):
 			entries[name] = &c.before
 		case c.after.ID != "":
-			// Any size will do that git does not take for a mark. Only a read could give the true one.
-			c.after.Size, c.after.Mtime, c.after.Ctime = 1, LongAgo, LongAgo
-			c.after.UID, c.after.GID = uint32(unix.Getuid()), uint32(unix.Getgid())
-			entries[name] = &c.after
+			entries[name] = v.withAttributes(file, c.after)
 		}
 		if choice == take {
-			m.Taken[host.Join(r.top, name)] = c.after
+			m.Taken[file] = c.after
+		}
+		if choice != keep && c.before.Mtime.After(LongAgo) {
+			v.unstaged.Put(file, detached(c.before))
 		}
 	}
 	if len(entries) > 0 {
 		m.Index = next.index.With(entries)
 	}
 	return m
+}
+
+// withAttributes completes a hidden file's entry, so that its stand-in matches it.
+func (v *View) withAttributes(file string, entry gitfiles.Entry) *gitfiles.Entry {
+	if earlier, ok := v.unstaged.Get(file); ok && earlier.Path == entry.Path && earlier.ID == entry.ID && earlier.Mode == entry.Mode {
+		return &earlier
+	}
+	// The true size is not to be told. Any will do but 0, which has git read the file.
+	entry.Size, entry.Mtime, entry.Ctime = 1, LongAgo, LongAgo
+	entry.UID, entry.GID = uint32(unix.Getuid()), uint32(unix.Getgid())
+	return &entry
 }
 
 // An entryChange has the zero Entry on a side that lacks the path.

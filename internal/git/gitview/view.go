@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/denyfs/denyfs/internal/cache"
+	"github.com/denyfs/denyfs/internal/git/gitfiles"
 	"github.com/denyfs/denyfs/internal/git/repos"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/ledger"
@@ -44,6 +45,8 @@ type Store struct {
 	settings  repos.Settings
 	known     registry
 	untracked untrackedCache
+	// unstaged has the last entry with attributes that a hidden file has lost through the view.
+	unstaged cache.Map[string, gitfiles.Entry]
 	// orphans has the env files of the indexes that were deleted or replaced.
 	orphans  cache.Map[string, blob]
 	authored cache.Map[authoredFile, []digest]

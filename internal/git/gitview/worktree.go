@@ -36,7 +36,11 @@ func (v *View) Entry(ctx context.Context, path string) (entry gitfiles.Entry) {
 		}
 		break
 	}
-	// The copies let the rest of the index go.
+	return detached(entry)
+}
+
+// detached returns a copy that lets the rest of the index go.
+func detached(entry gitfiles.Entry) gitfiles.Entry {
 	entry.Path, entry.ID = strings.Clone(entry.Path), gitfiles.ObjectID(strings.Clone(string(entry.ID)))
 	return entry
 }
