@@ -82,7 +82,7 @@ linters:
         confine:
           list-mode: lax
           files: ["${base-path}/internal/sandbox/confine/**", "!$test"]
-          allow: [github.com/denyfs/denyfs/fs/mounting, github.com/denyfs/denyfs/internal/escape, github.com/denyfs/denyfs/internal/host]
+          allow: [github.com/denyfs/denyfs/fs/mounting, github.com/denyfs/denyfs/fs/replay, github.com/denyfs/denyfs/internal/escape, github.com/denyfs/denyfs/internal/host]
           deny:
             - { pkg: github.com/denyfs/denyfs, desc: confining a process takes a list of mounts and knows no rule }
         command:
