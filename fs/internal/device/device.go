@@ -61,13 +61,23 @@ func (d *Device) use(call func(fd int) error) (err error) {
 // take reads one request, or fails with EAGAIN.
 func (d *Device) take(buf []byte) (n int, err error) {
 	err = d.use(func(fd int) error {
-		n, err = unix.Read(fd, buf)
+		n, err = transfer(unix.SYS_READ, fd, buf)
 		return err
 	})
 	if hello := (*fuse.InitIn)(unsafe.Pointer(&buf[0])); err == nil && hello.Opcode == opInit {
 		d.mapsDirect.Store(hello.Flags64()&fuse.CAP_DIRECT_IO_ALLOW_MMAP != 0)
 	}
 	return n, err
+}
+
+// transfer reads a request or writes a reply, neither of which sleeps. Go's scheduler is not told: a reply hands the
+// processor to its caller, which would pass for a slow call and keep the runtime's monitor thread awake.
+func transfer(call uintptr, fd int, buf []byte) (int, error) {
+	n, _, errno := unix.RawSyscall(call, uintptr(fd), uintptr(unsafe.Pointer(&buf[0])), uintptr(len(buf)))
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), nil
 }
 
 // await reports whether there is something to take within the given milliseconds. A negative time is for ever.
@@ -83,7 +93,7 @@ func (d *Device) await(ms int) (ready bool) {
 func (d *Device) reply(message []byte) {
 	// This fails only if the caller or the connection is gone.
 	_ = d.use(func(fd int) error {
-		_, err := unix.Write(fd, message)
+		_, err := transfer(unix.SYS_WRITE, fd, message)
 		return err
 	})
 }

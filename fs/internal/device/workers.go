@@ -26,6 +26,8 @@ const (
 	spinTime = 200 * time.Microsecond
 	// stallTime is how long a request waits behind slow ones before another worker is called.
 	stallTime = 2 * time.Millisecond
+	// soleCallerRun is how many requests in a row from one thread show that it is the only caller.
+	soleCallerRun = 256
 	// idleTime is how long a spare worker keeps its thread and buffers.
 	idleTime = 2 * time.Second
 )
@@ -44,6 +46,8 @@ type Workers struct {
 	maxListening int32 // listeners worth having
 	maxBusy      int32 // workers worth having in requests that are not slow
 	listening    atomic.Int32
+	lastCaller   atomic.Uint32
+	sameCaller   atomic.Int64
 	// recent counts the requests in progress that were taken since the supervisor last looked.
 	recent       atomic.Pointer[atomic.Int32]
 	asleep       atomic.Int32 // listeners that have stopped polling
@@ -61,7 +65,7 @@ func NewWorkers(dev *Device, protocol *fuse.ProtocolServer, local bool) *Workers
 	w := &Workers{
 		device:       dev,
 		protocol:     protocol,
-		maxListening: int32(max(1, runtime.GOMAXPROCS(0)/4)),
+		maxListening: int32(max(2, runtime.GOMAXPROCS(0)/4)),
 		maxBusy:      int32(max(2, runtime.GOMAXPROCS(0))),
 		resume:       make(chan struct{}),
 		woken:        make(chan struct{}, 1),
@@ -175,7 +179,9 @@ func (w *Workers) work(request, reply []byte) {
 func (w *Workers) answer(in, out [][]byte) (needed bool) {
 	recent := w.recent.Load()
 	recent.Add(1)
-	switch header := (*fuse.InHeader)(unsafe.Pointer(&in[0][0])); {
+	header := (*fuse.InHeader)(unsafe.Pointer(&in[0][0]))
+	w.noteCaller(header.Pid)
+	switch {
 	case isPhantomLookup(header, in[0]):
 		absent := fuse.OutHeader{Status: -int32(unix.ENOENT), Unique: header.Unique}
 		absent.Length = uint32(unsafe.Sizeof(absent))
@@ -217,7 +223,7 @@ func (w *Workers) listen(buf []byte) int {
 		}
 		now := time.Now()
 		idle := now.Sub(since) > spinTime || now.UnixNano() < w.backoffUntil.Load()
-		if n := w.listening.Load(); (n > w.maxListening || n > 1 && idle) && w.listening.CompareAndSwap(n, n-1) {
+		if w.leaveIfSpare(idle) {
 			return 0
 		}
 		if idle {
@@ -226,6 +232,27 @@ func (w *Workers) listen(buf []byte) int {
 		} else {
 			w.yield(now)
 		}
+	}
+}
+
+// leaveIfSpare ends this worker's listening if the others are enough. One is, for a single caller, which waits for each answer.
+func (w *Workers) leaveIfSpare(idle bool) (left bool) {
+	enough := w.maxListening
+	if idle || w.sameCaller.Load() >= soleCallerRun {
+		enough = 1
+	}
+	n := w.listening.Load()
+	return n > enough && w.listening.CompareAndSwap(n, n-1)
+}
+
+// noteCaller counts the requests in a row that one thread has made. Those that nobody waits for name none.
+func (w *Workers) noteCaller(thread uint32) {
+	switch {
+	case thread == 0:
+	case w.lastCaller.Swap(thread) == thread:
+		w.sameCaller.Add(1)
+	default:
+		w.sameCaller.Store(0)
 	}
 }
 
