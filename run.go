@@ -161,6 +161,7 @@ func (c *Config) planRun(ctx context.Context, command Command, dry bool) (*run, 
 
 func (c *Config) request(command Command) (request plan.Request, err error) {
 	request = plan.Request{Args: command.Args, ProjectNamed: c.Project != "", NoNetwork: command.NoNetwork, Nested: command.Nested}
+	request.EveryWriteJudged = c.ReadOnly || c.Hook != ""
 	if request.Agent, err = agents.Find(command.Agent, command.Args); err != nil {
 		return request, err
 	}
@@ -192,7 +193,7 @@ func (c *Config) request(command Command) (request plan.Request, err error) {
 func (r *run) serveSandbox(ctx context.Context) (ended confine.Ending, err error) {
 	var box *confine.Sandbox
 	proc := func() string { return string(box.Processes()) }
-	home, err := r.plan.OpenHome(func(sentence string) { r.notice(noticeHome, sentence) })
+	home, err := r.plan.OpenHome(ctx, func(sentence string) { r.notice(noticeHome, sentence) })
 	if err != nil {
 		return ended, err
 	}

@@ -19,6 +19,7 @@ const (
 	MountSocket             // the host's socket From
 	MountPrivate            // an empty tmpfs
 	MountKept               // the folder From, which outlives the sandbox
+	MountCache              // the same, in place of the connection's path
 	MountProc               // the sandbox's own processes
 	MountPts                // the sandbox's own terminals
 	MountSealed             // what is there already, if anything, made read-only

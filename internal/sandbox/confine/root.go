@@ -73,7 +73,7 @@ func hostTree(m Mount) (detachedTree, error) {
 		return cloneTree(m.From, deviceAttrs|unix.MOUNT_ATTR_RDONLY)
 	case MountSocket:
 		return cloneTree(m.From, readOnlyAttrs)
-	case MountKept:
+	case MountKept, MountCache:
 		return cloneTree(m.From, plainAttrs)
 	case MountPrivate:
 		return newTree("tmpfs", plainAttrs, map[string]string{"mode": "1777"})
@@ -131,7 +131,7 @@ func (r *root) enter() error {
 // None is mounted read-only: the judge refuses writes, and so can explain them.
 func (r *root) cloneViews() error {
 	for i, m := range r.mounts {
-		if m.Kind != MountFiltered && m.Kind != MountNative {
+		if m.Kind != MountFiltered && m.Kind != MountNative && m.Kind != MountCache {
 			continue
 		}
 		view, err := cloneTree(stageView+m.Path, plainAttrs)

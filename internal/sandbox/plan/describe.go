@@ -52,8 +52,8 @@ func (p *Plan) describe(at place) Shown {
 	switch {
 	case at.access.writable && len(at.patterns) > 0:
 		shown.Path += "*"
-	case at.access == system && p.isNative(at.path):
-		shown.Access = "system, native"
+	case p.isNative(at.path):
+		shown.Access += ", native"
 	case at.access == system:
 		shown.Access, shown.Reason = "system, filtered", p.filtered[at.path]
 	}

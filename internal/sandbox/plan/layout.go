@@ -19,7 +19,7 @@ import (
 // A place inside another gets no mount of its own. So a rename between the two
 // stays on one filesystem, and the judge alone says what is shown or writable.
 func (p *Plan) layOut(ctx context.Context, placement *homeview.Placement, table host.MountTable, sockets []place) error {
-	hazards, err := findHazards(placement, p.all.places, p.unguarded)
+	hazards, err := p.findHazards(placement)
 	if err != nil {
 		return err
 	}
@@ -47,6 +47,7 @@ func (p *Plan) layOut(ctx context.Context, placement *homeview.Placement, table 
 	if p.isFolder(sshFolder) && !host.AnyHolds(views, sshFolder) {
 		p.mounts = append(p.mounts, confine.Mount{Kind: confine.MountFiltered, Path: sshFolder})
 	}
+	p.mountToolchains(ctx, table, hazards)
 	p.mountSockets(ctx, placement, sockets)
 	p.fillIn()
 	// A folder must be there before what is mounted in it.

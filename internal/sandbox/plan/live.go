@@ -46,7 +46,7 @@ func (p *Plan) Follow(ctx context.Context, live Live) {
 			placement = snapshot.Placement
 			live.Rescoped(p.allow(placement))
 		}
-		hazards, err := findHazards(placement, p.all.places, p.unguarded)
+		hazards, err := p.findHazards(placement)
 		p.filter(live, func(folder nativeFolder) bool { return err != nil || hazards.whyFiltered(ctx, folder) != "" })
 	}
 }

@@ -12,31 +12,35 @@ import (
 
 	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/judge"
 	"github.com/denyfs/denyfs/tables"
 )
 
-// nativeFolder is a system folder that is mounted straight from the host, for speed.
+// nativeFolder is a folder that is mounted straight from the host, for speed.
 type nativeFolder struct {
 	path string
 	// aliases are the other paths to something in it.
 	aliases []string
 	// open is a mount in it, or the folder itself, where the person can make a socket that Landlock would not guard, or "".
 	open string
+	// scope is what a toolchain or a build cache must have throughout. It is nil for a system folder.
+	scope *judge.Scope
 }
 
 // hazards are what would make a native mount a way round the view.
 type hazards struct {
 	placement *homeview.Placement
 	places    []place
+	scope     *scopeTree
 	// unguarded says that Landlock does not keep the command from the host's sockets.
 	// A read-only mount does not either, but through FUSE they do not connect.
 	unguarded bool
 	sockets   []string
 }
 
-func findHazards(placement *homeview.Placement, places []place, unguarded bool) (*hazards, error) {
-	h := &hazards{placement: placement, places: places, unguarded: unguarded}
-	if !unguarded {
+func (p *Plan) findHazards(placement *homeview.Placement) (*hazards, error) {
+	h := &hazards{placement: placement, places: p.all.places, scope: p.scope.Load(), unguarded: p.unguarded}
+	if !h.unguarded {
 		return h, nil
 	}
 	table, err := os.ReadFile("/proc/net/unix")
@@ -108,13 +112,25 @@ func isOpen(folder string) bool {
 	return stat.Mode&unix.S_IWOTH != 0 || stat.Uid != 0 && int(stat.Uid) == os.Geteuid()
 }
 
-// whyFiltered says why a folder must be filtered, or returns "" if it can be native.
-func (h *hazards) whyFiltered(ctx context.Context, folder nativeFolder) string {
+// whySystemFiltered is whyFiltered's test of the places, for a system folder.
+func (h *hazards) whySystemFiltered(_ context.Context, folder nativeFolder) string {
 	for _, p := range h.places {
 		needsJudge := p.access == closed || p.access.writable || p.access == readDirectory || p.access.backing != tables.InSource
 		if needsJudge && (host.Holds(folder.path, p.path) || p.access != closed && host.Holds(p.path, folder.path)) {
 			return "it overlaps " + p.path
 		}
+	}
+	return ""
+}
+
+// whyFiltered says why a folder must be filtered, or returns "" if it can be native.
+func (h *hazards) whyFiltered(ctx context.Context, folder nativeFolder) string {
+	test := h.whySystemFiltered
+	if folder.scope != nil {
+		test = h.whyHomeFiltered
+	}
+	if why := test(ctx, folder); why != "" {
+		return why
 	}
 	if folder.open != "" {
 		return "a socket could be made in " + folder.open

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -28,7 +29,7 @@ func ProjectFolder(request Request, homes []string) (string, error) {
 
 // OpenHome opens the project's private home, which Spec needs. Close it once the sandbox is closed.
 // tell is given what the person should know, with names escaped.
-func (p *Plan) OpenHome(tell func(sentence string)) (home *privatehome.Store, err error) {
+func (p *Plan) OpenHome(ctx context.Context, tell func(sentence string)) (home *privatehome.Store, err error) {
 	projectDir, err := projectdir.Make(p.request.StateDir, p.listed.main)
 	if err == nil {
 		home, err = privatehome.Open(projectDir, p.listed.ownHome, tell)
@@ -38,6 +39,7 @@ func (p *Plan) OpenHome(tell func(sentence string)) (home *privatehome.Store, er
 	}
 	p.mounts = append(p.mounts, confine.Mount{Kind: confine.MountKept, Path: privatehome.DatabasesMount, From: home.Databases()})
 	p.restoreWays(home)
+	p.mountBuildCaches(ctx, home)
 	if file, ok := p.listed.stateFile(p.request); ok {
 		home.Follow(file)
 	}

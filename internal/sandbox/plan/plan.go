@@ -40,6 +40,8 @@ type Request struct {
 	// Nested lets the command mount in namespaces of its own, which Landlock's
 	// guard on pathname sockets would forbid.
 	Nested bool
+	// EveryWriteJudged says that a hook, or a read-only view, has a say in each write.
+	EveryWriteJudged bool
 	// DryRun says that the plan will not be run, so later runs need not know of it.
 	DryRun bool
 }
