@@ -112,6 +112,9 @@ func (t *trial) stoppedBy(a history.Answer) verdict {
 	if r == nil {
 		return v
 	}
+	if t.wantsPlaceholder() {
+		return t.makePlaceholder()
+	}
 	if refusal := t.refusedByRows(); refusal != nil {
 		return *refusal
 	}

@@ -51,31 +51,34 @@ func (p *placeholders) put(path string, s *tables.Substitute) {
 }
 
 // wantsPlaceholder reports whether an operation on a guarded name is the making of a mount point.
-func (t *trial) wantsPlaceholder(at *subject) bool {
+func (t *trial) wantsPlaceholder() bool {
 	makes := t.op.Op == tables.OpCreate || t.op.Op == tables.OpMkdir || t.op.Op == tables.OpOpen && t.op.Flags&unix.O_CREAT != 0
-	if !makes || t.dry || t.judge.options.Scope == nil || !at.Scope.Writable || t.judge.placeholders.count.Load() >= maxPlaceholders {
+	if !makes || t.dry || t.judge.options.Scope == nil {
 		return false
 	}
-	if t.op.Flags&unix.O_EXCL != 0 && slices.Contains(t.judge.options.MountPoints, path.Base(at.Path)) {
-		return t.seemsMissing(at)
+	if !t.judge.scope(t.op.Path).Writable || t.judge.placeholders.count.Load() >= maxPlaceholders {
+		return false
+	}
+	if t.op.Flags&unix.O_EXCL != 0 && slices.Contains(t.judge.options.MountPoints, path.Base(t.op.Path)) {
+		return t.seemsMissing()
 	}
 	caller := t.arguments(t.op.PID)
-	return len(caller) > 0 && path.Base(caller[0]) == placeholderMaker && t.seemsMissing(at)
+	return len(caller) > 0 && path.Base(caller[0]) == placeholderMaker && t.seemsMissing()
 }
 
 // seemsMissing is also true of a hidden file, so that a placeholder does not tell whether there is one.
-func (t *trial) seemsMissing(at *subject) bool {
+func (t *trial) seemsMissing() bool {
 	look := *t
-	look.op = &tables.Operation{Op: tables.OpLookup, Subject: *at.Subject, Quiet: true}
-	v := look.lookup(at)
+	look.op, look.asks = &tables.Operation{Op: tables.OpLookup, Subject: t.op.Subject, Quiet: true}, nil
+	v := look.decideWithHistory()
 	if s := v.Substitute; s != nil {
 		return s.Folder == "" && s.Stat == nil
 	}
-	return v.Hidden || v.Allowed && at.Stat == nil
+	return !v.Allowed || t.op.Stat == nil
 }
 
-func (t *trial) makePlaceholder(at *subject) verdict {
-	j, name := t.judge, at.Path
+func (t *trial) makePlaceholder() verdict {
+	j, name := t.judge, t.op.Path
 	s := tables.Bytes(j.madeUpStat(name, t.op.Op == tables.OpMkdir), nil, false)
 	s.Stat.Born = j.options.Now()
 	return verdict{Ruling: tables.Ruling{Allowed: true, Fleeting: true, Substitute: s, Done: func(err error) {
@@ -86,18 +89,18 @@ func (t *trial) makePlaceholder(at *subject) verdict {
 }
 
 // onPlaceholder rules on a look at a placeholder or into one, and on its removal. Other changes are judged as ever.
-func (t *trial) onPlaceholder(at *subject) *verdict {
-	held, name := &t.judge.placeholders, at.Path
+func (t *trial) onPlaceholder() *verdict {
+	held, name := &t.judge.placeholders, t.op.Path
 	if held.count.Load() == 0 {
 		return nil
 	}
 	v := verdict{Ruling: tables.Ruling{Allowed: true, Fleeting: true, Entry: noEntry, Substitute: held.find(name)}}
 	switch {
-	case v.Substitute == nil && t.op.Op == tables.OpLookup && at.Stat == nil && held.find(path.Dir(name)) != nil:
+	case v.Substitute == nil && t.op.Op == tables.OpLookup && t.op.Stat == nil && held.find(path.Dir(name)) != nil:
 		v.Substitute = &tables.Substitute{}
 	case v.Substitute == nil:
 		return nil
-	case !t.seemsMissing(at):
+	case !t.seemsMissing():
 		held.put(name, nil) // The host has made the file.
 		return nil
 	case t.op.Op == tables.OpUnlink, t.op.Op == tables.OpRmdir:

@@ -62,6 +62,9 @@ func (t *trial) run() verdict {
 	if refusal := t.begin(); refusal != nil {
 		return *refusal
 	}
+	if v := t.onPlaceholder(); v != nil {
+		return *v
+	}
 	return t.decideWithHistory()
 }
 
@@ -93,9 +96,6 @@ func (t *trial) decide() verdict {
 			return *v
 		}
 	}
-	if v := t.onPlaceholder(&at); v != nil {
-		return *v
-	}
 	switch t.op.Op {
 	case tables.OpLookup:
 		return t.lookup(&at)
@@ -126,8 +126,8 @@ func (t *trial) decide() verdict {
 	if refusal == nil {
 		refusal = t.noteIndexChange()
 	}
-	if guarded := refusal != nil || len(t.asks) > 0 || t.screen; guarded && t.wantsPlaceholder(&at) {
-		return t.makePlaceholder(&at)
+	if guarded := refusal != nil || len(t.asks) > 0 || t.screen; guarded && t.wantsPlaceholder() {
+		return t.makePlaceholder()
 	}
 	if refusal != nil {
 		return *refusal
