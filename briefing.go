@@ -52,12 +52,12 @@ func (r *run) readShown(ctx context.Context, placement *homeview.Placement, path
 	return host.Machine.ReadFile(target, maxSettings)
 }
 
-// fitToAgent gives a view the briefing's files, and what the agent's own sandbox needs.
+// fitToAgent gives a view the briefing's files, and what the agent's login and own sandbox need.
 func (r *run) fitToAgent(view *judge.Options) {
 	if r.agent == nil {
 		return
 	}
-	view.Added, view.MountPoints = r.briefing.Files, r.agent.MountPoints.All()
+	view.Added, view.MountPoints, view.LoginPrograms = r.briefing.Files, r.agent.MountPoints.All(), r.agent.LoginPrograms
 	if err := r.makeBriefingFolder(view.Home); err != nil {
 		r.notice(noticeBriefing, escape.Text(r.agent.Title+" may not be told of denyfs: "+err.Error()+"."))
 	}

@@ -59,6 +59,9 @@ type Judge struct {
 	gits      cache.Map[uint32, bool]
 	displaced atomic.Pointer[displaced]
 
+	// loginPrograms has those that the host has put in the shared login.
+	loginPrograms cache.Map[string, bool]
+
 	placeholders placeholders
 	addedNames   map[string][]string
 

@@ -78,6 +78,8 @@ type Options struct {
 	Refusals func() []byte
 	// Added has files for the view that the source does not, by their canonical paths.
 	Added map[string]AddedFile
+	// LoginPrograms, if set, picks from the strings in a shared login those that name a program. No write may add one.
+	LoginPrograms func(values []string) []string
 	// MountPoints are the names of empty files that the agent makes for its own sandbox. Under a Scope, a guarded one
 	// is on no disk, like each that bubblewrap makes.
 	MountPoints []string

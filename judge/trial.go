@@ -91,6 +91,9 @@ func (t *trial) decide() verdict {
 	if refusal != nil {
 		return *refusal
 	}
+	if refusal := t.guardLogin(&at); refusal != nil {
+		return *refusal
+	}
 	if t.concernsHome(&at) {
 		if v := t.atHome(at); v != nil {
 			return *v

@@ -36,7 +36,9 @@ func TestAgentsSandboxGetsPlaceholders(t *testing.T) {
 func TestPlaceholdersRaiseNoAsk(t *testing.T) {
 	asUser(t, func(w *world) {
 		w.sh(w.src, "git init -q")
-		script := `set -eC; : > .git/config.worktree; ` + bubblewrap + `--ro-bind /dev/null $PWD/.mcp.json git status --porcelain; echo ran`
+		w.files(".git/lfs/tmp/hidden")
+		script := `set -eC; : > .git/config.worktree; ` + bubblewrap + `--ro-bind /dev/null $PWD/.mcp.json \
+			--ro-bind /dev/null $PWD/.git/lfs/tmp/hidden git status --porcelain; cat .git/lfs/tmp/hidden; echo ran`
 		done := w.confined(w.src, script, "--agent", "claude")
 		w.prints(done, "ran")
 		w.equal("the summary", done.stderr, "")
@@ -158,5 +160,24 @@ func TestNewEnvFileAsksWhereDirenvWouldLoadIt(t *testing.T) {
 		w.prints(w.confined(w.src, tryWriting(names)), ".envrc.example", ".env.local", "api/.env.example")
 		w.prints(w.confined(w.src, "echo A=1 > new; mv new api/.env || ln -s ../new api/.env || echo asked"), "asked")
 		w.prints(w.confined(w.src, tryWriting("api/.env"), "--no-builtin", "agents"), "api/.env")
+	})
+}
+
+func TestSharedLoginGetsNoProgram(t *testing.T) {
+	each(t, func(w *world) {
+		for _, c := range []struct{ agent, file, own, added string }{
+			{"pi", ".pi/agent/auth.json", `"a": {"key": "!pass show a"}`, `"b": {"key": "\u0021touch x"}`},
+			{"opencode", ".local/share/opencode/auth.json", `"http://a": {"type": "wellknown"}`, `"http://b": {"type": "wellknown"}`},
+		} {
+			login := w.put(w.home+"/"+c.file, "{"+c.own+"}")
+			refreshed, planted := "{"+c.own+`, "c": {"key": "new"}}`, w.put(w.src+"/planted", "{"+c.own+", "+c.added+"}")
+			w.atHome("printf %s '"+refreshed+"' > "+login, "--agent", c.agent)
+			w.equal("the refreshed login", w.read(login), refreshed)
+			script := "f=" + login + " p=" + planted + `; cp $p ~/.copy
+				cat $p > $f || cp $p $f.tmp || mv $p $f || mv ~/.copy $f || ln -sf $p $f || ln $f $f.link || echo refused`
+			w.prints(w.confined(w.src, script, "--agent", c.agent), "refused")
+			text, _ := os.ReadFile(login)
+			w.equal("the login has the program", strings.Contains(string(text), c.added), false)
+		}
 	})
 }

@@ -1,5 +1,10 @@
 package agents
 
+import (
+	"slices"
+	"strings"
+)
+
 var opencode = &Profile{
 	Name: "opencode", Title: "opencode", Packages: []string{"opencode-ai"},
 	Folders: Entries{{
@@ -7,6 +12,10 @@ var opencode = &Profile{
 		"sessions, snapshots and logs, from every project",
 	}},
 	Login: Entries{{"~/.local/share/opencode/auth.json* ~/.local/share/opencode/mcp-auth.json*", "its logins, and those of its MCP servers"}},
+	LoginPrograms: func(values []string) []string { // It fetches settings from the address of a login of this type.
+		fetches := slices.Contains(values, "wellknown")
+		return slices.DeleteFunc(values, func(value string) bool { return !fetches || !strings.Contains(value, ":") })
+	},
 	Settings: Entries{{
 		"~/.config/opencode/opencode.json ~/.config/opencode/opencode.jsonc ~/.config/opencode/config.json",
 		"providers, permissions and servers",

@@ -1,6 +1,9 @@
 package agents
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 var pi = &Profile{
 	Name: "pi", Title: "pi", Packages: []string{"@earendil-works/pi-coding-agent", "@mariozechner/pi-coding-agent"},
@@ -9,6 +12,9 @@ var pi = &Profile{
 	Login: Entries{
 		{"~/.pi/agent/auth.json*", "its logins and keys, with their lock"},
 		{"~/.pi/agent/mcp-auth.json*", "the logins of its MCP servers"},
+	},
+	LoginPrograms: func(values []string) []string { // It runs a key that starts so, to get the real one.
+		return slices.DeleteFunc(values, func(value string) bool { return !strings.HasPrefix(value, "!") })
 	},
 	Settings: Entries{{"~/.pi/agent/settings.json ~/.pi/agent/models.json ~/.pi/agent/mcp.json", "packages, providers and servers"}},
 	Lent: Entries{

@@ -24,6 +24,8 @@ type Profile struct {
 	Folders Entries
 	// Login is shared with the host: its credentials, with their locks and temporary files.
 	Login Entries
+	// LoginPrograms, if set, picks from the strings in a login those that make the agent run something. A command may add none.
+	LoginPrograms func(values []string) []string
 	// KeyFiles are env files that may hold its key. They can set any variable, so they are lent.
 	KeyFiles Entries
 	// Settings are lent, and a change may not weaken them. The variables that they name are kept.

@@ -38,7 +38,7 @@ const (
 	CauseOutOfScope    Cause = "out_of_scope"   // the sandbox does not show the path, or not as writable
 	CausePinned        Cause = "pinned"         // the change would alter what the sandbox shows
 	CauseRepository    Cause = "repository"     // git or jj would lose what it cannot see
-	CauseWeakens       Cause = "weakens"        // an agent's lent settings would guard less than the host's
+	CauseWeakens       Cause = "weakens"        // an agent's lent settings would guard less than the host's, or its login would run a program
 	CauseHistory       Cause = "history"        // a denied file's past would be read, or harmed
 	CauseHook          Cause = "hook"
 	CauseReadOnly      Cause = "read_only"
