@@ -12,7 +12,7 @@ func TestStandInComesFromTheIndexAlone(t *testing.T) {
 	r.sh("echo more >> key.pem; rm gone.pem; put new.pem secrets/db/new secrets/other/k")
 	r.start("Read(*.pem)", "Read(secrets/**)")
 	got, notice := r.told(r.op("lookup key.pem"))
-	if st := got.Substitute.Stat; st.Size != committed.Size || !st.Ctime.Equal(committed.Ctime) || st.Mode&0o100 == 0 || notice.Notice == "" {
+	if st := got.Substitute.Stat; st.Size != committed.Size || !st.Ctime.Equal(committed.Ctime) || st.Mode&0o100 == 0 || notice.Notice != "" {
 		t.Errorf("stand-in %+v for %+v, with %+v", st, committed, notice)
 	}
 	if got, again := r.told(r.op("lookup link.pem")); !got.Substitute.Stat.IsSymlink() || again.Notice != "" {

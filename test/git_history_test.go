@@ -240,7 +240,7 @@ func TestHistoryOfOtherLayouts(t *testing.T) {
 		"nested":    {"git clone -q ../origin deep/down", "deep/down"},
 		"bare":      {"git clone -q --bare ../origin mirror", "mirror"},
 		"submodule": {"git init -q; git -c protocol.file.allow=always submodule -q add" + url + "lib/objects", "lib/objects"},
-		"worktree":  {"git clone -q ../origin .; git worktree add -q w; cd w; key w > secrets/db; git add -A; echo gitdir: ../.git/worktrees/w > .git", "w"},
+		"worktree":  {"git clone -q ../origin .; git worktree add -q w; cd w; key w > secrets/db; git commit -qam w", "w"},
 		"separate":  {"git clone -q --separate-git-dir ../apart ../origin .; mv ../apart .; echo gitdir: apart > .git", "."},
 		"alternate": {"git clone -q ../origin .; mv .git/objects lent; mkdir -p .git/objects/info; echo ../../lent > .git/objects/info/alternates", "."},
 		"linked":    {"git clone -q ../origin .; mv .git/objects lent; ln -s ../lent .git/objects", "."},

@@ -245,6 +245,7 @@ func (m *gitModel) checkRound(guarded, objects string) {
 			m.fail("the object %s is lost", id)
 		}
 	}
+	m.checkNoSecretInGit()
 	m.sameAsTwin("the commits and the index", m.host, refsAndIndex)
 	m.sameAsTwin("the view's status", m.view, "git status --porcelain")
 	m.sameAsTwin("the view's files", m.view, "{ grep -rs '' a b sub/c locked; find locked ! -type d -printf '%p %y %l\n' 2> /dev/null; } | sort")

@@ -36,6 +36,9 @@ func changes(op *tables.Operation) bool {
 }
 
 func (v *View) read(op *tables.Operation, at site) Answer {
+	if at.part == 0 && strings.HasSuffix(at.Path, "/.git") {
+		return v.pointerInView(at.Subject)
+	}
 	if at.part == 0 {
 		return Answer{}
 	}
@@ -407,49 +410,5 @@ func (v *View) openTemporary(op *tables.Operation, at *site) Answer {
 			return a
 		}
 		return absent
-	})
-}
-
-// openAlternates refuses to send git round the view, to a store that has something to keep out.
-func (v *View) openAlternates(s *store) Answer {
-	paths, err := v.config.Finder.Alternates(s.folder)
-	if err != nil {
-		return Answer{Refusal: s.unreadable(err)}
-	}
-	lenders := v.lendersOf(s)
-	if v.config.Confined {
-		return Answer{}
-	}
-	for _, path := range paths {
-		r, err := v.source.Follow(v.config.Life, host.Route{At: host.Stop{Path: s.folder, InView: true}}, path)
-		if err != nil {
-			return Answer{Refusal: s.unreadable(err)}
-		}
-		if r.At.InView {
-			continue
-		}
-		// What that borrows in turn is out of sight too.
-		outside, _ := v.config.Finder.Stores(v.config.Life, r.At.Path)
-		for _, l := range lenders {
-			if a := v.mayBeReadRaw(l, outside); a.stops() {
-				return a
-			}
-		}
-	}
-	return Answer{}
-}
-
-func (v *View) mayBeReadRaw(l *store, outside []string) Answer {
-	if !slices.Contains(outside, l.folder) {
-		return Answer{}
-	}
-	return l.inTurn(func() Answer {
-		if a := l.upToDate(v); a.stops() || len(l.withheld) == 0 {
-			return a
-		}
-		return Answer{Refusal: &Refusal{
-			Why:    fmt.Sprintf("it would have git read `%s` round the view, and that holds a denied file's past", l.folder),
-			Advice: "A person can use `denyfs run`, or give the repository its own objects on the host: `git repack -a -d`, then remove this file.",
-		}}
 	})
 }
