@@ -48,9 +48,14 @@ var passes = sync.Pool{New: func() any { return new(pass) }}
 // admit is the gate. It resolves at, and to if the operation has two ends, and puts what it found to the judge.
 // The caller acts on the pass's descriptors, then closes it.
 func (f *filesystem) admit(cancel <-chan struct{}, who *fuse.InHeader, op tables.Operation, at, to ref) (*pass, fuse.Status) {
-	changing := changes(&op)
-	if changing && (f.opts.ReadOnly || f.relay.isReplayer(who)) {
+	changing, replayed := changes(&op), f.relay.isReplayer(who)
+	switch {
+	case changing && (f.opts.ReadOnly || replayed):
 		return nil, fuse.EROFS
+	case replayed:
+		op.Quiet = true
+	case who.Unique != 0:
+		f.relay.noteUse()
 	}
 	op.PID = who.Pid
 	for {

@@ -58,6 +58,9 @@ func (f *filesystem) ReadDirPlus(cancel <-chan struct{}, in *fuse.ReadIn, out *f
 		var await func(context.Context) bool
 		func() {
 			defer p.close()
+			if p.op.Quiet {
+				p.at.spareAtime()
+			}
 			status = p.list(in, out)
 			await, op.Memo = p.entryAwait, p.op.Memo
 		}()
@@ -166,6 +169,9 @@ func (p *pass) listingAfter(position uint64) ([]dirent, error) {
 	first, _ := slices.BinarySearchFunc(entries, position+1, func(d dirent, at uint64) int { return cmp.Compare(d.position, at) })
 	return entries[first:], nil
 }
+
+// spareAtime is for a listing that no program has asked for. Only the folder's owner can keep that out of its atime.
+func (at *place) spareAtime() { _, _ = unix.FcntlInt(uintptr(at.fd), unix.F_SETFL, unix.O_NOATIME) }
 
 var direntBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 

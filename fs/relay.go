@@ -20,6 +20,7 @@ import (
 //	relay_survey.go   finds the changes that no event told of
 //	relay_play.go     judges each event, and has the replayer repeat it
 //	relay_ops.go      answers the replayer's requests
+//	warm.go           has the replayer list the project's folders ahead of need
 
 const (
 	arrivals      = unix.IN_CREATE | unix.IN_MOVED_TO
@@ -66,6 +67,7 @@ type relay struct {
 	// These belong to the goroutine that plays.
 	replayer *replay.Replayer
 	retryAt  time.Time
+	warming
 
 	// The rest belongs to the node table's lock.
 

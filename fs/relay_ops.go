@@ -53,6 +53,8 @@ func (f relayed) Lookup(cancel <-chan struct{}, in *fuse.InHeader, name string, 
 		return r.ghost(s.folder, out)
 	case in.NodeId == firstGhost:
 		return fuse.ENOENT
+	case s.call == replay.Warm:
+		return f.filesystem.Lookup(cancel, in, name, out)
 	}
 	for _, x := range []*end{s.at, s.to} {
 		if x != nil && x.part != asItIs && x.dir.id == in.NodeId && x.name == name {

@@ -53,8 +53,10 @@ const tries = 4
 func (r *relay) playAll() {
 	defer close(r.played)
 	defer r.dismiss()
-	for {
+	for idle := time.After(warmAfter); ; {
 		select {
+		case <-idle:
+			idle = r.warm()
 		case <-r.queued:
 		case <-r.life.Done():
 			return
@@ -67,9 +69,14 @@ func (r *relay) playAll() {
 				r.playEdit(e)
 			}
 		}
-		if r.replayer != nil {
-			r.order(replay.Order{Call: replay.Rest})
-		}
+		r.rest()
+	}
+}
+
+// rest has the replayer let go of the mount.
+func (r *relay) rest() {
+	if r.replayer != nil {
+		r.order(replay.Order{Call: replay.Rest})
 	}
 }
 

@@ -232,8 +232,7 @@ func (r *relay) names(s *survey) (names []string, renamed, ok bool) {
 		return nil, false, false
 	}
 	defer p.close()
-	// No program has read the folder. Only its owner can keep that out of its atime.
-	_, _ = unix.FcntlInt(uintptr(p.at.fd), unix.F_SETFL, unix.O_NOATIME)
+	p.at.spareAtime()
 	entries, err := p.readFolder()
 	names = slices.Collect(maps.Keys(s.known))
 	for _, e := range entries {

@@ -19,10 +19,11 @@ import (
 // A Call is a system call, named here for the event that it raises.
 type Call uint8
 
-// The calls. Look raises nothing, and Rest lets go of the mount, so that it can be unmounted.
+// The calls. Look and Warm raise no change, and Rest lets go of the mount, so that it can be unmounted.
 const (
 	Rest Call = iota
 	Look
+	Warm
 	Create
 	CreateFolder
 	Delete

@@ -69,6 +69,8 @@ func (v *view) call(order Order) error {
 	switch order.Call {
 	case Look:
 		return v.at(order.Path, unix.O_PATH, nothing)
+	case Warm:
+		return v.at(order.Path, unix.O_RDONLY|unix.O_DIRECTORY, warm)
 	case Create:
 		return v.in(order.Path, func(dir int, name string) error { return unix.Mknodat(dir, name, unix.S_IFREG, 0) })
 	case CreateFolder:
@@ -96,4 +98,19 @@ func (v *view) touch(name string, atime int64) error {
 	return v.at(name, unix.O_PATH, func(fd int) error {
 		return unix.UtimesNanoAt(fd, "", []unix.Timespec{{Nsec: atime}, {Nsec: unix.UTIME_NOW}}, unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW)
 	})
+}
+
+// soughtNames are what search tools look for in every folder, mostly in vain.
+var soughtNames = []string{".git", ".gitignore", ".ignore", ".rgignore"}
+
+// warm has the kernel cache a folder's names, and the absence of soughtNames.
+func warm(dir int) (err error) {
+	var entries [32 << 10]byte
+	for size := 1; size > 0; {
+		size, err = unix.Getdents(dir, entries[:])
+	}
+	for _, name := range soughtNames {
+		_ = new(host.Info).Read(dir, name, unix.AT_STATX_DONT_SYNC)
+	}
+	return err
 }
