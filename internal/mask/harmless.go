@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/denyfs/denyfs/internal/secretname"
 )
@@ -24,7 +25,9 @@ var (
 
 	number = regexp.MustCompile(`^-?\d{1,10}(\.\d{1,4}){0,2}(ms|s|m|h|d)?$`)
 	// address has a path of short words alone, since a webhook's has a token.
-	address = regexp.MustCompile(`^(?:(?:jdbc:)?[a-z][a-z0-9+]{1,19}://)?([a-z0-9.]+|\[[0:1]+\]|::1?)(?::\d{1,5})?(?:/(?:(?:[a-z]{1,15}[_.-]?){1,3}\d{0,2}|\d{1,2})?){0,4}$`)
+	address = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?:(?:jdbc:)?[a-z][a-z0-9+]{1,19}://)?([a-z0-9.]+|\[[0:1]+\]|::1?)(?::\d{1,5})?(?:/(?:(?:[a-z]{1,15}[_.-]?){1,3}\d{0,2}|\d{1,2})?){0,4}$`)
+	})
 	// credentials are a URL's user or query, or the start of a key, none of which a public prefix excuses.
 	credentials = regexp.MustCompile(`://[^/\s]*@|://\S*\?|-----BEGIN|\n`)
 )
@@ -55,7 +58,7 @@ func areLoopback(list string) bool {
 }
 
 func isLoopback(value string) bool {
-	parts := address.FindStringSubmatch(value)
+	parts := address().FindStringSubmatch(value)
 	if parts == nil {
 		return false
 	}
