@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -133,6 +134,9 @@ func (m *gitModel) begin() {
 			m.hidden = append(m.hidden, file.name)
 		}
 	}
+	if folder := os.Getenv("DENYFS_TEST_GIT"); folder != "" {
+		m.flags = append(m.flags, "--allow", "Read(/"+filepath.Dir(folder)+"/**)")
+	}
 	// With one date for all, the same work gives the same commit ids.
 	m.setUp = fmt.Sprintf("export GIT_{AUTHOR,COMMITTER}_DATE='%d +0000'; hidden='%s'; %s", time.Now().Unix(), strings.Join(m.hidden, " "), putFunction)
 	m.must(os.Mkdir(m.tmp+"/twin", 0o755))
@@ -143,6 +147,7 @@ func (m *gitModel) begin() {
 			git add -A && git commit -qm all && git commit -q --allow-empty -m more && git branch one && git worktree add -qb team "$PWD-team"`)
 	}
 	m.enter()
+	m.sameAsTwin("the view's git", m.view, "git version")
 }
 
 func (m *gitModel) enter() {
