@@ -26,6 +26,12 @@ func NewChecker(ctx context.Context, c Config) (*judge.Judge, error) {
 	return c.newJudge(judge.Options{Source: rules.Root(), CheckOnly: true}, rules)
 }
 
+// ProjectRoot returns the canonical root of the project that [Run] would work in. It reads no rule file.
+func ProjectRoot(c Config) (string, error) {
+	root, _, err := c.findProject()
+	return root, err
+}
+
 func (c *Config) openRules(ctx context.Context) (*rulesrc.Rules, error) {
 	_, sources, err := c.findSavedProject(ctx, &Command{})
 	if err != nil {

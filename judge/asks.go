@@ -138,7 +138,7 @@ func (t *trial) parkAll(open []ask) verdict {
 	questions, ids := make([]asks.Ask, len(open)), make([]string, len(open))
 	for i, a := range open {
 		questions[i] = t.question(a)
-		questions[i].Program = t.judge.processes().Program(t.op.PID)
+		questions[i].Program, questions[i].Diff = t.judge.processes().Process(t.op.PID), t.diffFor(a)
 		id, err := desk.Park(questions[i])
 		if err != nil {
 			return t.asked(a, class, notParked(err))

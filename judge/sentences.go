@@ -68,7 +68,7 @@ func (t *trial) denied(at *subject, face tables.Face, d denial) *verdict {
 	}
 	advice := adviceOn(d.row)
 	if d.row.Group != "" {
-		advice = fmt.Sprintf("If it is needed, a person can start denyfs with `%s`.", t.allowFlag(face, at.Path, false))
+		advice = t.adviceOnBuiltin(at, face, d.row)
 	}
 	if face == tables.Read && !d.copy && maskWouldServe(at.Path, d.row) {
 		advice = t.suggestMask(at.Path) + " " + advice
@@ -89,6 +89,23 @@ func adviceOn(row *tables.Row) string {
 		return "No flag lifts that: a person must do it outside denyfs."
 	}
 	return "If it is needed, a person can change that rule."
+}
+
+// adviceOnBuiltin names flags that lift a built-in row. An allow row lifts nothing below its name,
+// and only a check may go by whether that name is a folder's.
+func (t *trial) adviceOnBuiltin(at *subject, face tables.Face, row *tables.Row) string {
+	isFolder := row.NamesFolder
+	if t.dry && at.Stat != nil {
+		isFolder = at.isDir
+	}
+	if !isFolder || face == tables.Write {
+		return fmt.Sprintf("If it is needed, a person can start denyfs with `%s`.", t.allowFlag(face, at.Path, false))
+	}
+	flags := "--no-builtin " + row.Group
+	if !t.judge.scope(at.Path).Shown {
+		flags += " " + t.allowFlag(face, at.Path, true)
+	}
+	return fmt.Sprintf("If it is needed, a person can allow each file by its full name, or start denyfs with `%s`.", flags)
 }
 
 // allowFlag spells the flag that allows one path. In an allow row, ~ is the declared home alone.

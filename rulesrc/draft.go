@@ -3,6 +3,7 @@ package rulesrc
 import (
 	"bytes"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,6 +19,8 @@ const indentUnit = "  "
 type draft struct {
 	top     *hujson.Value
 	newline string
+	// project is as in an Editor.
+	project string
 }
 
 // newDraft starts an empty object if the file holds nothing but comments.
@@ -44,10 +47,31 @@ func newDraft(name string, data []byte) (*draft, error) {
 	return d, nil
 }
 
+// blocks returns the keys that lead to each object of lists that is being edited. There is at least one, which may not exist yet.
+func (d *draft) blocks() (blocks [][]string) {
+	if d.project == "" {
+		return [][]string{{"permissions"}}
+	}
+	if projects := memberOf(d.top, "projects"); projects != nil {
+		if object, ok := projects.Value.(*hujson.Object); ok {
+			for i := range object.Members {
+				key := keyOf(&object.Members[i])
+				if ours, _ := leadTogether(key, d.project); ours && filepath.IsAbs(key) {
+					blocks = append(blocks, []string{"projects", key})
+				}
+			}
+		}
+	}
+	return append(blocks, []string{"projects", d.project})
+}
+
 // add reports whether it changed anything. It leaves a file of the wrong shape for the parser to explain.
 func (d *draft) add(effect tables.Effect, rule string) bool {
-	permissions := d.addMember(d.top, 0, "permissions", &hujson.Object{})
-	list, ok := d.addMember(permissions, 1, effect.String(), &hujson.Array{}).Value.(*hujson.Array)
+	block, keys := d.top, d.blocks()[0]
+	for depth, key := range keys {
+		block = d.addMember(block, depth, key, &hujson.Object{})
+	}
+	list, ok := d.addMember(block, len(keys), effect.String(), &hujson.Array{}).Value.(*hujson.Array)
 	if !ok || endsWith(list, effect, rule) {
 		return false
 	}
@@ -57,7 +81,7 @@ func (d *draft) add(effect tables.Effect, rule string) bool {
 		last := &list.Elements[n-1]
 		lead, added.AfterExtra = append(hujson.Extra{}, last.BeforeExtra...), commaAfter(last)
 	}
-	added.BeforeExtra, list.AfterExtra = d.makeRoom(lead, list.AfterExtra, 2)
+	added.BeforeExtra, list.AfterExtra = d.makeRoom(lead, list.AfterExtra, len(keys)+1)
 	list.Elements = append(list.Elements, added)
 	return true
 }
@@ -132,12 +156,20 @@ func (d *draft) makeRoom(lead, closing hujson.Extra, depth int) (before, after h
 
 // remove takes out the row that add would have put in last, or else one that minds case. It reports whether there was one.
 func (d *draft) remove(effect tables.Effect, rule string) bool {
-	value := memberOf(d.top, "permissions")
-	if value != nil {
-		value = memberOf(value, effect.String())
+	for _, keys := range d.blocks() {
+		if d.removeFrom(append(keys, effect.String()), rule) {
+			return true
+		}
 	}
-	if value == nil {
-		return false
+	return false
+}
+
+func (d *draft) removeFrom(keys []string, rule string) bool {
+	value := d.top
+	for _, key := range keys {
+		if value = memberOf(value, key); value == nil {
+			return false
+		}
 	}
 	list, ok := value.Value.(*hujson.Array)
 	if !ok {

@@ -24,6 +24,8 @@ import (
 type Editor struct {
 	path   string
 	format ruleFile
+	// project is the root whose block under "projects" is edited, in place of "permissions".
+	project string
 }
 
 // Change is a rule to add or remove. A bare pattern means Read(pattern).
@@ -39,6 +41,19 @@ func UserEditor(env []string) (*Editor, error) {
 		return nil, errors.New("there is no home to keep a rule file in: set HOME or XDG_CONFIG_HOME")
 	}
 	return &Editor{path: path}, nil
+}
+
+// ProjectEditor returns an Editor of the rows that the user's own rule file has for one project, given by its canonical root.
+func ProjectEditor(env []string, root string) (*Editor, error) {
+	if !filepath.IsAbs(root) || undecoded(root) {
+		return nil, fmt.Errorf("a rule file can name a project only by an absolute path in UTF-8, and not as %.80q: use the project's .denyfs.json", root)
+	}
+	e, err := UserEditor(env)
+	if err != nil {
+		return nil, err
+	}
+	e.project = root
+	return e, nil
 }
 
 // SessionEditor returns an Editor of a session's rows.
@@ -158,6 +173,9 @@ func (e *Editor) load(path string) (*draft, error) {
 		return nil, fmt.Errorf("%s: %w", e.path, err)
 	}
 	d, err := newDraft(e.path, data)
+	if err == nil {
+		d.project = e.project
+	}
 	if err == nil && e.format.versioned {
 		d.addMember(d.top, 0, "version", hujson.Literal(sessionVersion))
 	}

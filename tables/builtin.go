@@ -19,6 +19,21 @@ const (
 	GroupHistory     = "history"
 )
 
+// Covers says in a few words what a built-in group guards.
+func Covers(group string) string {
+	return map[string]string{
+		GroupEnv:         "reading env files, such as .env, but for templates",
+		GroupKeys:        "reading private keys in the project that git does not track",
+		GroupTokens:      "logins among settings, as in .npmrc or a remote's URL",
+		GroupCredentials: "reading keys and logins in the home, such as ~/.ssh and ~/.aws",
+		GroupShell:       "changing start-up files in the home, such as ~/.bashrc",
+		GroupGit:         "changing hooks, or settings that start a program",
+		GroupAgents:      "changing files from which an agent or editor starts programs",
+		GroupData:        "destroying a database or Terraform's state",
+		GroupHistory:     "reading a denied file's past out of .git",
+	}[group]
+}
+
 // GitPart is the part of a git folder that a row guards. A judge narrows each by operation and content.
 type GitPart uint8
 
@@ -44,6 +59,7 @@ type group struct {
 
 // builtin stands for one row for each of its patterns, which spaces separate.
 // They are not joined with braces, because a head ends at the first glob and only a head is followed through links.
+// A final slash sets [Row.NamesFolder], and is no part of the rule.
 type builtin struct {
 	patterns      string
 	reason        string
@@ -95,11 +111,12 @@ func (g *group) appendRows(rows []Row) []Row {
 }
 
 func (g *group) row(b builtin, pattern string) Row {
+	pattern, namesFolder := strings.CutSuffix(pattern, "/")
 	text, negated := strings.CutPrefix(pattern, "!")
 	row := Row{
 		Rule: spell(g.face, pattern), Source: "built-in " + g.name, Effect: g.effect, Face: g.face,
 		Group: g.name, Reason: b.reason, Git: b.git, Format: b.format, UntrackedOnly: b.untrackedOnly, Direnv: b.direnv,
-		text: text, negated: negated, covers: b.covers, caseSensitive: b.caseSensitive,
+		NamesFolder: namesFolder, text: text, negated: negated, covers: b.covers, caseSensitive: b.caseSensitive,
 	}
 	if b.untrackedOnly {
 		row.file = "untracked" // Their negations take nothing out of the group's other rows.

@@ -47,21 +47,21 @@ var credentialRows = []builtin{
 		patterns: "!~/.ssh/config !~/.ssh/known_hosts !~/.ssh/*.pub",
 		reason:   "ssh needs these to connect through an agent, and they hold no secret", covers: coverFile,
 	},
-	{patterns: "~/.gnupg ~/.config/sops/age ~/.config/age", reason: "signing and decryption keys"},
+	{patterns: "~/.gnupg/ ~/.config/sops/age/ ~/.config/age/", reason: "signing and decryption keys"},
 	{
-		patterns: `~/.aws ~/.azure ~/.config/gcloud ~/.boto ~/.s3cfg ~/.oci ~/.aliyun ~/.config/doctl ~/.config/hcloud
-			~/.fly/config.yml ~/.config/rclone ~/.wrangler/config ~/.config/.wrangler/config ~/.config/netlify
-			~/.local/share/com.vercel.cli ~/.databrickscfg`,
+		patterns: `~/.aws/ ~/.azure/ ~/.config/gcloud/ ~/.boto ~/.s3cfg ~/.oci/ ~/.aliyun/ ~/.config/doctl/ ~/.config/hcloud/
+			~/.fly/config.yml ~/.config/rclone/ ~/.wrangler/config/ ~/.config/.wrangler/config/ ~/.config/netlify/
+			~/.local/share/com.vercel.cli/ ~/.databrickscfg`,
 		reason: "cloud command lines keep their logins here",
 	},
 	{
-		patterns: `~/.kube ~/.docker/config.json ~/.config/containers/auth.json ~/.config/helm/registry ~/.vault-token
+		patterns: `~/.kube/ ~/.docker/config.json ~/.config/containers/auth.json ~/.config/helm/registry/ ~/.vault-token
 			~/.terraform.d/credentials.tfrc.json ~/.terraformrc ~/.pulumi/credentials.json`,
 		reason: "tokens for clusters, image registries and infrastructure",
 	},
 	{
 		patterns: `~/.netrc ~/.authinfo ~/.git-credentials ~/.config/git/credentials ~/.config/gh/hosts.yml ~/.config/hub
-			~/.config/glab-cli`,
+			~/.config/glab-cli/`,
 		reason: "passwords and tokens for code hosts",
 	},
 	{
@@ -72,21 +72,21 @@ var credentialRows = []builtin{
 	},
 	{patterns: "~/.pgpass ~/.my.cnf ~/.mylogin.cnf", reason: "database passwords"},
 	{
-		patterns: `~/.local/share/keyrings ~/.local/share/kwalletd ~/.password-store ~/.pki ~/.config/op ~/.config/1Password
-			~/.config/Bitwarden*`,
+		patterns: `~/.local/share/keyrings/ ~/.local/share/kwalletd/ ~/.password-store/ ~/.pki/ ~/.config/op/ ~/.config/1Password/
+			~/.config/Bitwarden*/`,
 		reason: "keyrings and password managers",
 	},
 	{
-		patterns: `~/.mozilla ~/.config/mozilla ~/.thunderbird ~/.librewolf ~/.config/google-chrome ~/.config/chromium
-			~/.config/BraveSoftware ~/.config/microsoft-edge ~/.config/vivaldi ~/.config/opera
-			~/snap/firefox ~/snap/chromium ~/.var/app/org.mozilla.firefox ~/.var/app/com.google.Chrome`,
+		patterns: `~/.mozilla/ ~/.config/mozilla/ ~/.thunderbird/ ~/.librewolf/ ~/.config/google-chrome/ ~/.config/chromium/
+			~/.config/BraveSoftware/ ~/.config/microsoft-edge/ ~/.config/vivaldi/ ~/.config/opera/
+			~/snap/firefox/ ~/snap/chromium/ ~/.var/app/org.mozilla.firefox/ ~/.var/app/com.google.Chrome/`,
 		reason: "a browser's profile holds its cookies and saved passwords",
 	},
 	{
 		patterns: `~/.bash_history ~/.zsh_history ~/.zhistory ~/.histfile ~/.history ~/.sh_history ~/.ash_history
 			~/.config/zsh/.zsh_history ~/.config/zsh/.zhistory ~/.config/zsh/.histfile ~/.config/zsh/history
 			~/.cache/zsh/history ~/.local/state/zsh/history ~/.local/state/bash/history
-			~/.local/share/fish/fish_history ~/.local/share/atuin ~/.python_history ~/.node_repl_history
+			~/.local/share/fish/fish_history ~/.local/share/atuin/ ~/.python_history ~/.node_repl_history
 			~/.psql_history ~/.mysql_history ~/.sqlite_history ~/.rediscli_history`,
 		reason: "a history keeps every secret that was ever typed",
 	},

@@ -66,6 +66,8 @@ type Row struct {
 	Format Format  // what a row of the tokens group masks
 	// UntrackedOnly limits a built-in row to regular files that git does not track.
 	UntrackedOnly bool
+	// NamesFolder says that a built-in row is for a folder, of which an allow row for that name would show nothing.
+	NamesFolder bool
 
 	text            string // the pattern, without its tool name and "!"
 	syntax          syntax

@@ -135,7 +135,7 @@ func TestRulesAddAndRemoveReachAMount(t *testing.T) {
 func TestRulesListsWhatIsInForceAndWhatIsNot(t *testing.T) {
 	asUser(t, func(w *world) {
 		file := w.put(w.src+"/.denyfs.json", ruleList("deny", "Read(/a\x1b[2J)", "Bash(curl:*)"))
-		table := w.succeeds("rules")
+		table := w.succeeds("rules", "--all")
 		w.contains(table, `Read(/a\x1b[2J)`, file+":1", "built-in env", "Bash(curl:*)", "not about files")
 		w.equal("has an escape character", strings.Contains(table, "\x1b"), false)
 

@@ -91,6 +91,7 @@ func printAsks(w io.Writer, parked []asks.Parked) {
 
 // describeAsk shows all that an approval would cover, in whole lines.
 func describeAsk(colours console.Palette, ask asks.Parked) string {
+	diff := describeDiff(colours, ask.Diff)
 	ask = ask.Respelled(escape.Text)
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s  %s %s\n", colours.Paint(console.Yellow, ask.ID), ask.Face, colours.Paint(console.Bold, ask.Path))
@@ -110,6 +111,27 @@ func describeAsk(colours console.Palette, ask asks.Parked) string {
 	field("session", ask.Session, ask.Time.Local().Format(time.DateTime))
 	for _, change := range ask.Changes {
 		field("sets", colours.Paint(console.Bold, change.String()), "")
+	}
+	if diff != "" && len(ask.Changes) == 0 { // The settings are the whole of what such an approval covers.
+		field("change", "as last tried", "an approval is for the file, whatever is then written")
+		text.WriteString(diff)
+	}
+	return text.String()
+}
+
+func describeDiff(colours console.Palette, lines []string) string {
+	var text strings.Builder
+	for _, line := range lines {
+		line = escape.Text(strings.ReplaceAll(line, "\t", "    "))
+		switch {
+		case strings.HasPrefix(line, "+"):
+			line = colours.Paint(console.Green, line)
+		case strings.HasPrefix(line, "-"):
+			line = colours.Paint(console.Red, line)
+		case !strings.HasPrefix(line, " "):
+			line = colours.Paint(console.Dim, line)
+		}
+		text.WriteString("    " + line + "\n")
 	}
 	return text.String()
 }

@@ -68,6 +68,7 @@ func answerAsks(w io.Writer, ids []string, answer asks.Answer) error {
 		case err != nil:
 			failures = append(failures, err)
 		default:
+			outcome.Diff = nil // It is not what was approved.
 			fmt.Fprint(w, describeAsk(console.PaletteFor(w), outcome.Parked), describeAnswer(console.PaletteFor(w), answer, outcome))
 		}
 	}

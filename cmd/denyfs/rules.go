@@ -5,10 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -37,15 +33,15 @@ var borrowedFrom = map[tables.Kind]string{tables.ForTools: "tools", tables.ForSa
 
 func newRulesCommand() *cobra.Command {
 	var (
-		config denyfs.Config
-		asJSON bool
+		config      denyfs.Config
+		asJSON, all bool
 	)
 	cmd := &cobra.Command{
 		Use:   "rules",
 		Short: "List the rows in force, and those left out",
-		Long: `Lists each row that a mount of this project would enforce, with its source and
-where it is placed, and then each row that is left out, with the reason.`,
-		Example: `  denyfs rules --no-builtin all
+		Long: `Lists your rows for this project, with their sources and where they are placed, then
+those that are borrowed or left out, and then each built-in group on one line.`,
+		Example: `  denyfs rules --all
   denyfs rules --json`,
 		Args: operands(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -60,7 +56,7 @@ where it is placed, and then each row that is left out, with the reason.`,
 				}
 			} else {
 				fmt.Fprintf(out, "Project %s, session %s\n", escape.Text(rules.Root()), rules.Session())
-				printRulesTables(out, console.PaletteFor(cmd.OutOrStdout()), snapshot)
+				printRulesTables(out, console.PaletteFor(cmd.OutOrStdout()), snapshot, all)
 			}
 			return out.Flush()
 		},
@@ -68,6 +64,7 @@ where it is placed, and then each row that is left out, with the reason.`,
 	addRuleFlags(cmd, &config)
 	cmd.Flags().StringVar(&config.Project, "workspace", "", "take `DIR` as the project root")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a row")
+	cmd.Flags().BoolVar(&all, "all", false, "list every built-in row too")
 	cmd.AddCommand(newRulesAddCommand(), newRulesRemoveCommand())
 	return cmd
 }
@@ -83,13 +80,18 @@ func readRulesOnce(ctx context.Context, config denyfs.Config) (*rulesrc.Rules, *
 
 func printRulesJSON(w io.Writer, snapshot *rulesrc.Snapshot) error {
 	var all []ruleListing
+	var given []ruleListing // by denyfs
 	for _, placed := range snapshot.Placement.Rows() {
-		row := placed.Row
-		all = append(all, ruleListing{
+		row, list := placed.Row, &all
+		if kind := row.Kind(); kind == tables.BuiltIn || kind == tables.AlwaysOn {
+			list = &given
+		}
+		*list = append(*list, ruleListing{
 			Effect: row.Effect.String(), Face: row.Face.String(), Rule: row.Rule, Source: row.Source,
 			Group: row.Group, Reason: row.Reason, Borrowed: borrowedFrom[row.Kind()], With: row.With, Places: placed.Places,
 		})
 	}
+	all = append(all, given...)
 	for _, left := range snapshot.LeftOut {
 		all = append(all, ruleListing{Effect: left.Effect.String(), Rule: left.Rule, Source: left.Source, LeftOut: left.Reason})
 	}
@@ -99,76 +101,4 @@ func printRulesJSON(w io.Writer, snapshot *rulesrc.Snapshot) error {
 		}
 	}
 	return nil
-}
-
-// rulesLine is one line of a table of rows. Its cells are escaped.
-type rulesLine struct {
-	effect             tables.Effect
-	rule, source, last string
-}
-
-func newRulesLine(effect tables.Effect, rule, source, last string) rulesLine {
-	return rulesLine{effect, escape.Text(rule), escape.Text(source), escape.Text(last)}
-}
-
-// printRulesTables ends with what a person wrote, which is what stays on the screen.
-func printRulesTables(w io.Writer, p console.Palette, snapshot *rulesrc.Snapshot) {
-	var builtin, alwaysOn, borrowed, written, leftOut []rulesLine
-	passedOver := map[string][]string{}
-	for _, placed := range snapshot.Placement.Rows() {
-		row, section := placed.Row, &written
-		switch kind := row.Kind(); {
-		case row.Group == tables.GroupPassedOver:
-			passedOver[row.Reason] = append(passedOver[row.Reason], strings.TrimSuffix(strings.TrimPrefix(row.Rule, "Read(!"), ")"))
-			continue
-		case kind == tables.BuiltIn:
-			section = &builtin
-		case kind == tables.AlwaysOn:
-			section = &alwaysOn
-		case kind == tables.ForTools:
-			section = &borrowed
-		}
-		*section = append(*section, newRulesLine(row.Effect, row.String(), row.Source, strings.Join(placed.Places, ", ")))
-	}
-	for _, left := range snapshot.LeftOut {
-		leftOut = append(leftOut, newRulesLine(left.Effect, left.Rule, left.Source, left.Reason))
-	}
-	printRulesTable(w, p, "Built-in rows", "PLACED AT", builtin)
-	printRulesTable(w, p, "Rows that guard denyfs itself", "PLACED AT", alwaysOn)
-	printRulesTable(w, p, "Rows borrowed from an agent's file tools", "PLACED AT", borrowed)
-	for _, what := range slices.Sorted(maps.Keys(passedOver)) {
-		fmt.Fprintf(w, "They pass over %s: %s\n", what, p.Paint(console.Dim, strings.Join(passedOver[what], " ")))
-	}
-	if len(passedOver) > 0 {
-		fmt.Fprintln(w, "They pass over the login of the agent that is run. Copy a row to .denyfs.json for it to hold everywhere.")
-	}
-	printRulesTable(w, p, "Your rows", "PLACED AT", written)
-	printRulesTable(w, p, "Left out", "WHY", leftOut)
-	if len(written)+len(borrowed) == 0 {
-		fmt.Fprintln(w, "\nNo row of your own is in force. `denyfs init` suggests some.")
-	}
-	if !snapshot.Placement.Whole() {
-		fmt.Fprintln(w, "\nThe placement is not whole: a home or a link could not be followed to its end. A mount keeps trying.")
-	}
-}
-
-// printRulesTable lets a very long rule overrun its column, rather than widen every line.
-func printRulesTable(w io.Writer, p console.Palette, title, lastColumn string, lines []rulesLine) {
-	const widestRule = 44
-	if len(lines) == 0 {
-		return
-	}
-	ruleWidth, sourceWidth := len("RULE"), len("SOURCE")
-	for _, line := range lines {
-		ruleWidth = max(ruleWidth, min(utf8.RuneCountInString(line.rule), widestRule))
-		sourceWidth = max(sourceWidth, utf8.RuneCountInString(line.source))
-	}
-	cells := func(line rulesLine) string {
-		return fmt.Sprintf("  %-*s  %-*s  %s", ruleWidth, line.rule, sourceWidth, line.source, line.last)
-	}
-	fmt.Fprintf(w, "\n%s\n%s\n", p.Paint(console.Bold, title), p.Paint(console.Dim, "EFFECT"+cells(rulesLine{rule: "RULE", source: "SOURCE", last: lastColumn})))
-	styles := [...]console.Style{tables.Deny: console.Red, tables.Ask: console.Yellow, tables.Allow: console.Green, tables.Mask: console.Yellow}
-	for _, line := range lines {
-		fmt.Fprintln(w, p.Paint(styles[line.effect], fmt.Sprintf("%-6s", line.effect))+cells(line))
-	}
 }

@@ -79,7 +79,7 @@ func liveMountAt(mnt string, mounts []control.Mount) (control.Mount, error) {
 func warnOfUnserved(stderr io.Writer, mounts []control.Mount) {
 	mounted, _ := views.Mounted()
 	for _, point := range slices.Sorted(maps.Keys(mounted)) {
-		if _, err := views.DaemonOf(mounted[point], mounts); err != nil {
+		if _, err := views.DaemonOf(mounted[point], mounts); err != nil && views.IsOwn(mounted[point]) {
 			console.Warn(stderr, err.Error())
 		}
 	}

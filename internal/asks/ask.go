@@ -37,6 +37,8 @@ type Ask struct {
 	Source  string `json:"source,omitempty"`
 	Reason  string `json:"reason,omitempty"`
 	Program string `json:"program,omitempty"`
+	// Diff has the lines of the latest change whose content was known. The next try may bring another.
+	Diff []string `json:"diff,omitempty"`
 }
 
 // Parked is an ask that waits for an answer.
@@ -78,10 +80,13 @@ func digest(parts ...string) string {
 
 // Respelled returns a copy with spell applied to each of its texts.
 func (p Parked) Respelled(spell func(string) string) Parked {
-	p.Changes = slices.Clone(p.Changes)
+	p.Changes, p.Diff = slices.Clone(p.Changes), slices.Clone(p.Diff)
 	texts := []*string{&p.ID, &p.Path, &p.Face, &p.Class, &p.Op, &p.Rule, &p.Source, &p.Reason, &p.Program, &p.Session}
 	for i := range p.Changes {
 		texts = append(texts, &p.Changes[i].Key, &p.Changes[i].Value)
+	}
+	for i := range p.Diff {
+		texts = append(texts, &p.Diff[i])
 	}
 	for _, text := range texts {
 		*text = spell(*text)

@@ -112,7 +112,7 @@ func (p *Park) add(session string, a Ask) (id string, err error) {
 	}
 	file := p.entryFile(a)
 	if entry, err := load(file, Ask.entryKey); err == nil {
-		if i := find(entry.Asks, session, a); i >= 0 && !superseded(entry.Asks, i) {
+		if i := find(entry.Asks, session, a); i >= 0 && !superseded(entry.Asks, i) && !a.outdates(entry.Asks[i].Ask) {
 			return entry.Asks[i].ID, nil
 		}
 	}
@@ -159,6 +159,9 @@ func (p *Park) entryToExtend(file string) ([]Parked, error) {
 // extended makes an ask the newest of its entry. One raised before keeps its id and class.
 func extended(entry []Parked, newest Parked) ([]Parked, error) {
 	if i := find(entry, newest.Session, newest.Ask); i >= 0 {
+		if newest.outdates(entry[i].Ask) {
+			entry[i].Diff, entry[i].Program, entry[i].Op = newest.Diff, newest.Program, newest.Op
+		}
 		newest = entry[i]
 		entry = slices.Delete(entry, i, i+1)
 	}

@@ -21,7 +21,7 @@ const (
 	// drainTime bounds the wait for children that still hold the hook's outputs
 	// when it ends. One of them, such as tee, may be carrying its answer.
 	drainTime = time.Second
-	// exitRefuse is the protocol's status for a refusal that standard error explains.
+	// exitRefuse is the protocol's status for a refusal, whatever the hook prints.
 	exitRefuse = 2
 )
 
@@ -71,7 +71,7 @@ func Run(ctx context.Context, env []string, program, root, path string) Decision
 
 	switch status := cmd.ProcessState.ExitCode(); {
 	case status == exitRefuse:
-		return Decision{Reason: shortened(string(stderr.kept))}
+		return refusal(stdout.kept, stderr.kept)
 	case status != 0 && errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return failure("it did not answer within %v", Timeout)
 	case status != 0 && len(stderr.kept) > 0:

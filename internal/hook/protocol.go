@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 )
 
@@ -74,6 +75,19 @@ func decide(output []byte) Decision {
 		verdict = min(verdict, said)
 	}
 	return Decision{Verdict: verdict, Reason: shortened(cmp.Or(r.Specific.Reason, r.Reason))}
+}
+
+// refusal reads the outputs of a hook that exited 2. Scripts put the protocol's JSON on either.
+func refusal(stdout, stderr []byte) Decision {
+	reasons := []string{reasonIn(stdout), cmp.Or(reasonIn(stderr), string(bytes.TrimSpace(stderr)))}
+	reasons = slices.DeleteFunc(slices.Compact(reasons), func(reason string) bool { return reason == "" })
+	return Decision{Reason: shortened(strings.Join(reasons, "; "))}
+}
+
+func reasonIn(output []byte) string {
+	var r response
+	_ = json.Unmarshal(output, &r) // Any other text has no reason in it.
+	return strings.TrimSpace(cmp.Or(r.Specific.Reason, r.Reason, r.StopReason))
 }
 
 func shortened(text string) string {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -32,6 +33,11 @@ func Mounted() (Table, error) {
 		}
 	}
 	return found, err
+}
+
+// IsOwn reports whether this user mounted a view.
+func IsOwn(view *mountinfo.Info) bool {
+	return slices.Contains(strings.Split(view.VFSOptions, ","), fmt.Sprintf("user_id=%d", os.Getuid()))
 }
 
 // Location is where a path leads.
