@@ -88,7 +88,8 @@ func harmlessAmong(all []Assignment) []bool {
 			filled = filled && found
 			return filling
 		})
-		harmless[i] = filled && Harmless(a.Name, value)
+		// To most loaders a backslash at a line's end, as in a Windows path, does not take in the next line.
+		harmless[i] = filled && !strings.Contains(a.written, "\n") && Harmless(a.Name, value)
 		delete(known, a.Name)
 		if harmless[i] && len(value) <= longestFilling {
 			known[a.Name] = value

@@ -28,8 +28,9 @@ var (
 	address = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^(?:(?:jdbc:)?[a-z][a-z0-9+]{1,19}://)?([a-z0-9.]+|\[[0:1]+\]|::1?)(?::\d{1,5})?(?:/(?:(?:[a-z]{1,15}[_.-]?){1,3}\d{0,2}|\d{1,2})?){0,4}$`)
 	})
-	// credentials are a URL's user or query, or the start of a key, none of which a public prefix excuses.
-	credentials = regexp.MustCompile(`://[^/\s]*@|://\S*\?|-----BEGIN|\n`)
+	// credentials are a URL's user or query, the start of a key, or another assignment that has run into the value.
+	// A public prefix excuses none of them.
+	credentials = regexp.MustCompile(`://[^/\s]*@|://\S*\?|-----BEGIN|\n|\w=[^=]`)
 )
 
 // Harmless reports whether a value is plainly no secret under its name.

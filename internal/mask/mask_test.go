@@ -66,6 +66,17 @@ func TestWhatDoesNotParseIsNotQuoted(t *testing.T) {
 	}
 }
 
+func TestAPublicValueTakesNoNeighbourAlong(t *testing.T) {
+	for _, text := range []string{
+		"PUBLIC_DIR=C:\\www\\\nA_KEY=hunter2", "PUBLIC_DIR=C:\\www\\\n#hunter2", "export VITE_A=1 B_KEY=hunter2",
+		`VITE_A="x"; export B="hunter2"`, "VITE_TITLE=ShopA_KEY=hunter2",
+	} {
+		if shown, err := Dotenv([]byte(text), nil); err != nil || strings.Contains(string(shown), "hunter2") {
+			t.Errorf("%q is shown as %q, %v", text, shown, err)
+		}
+	}
+}
+
 func TestHarmless(t *testing.T) {
 	kept := `A= USE_TOKEN=False NODE_ENV=production PORT=3000 POOL_SIZE=5 TOKEN_TTL=15m HOST=0.0.0.0 A=[::1]:80 A=localhost
 		TOKEN_URL=http://localhost:80 A=http://localhost:80,http://127.0.0.1 A=jdbc:mysql://localhost/shop
