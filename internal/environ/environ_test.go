@@ -36,6 +36,17 @@ func write(t *testing.T, folder string, files map[string]string) {
 	}
 }
 
+func TestConnectionStringsAreLeftOut(t *testing.T) {
+	for value, want := range map[string]bool{
+		"Server=db;User Id=me;Password=x": true, "host=db password=x": true, "me:x@tcp(db)/shop": true, "AccountName=a;AccountKey=eA==": true,
+		"host=db password=": false, "me@tcp(db)/shop": false, "a=1 password=$P": false, "-Da=1 -Djavax.net.ssl.trustStorePassword=changeit": false,
+	} {
+		if got := (Filter{}).LeavesOut("DB", value); got != want {
+			t.Errorf("%q is left out: %v", value, got)
+		}
+	}
+}
+
 func TestEnvFiles(t *testing.T) {
 	folder := t.TempDir()
 	write(t, folder, map[string]string{

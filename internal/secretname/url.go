@@ -2,6 +2,7 @@ package secretname
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -30,14 +31,25 @@ func IsWebLogin(scheme, _ string) bool {
 	return strings.HasSuffix(scheme, "http") || strings.HasSuffix(scheme, "https")
 }
 
-// HasPassword reports whether text holds a URL with a password: before its host, as a token in the user's place, or as a parameter.
+// connectionString finds the password where a database's address is no URL: as ODBC and libpq spell it, and as Go's MySQL driver does.
+var connectionString = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)\w=[^\n]*[; ](?:password|pwd|accountkey|sharedaccesskey)=["']?[^\s;"'$(` + "`" + `]|\w:[^\s@$]+@(?:tcp|unix)\(`)
+})
+
+// HasPassword reports whether text holds a connection string with a password, or a URL with one:
+// before its host, as a token in the user's place, or as a parameter.
 func HasPassword(text string) bool {
 	const shortestToken = 20
 	isPassword := func(scheme, login string) bool {
 		user, password, _ := strings.Cut(login, ":")
 		return password != "" || IsWebLogin(scheme, login) && len(user) >= shortestToken
 	}
-	return WithoutSecretParameters(WithoutLogins(text, isPassword)) != text
+	mayConnect := strings.Count(text, "=") > 1 && hasAny(strings.ToLower(text), "password=", "pwd=", "key=") || hasAny(text, "@tcp(", "@unix(")
+	return WithoutSecretParameters(WithoutLogins(text, isPassword)) != text || mayConnect && connectionString().MatchString(text)
+}
+
+func hasAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
 var (

@@ -12,7 +12,7 @@ var (
 	stems = strings.Fields("secret password passwd passphrase passcode credential mnemonic")
 	// endings make a word secret when they end it: authtoken, but not tokenizers.
 	endings = strings.Fields(`token apikey accesskey privatekey privkey authkey appkey masterkey signingkey encryptionkey
-		licensekey sshkey sshpass dbpass smtppass extraheader`)
+		licensekey sshkey sshpass pgpass dbpass smtppass extraheader`)
 	// words are secret only alone, since longer words such as KEYTIMEOUT and ASKPASS are not.
 	words = strings.Fields("key keys tokens pass pwd pw psw psk pat creds jwt bearer dsn authorization")
 	// lastWords are secret only at a name's end: REDISCLI_AUTH, but not AUTH_URL.
