@@ -86,10 +86,15 @@ func (t *trial) sight(at *subject, d denial) {
 
 // decideWithHistory asks history first, since deciding spends approvals and the operation may have to wait.
 func (t *trial) decideWithHistory() verdict {
-	if !t.withholdsHistory() {
+	var a history.Answer
+	switch {
+	case t.withholdsHistory():
+		a = t.epoch.history.Ask(t.op)
+	case !t.dry && t.relocates():
+		a = t.epoch.history.ScreenAlone(t.op)
+	default:
 		return t.decideHolding()
 	}
-	a := t.epoch.history.Ask(t.op)
 	if a.Wait != nil || a.Refusal != nil {
 		return t.stoppedBy(a)
 	}
@@ -125,12 +130,16 @@ func (t *trial) stoppedBy(a history.Answer) verdict {
 	if t.op.To.Path != "" {
 		path = t.op.To.Path
 	}
+	cause, source := audit.CauseHistory, "built-in "+tables.GroupHistory
+	if !t.withholdsHistory() {
+		cause, source = audit.CauseMask, ""
+	}
 	if r.Unchecked {
 		v.record = t.notReady(path, errors.New(r.Why), r.Advice).record
 	} else {
-		v.record = t.deny(audit.CauseHistory, path, t.face(), nil, r.Why, r.Advice).record
+		v.record = t.deny(cause, path, t.face(), nil, r.Why, r.Advice).record
 	}
-	v.record.Source = "built-in " + tables.GroupHistory
+	v.record.Source = source
 	return v
 }
 

@@ -93,6 +93,14 @@ func TestACopyOfAMaskIsNotStored(t *testing.T) {
 		w.unmount()
 		w.mount("--mask", ".env")
 		w.sh(w.mnt, "! git add copy 2> /dev/null")
+		w.unmount()
+		w.mount("--mask", ".env", "--mask", "app.json", "--no-builtin", "history")
+		w.equal("stored with history shown", w.sh(w.mnt, `cp app.json json; echo more >> main.go
+			for name in copy json main.go; do
+				if git add $name 2> /dev/null; then echo $name; fi
+				echo more >> main.go
+				if git -c core.bigFileThreshold=1 add $name 2> /dev/null; then echo packed $name; fi
+			done`), "main.go\npacked main.go\n")
 		w.equal("a mask is stored", strings.Contains(w.sh(w.src, "git cat-file --batch-all-objects --batch"), mask.Text), false)
 	})
 }

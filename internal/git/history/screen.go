@@ -36,6 +36,18 @@ func (s *store) needsScreen() bool {
 	return s.guarded() || s.guard.anyPlaceholders.Load() || masks != nil && masks.Any()
 }
 
+// ScreenAlone is [View.Ask] for a link or a rename in a view that withholds nothing. It keeps masks out, and scans no store.
+func (v *View) ScreenAlone(op *tables.Operation) Answer {
+	if masks := v.config.Masks; masks == nil || !masks.Any() || op.Stat == nil {
+		return Answer{}
+	}
+	at := v.locate(&op.To, op.PID)
+	if at.part != looseObject && at.part != packData && at.part != packIndex {
+		return Answer{}
+	}
+	return at.store.inTurn(func() Answer { return at.store.screen(v, &at, &op.Subject) })
+}
+
 // screen reads a loose object, or the pack that a file completes, before git can find it.
 func (s *store) screen(v *View, at *site, incoming *tables.Subject) Answer {
 	id, pack, path, st := at.id, at.pack, incoming.Path, *incoming.Stat
