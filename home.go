@@ -46,6 +46,12 @@ func (r *run) tellHiddenLogins(ctx context.Context) {
 	}
 }
 
+func (r *run) tellMissed(home *privatehome.Store) {
+	if sentence := r.report.Missed(home.Missed()); sentence != "" {
+		r.notice(noticeHome, sentence)
+	}
+}
+
 func (c *Config) projectFolder() (string, error) {
 	project, sources, err := c.findSavedProject(context.Background(), &Command{})
 	if err != nil {

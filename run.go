@@ -198,6 +198,7 @@ func (r *run) serveSandbox(ctx context.Context) (ended confine.Ending, err error
 		return ended, err
 	}
 	defer home.Close()
+	defer r.tellMissed(home)
 	view := judge.Options{SecretVariable: r.variables.LeavesOut, Source: "/", Project: r.project, Scope: r.plan.Scope, Home: home, Proc: proc}
 	r.fitToAgent(&view)
 	options, err := r.fsOptions(view)

@@ -34,8 +34,8 @@ func (t *trial) noteIndexChange() *verdict {
 	}
 	if name := path.Base(op.To.Path); gitview.IsIndexName(name) && err == nil {
 		incoming := &op.Subject
-		if op.Op == tables.OpLink {
-			incoming = nil // It can still be written by its other name.
+		if op.Op == tables.OpLink || op.Stored != "" {
+			incoming = nil // It can still be written by its other name, or is not at its path in the source.
 		}
 		err = t.epoch.git.ChangingIndex(t.ctx, &op.To, incoming)
 	}

@@ -144,6 +144,10 @@ func (t *trial) sendToStore(at *subject) *verdict {
 	switch op := t.op.Op; {
 	case op == tables.OpLookup && at.Scope.Backing == tables.Database:
 		err = t.judge.options.Home.LinkDatabase(at.Path)
+	case op == tables.OpLookup && at.Scope.Backing == tables.Private:
+		if at.Stat != nil && !at.Scope.AnchoredOnly && denyRow(at, tables.Read) == nil {
+			t.judge.options.Home.NoteSought(at.Path)
+		}
 	case op == tables.OpCreate, op == tables.OpMkdir, op == tables.OpMknod, op == tables.OpSymlink, t.op.Flags&unix.O_CREAT != 0:
 		err = t.makeRoom(at)
 	}

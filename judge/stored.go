@@ -171,11 +171,14 @@ func (t *trial) relocateAtHome(from end) *verdict {
 	if refusal == nil && t.exchanges() {
 		refusal = t.moveStored(to, from)
 	}
+	if refusal == nil && to.side == ordinary {
+		refusal = t.noteIndexChange()
+	}
 	if refusal != nil {
 		return refusal
 	}
 	v := t.settle()
-	v.Fleeting = v.Fleeting || t.liesLoose(to.subject)
+	v.Fleeting, v.RenamedAs = v.Fleeting || t.liesLoose(to.subject), t.renamedAs
 	if v.Allowed && from.side == ordinary {
 		t.remember(from.subject)
 	}

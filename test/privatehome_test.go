@@ -76,6 +76,32 @@ func TestAHookCannotBeMovedOutOfThePrivateHome(t *testing.T) {
 	})
 }
 
+func TestWhatIsMovedOutOfThePrivateHomeIsJudgedForGit(t *testing.T) {
+	each(t, func(w *world) {
+		shop := w.home + "/shop"
+		w.put(shop+"/main.go", "code")
+		w.gitCommitAll(shop)
+		w.put(shop+"/prod.env", secret)
+		w.sh(shop, "git remote add origin https://me:"+secret+"@code.example/shop")
+		w.prints(w.confined(shop, `cat .git/config > ~/.saved; mv ~/.saved .git/config && echo saved
+			cp .git/index ~/.index; GIT_INDEX_FILE=~/.index git update-index --add --cacheinfo 100644,$(git rev-parse :main.go),prod.env
+			mv ~/.index .git/index && echo moved; cat prod.env`), "saved", "moved")
+		w.contains(w.read(shop+"/.git/config"), secret)
+	})
+}
+
+func TestRunNamesWhatOnlyTheHostsHomeHas(t *testing.T) {
+	each(t, func(w *world) {
+		for _, name := range []string{".vimrc", ".config/nvim/init.lua", ".made/state", ".cache/tool/x", ".claude/history.jsonl", ".unused"} {
+			w.put(w.home+"/"+name, secret)
+		}
+		done := w.atHome(`ls -A . .config; mkdir .made
+			cat .vimrc .config/nvim/init.lua .cache/tool/x .claude/history.jsonl .nowhere 2> /dev/null || true`, asClaude...)
+		w.equal("what is told", done.stderr, "denyfs: Looked for, and only in your own home: ~/.config/nvim ~/.vimrc. "+
+			"To show one, add a flag such as `--allow 'Read(~/.config/nvim/**)'`.\n")
+	})
+}
+
 func TestLentFiles(t *testing.T) {
 	each(t, func(w *world) {
 		for _, name := range []string{"edited", "saved", "gone", "moved", "run", "old/a", "old/deep/b", "kept/deep/c"} {

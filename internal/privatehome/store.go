@@ -23,6 +23,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -55,6 +56,7 @@ type Store struct {
 	tell     func(sentence string)
 	inUse    *os.File
 	follower *follower // nil without a state file
+	sought   sync.Map  // of paths
 }
 
 // Path returns the mirror of the home in a project's folder. It creates nothing.

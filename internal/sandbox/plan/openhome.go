@@ -82,3 +82,8 @@ func (p *Plan) Logins() (files []string) {
 	}
 	return files
 }
+
+// IsKeptApart reports whether a path is in the state of the running agent or of denyfs, which no one should be advised to show.
+func (p *Plan) IsKeptApart(path string) bool {
+	return host.AnyHolds(p.listed.paths(state), path) || host.HoldsAny(path, p.listed.partsOf(p.request.StateDir))
+}
