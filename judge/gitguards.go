@@ -33,6 +33,14 @@ func (t *trial) keepTrackedInPlace() *verdict {
 				"git tracks a denied file in it, and would take that for deleted once the folder had moved",
 				"Move the folder with `git mv`.")
 		}
+		to := &t.op.To
+		if folder == to {
+			to = &t.op.Subject
+		}
+		if row := t.epoch.git.Uncovers(t.ctx, folder.Path, to.Path); row != nil {
+			return t.deniedBy(audit.CauseFolderContent, folder.Path, tables.Write, row,
+				"a file in it would come to a name that git tracks, where %s does not hide it")
+		}
 	}
 	return nil
 }

@@ -26,7 +26,8 @@ func (t *trial) leavesAlone(row *tables.Row, path string, s *tables.Subject) boo
 	case row.UntrackedOnly:
 		return !s.Stat.IsRegular() || t.epoch.git.HostTracks(t.ctx, path) || t.committed(path, s)
 	}
-	return !s.Stat.IsRegular() || t.judge.hasNoToken(row, s) || t.epoch.git.Authored(s) || t.amongProjectFiles(path) && t.committed(path, s)
+	return !s.Stat.IsRegular() || t.judge.hasNoToken(row, s) || t.epoch.git.Authored(s) ||
+		t.amongProjectFiles(path) && (t.committed(path, s) || t.addsNoToken(row, path, s))
 }
 
 // envAllows lists the changes that the env and keys groups let through, none of which can expose or lose a secret.

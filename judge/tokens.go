@@ -43,13 +43,25 @@ func (j *Judge) hasNoToken(row *tables.Row, s *tables.Subject) bool {
 		return false
 	}
 	text, err := host.Content(s, mask.MaxSize)
-	if err != nil {
+	return err == nil && j.isClean(row.Format, text)
+}
+
+// addsNoToken reports whether a mask would take nothing out of a tracked file but comments that are committed.
+// Masking it would keep its edit from git.
+func (t *trial) addsNoToken(row *tables.Row, path string, s *tables.Subject) bool {
+	committed := t.epoch.git.HostsText(t.ctx, path)
+	if committed == nil {
 		return false
 	}
-	file := tokenFile{row.Format, sha256.Sum256(text)}
+	text, err := host.Content(s, mask.MaxSize)
+	return err == nil && t.judge.isClean(row.Format, []byte(tokens.WithoutCommentsOf(string(committed), string(text))))
+}
+
+func (j *Judge) isClean(format tables.Format, text []byte) bool {
+	file := tokenFile{format, sha256.Sum256(text)}
 	clean, known := j.tokenFiles.Get(file)
 	if !known {
-		shown, err := j.withoutTokens(row.Format, text)
+		shown, err := j.withoutTokens(format, text)
 		clean = err == nil && string(shown) == string(text)
 		j.tokenFiles.Put(file, clean)
 	}

@@ -86,17 +86,18 @@ var tokensGroup = group{GroupTokens, Mask, Read, onFiles(
 	packageCaches,
 	builtin{patterns: "~/.npmrc", reason: "npm login keeps its tokens here", format: FormatUserNpmrc},
 	builtin{patterns: "~/.config/go/env", reason: "a proxy's URL may hold a password", format: FormatGoEnv},
+	builtin{patterns: "~/.config/mise/config.toml ~/.config/mise/**/*.toml", reason: "mise sets variables from it", format: FormatTOML},
 	builtin{patterns: "~/.gitconfig ~/.gitconfig.local ~/.config/git/config", reason: gitConfigs.reason, format: FormatGit},
 	gitConfigs,
 	builtin{patterns: "!" + submoduleRefs, reason: "a branch may be called config", covers: coverFolder},
 	builtin{
-		patterns: `~/.profile ~/.bashrc ~/.bashrc.d/* ~/.bash_profile ~/.bash_login ~/.bash_logout ~/.bash_aliases ~/.kshrc
+		patterns: `~/.profile ~/.bashrc ~/.bashrc.d/* ~/.bashrc.d/**/*.{sh,bash} ~/.bash_profile ~/.bash_login ~/.bash_logout ~/.bash_aliases ~/.kshrc
 			~/.zshenv ~/.zshrc ~/.zprofile ~/.zlogin ~/.zlogout ~/.config/zsh/.zshenv ~/.config/zsh/.zshrc ~/.config/zsh/.zprofile
-			~/.config/zsh/**/*.{zsh,sh} ~/.oh-my-zsh/custom/*.zsh`,
+			~/.config/zsh/* ~/.config/zsh/**/*.{zsh,sh} ~/.oh-my-zsh/custom/*.zsh ~/.oh-my-zsh/custom/plugins/*/*.plugin.zsh`,
 		reason: "people export their tokens here", format: FormatShell,
 	},
 	builtin{
-		patterns: "~/.config/fish/config.fish ~/.config/fish/conf.d/*.fish ~/.config/fish/fish_variables ~/.cshrc ~/.tcshrc ~/.login",
+		patterns: "~/.config/fish/config.fish ~/.config/fish/conf.d/*.fish ~/.config/fish/**/*.fish ~/.config/fish/fish_variables ~/.cshrc ~/.tcshrc ~/.login",
 		reason:   "people export their tokens here", format: FormatFish,
 	},
 )}

@@ -26,6 +26,43 @@ func TestEnvFilesAndKeysByTheirUsualNames(t *testing.T) {
 	})
 }
 
+func TestAFolderCannotBringAHiddenFileToATrackedName(t *testing.T) {
+	each(t, func(w *world) {
+		w.put(w.src+"/conf/prod.env", "KEY=public\n")
+		w.gitCommitAll(w.src)
+		w.sh(w.src, "cp -r conf same")
+		w.put(w.src+"/next/prod.env", secret)
+		w.prints(w.confined(w.src, "rm -r conf; mv next conf || mv same conf; cat conf/prod.env"), "KEY=public")
+	})
+}
+
+func TestCommittedCommentsDoNotMaskAnEditedFile(t *testing.T) {
+	each(t, func(w *world) {
+		w.put(w.src+"/.npmrc", "; Pin them.\nsave-exact=true\n")
+		w.put(w.src+"/.cargo/config.toml", "# Faster.\n[build]\njobs = 2 # for the laptop\n")
+		w.gitCommitAll(w.src)
+		w.prints(w.confined(w.src, "echo fund=false >> .npmrc; echo 'incremental = true' >> .cargo/config.toml"))
+		w.prints(w.confined(w.src, "git diff --name-only"), ".cargo/config.toml", ".npmrc")
+		w.sh(w.src, "echo '# "+secret+"' >> .npmrc; echo 'token = \""+secret+"\"' >> .cargo/config.toml")
+		w.prints(w.confined(w.src, "cat .npmrc .cargo/config.toml | grep -e fund -e "+secret), "fund=false")
+	})
+}
+
+func TestEveryStartUpFileThatRunShowsIsMasked(t *testing.T) {
+	each(t, func(w *world) {
+		for _, name := range []string{".config/zsh/.zlogin", ".config/zsh/secrets", ".bashrc.d/work/keys.sh", ".oh-my-zsh/custom/plugins/work/work.plugin.zsh"} {
+			w.put(w.home+"/"+name, "export KEPT=1 API_TOKEN="+secret+"\n")
+		}
+		for _, name := range []string{"secrets.fish", "functions/work.fish"} {
+			w.put(w.home+"/.config/fish/"+name, "set -x KEPT 1; set -x API_TOKEN "+secret+"\n")
+		}
+		for _, name := range []string{"config.toml", "conf.d/work.toml"} {
+			w.put(w.home+"/.config/mise/"+name, "[env]\nKEPT = 1\nAPI_TOKEN = '"+secret+"'\n")
+		}
+		w.prints(w.confined(w.src, "grep -rl KEPT ~/ | wc -l; grep -r "+secret+" ~/"), "8")
+	})
+}
+
 func TestEditorsCopiesAreJudgedAsTheFile(t *testing.T) {
 	each(t, func(w *world) {
 		copies := []string{"conf/vault.yml~", "conf/.vault.yml.swp", "conf/vault copy.yml", "#.env#", ".envrc~", "app.json.bak", "#.npmrc#"}
