@@ -286,10 +286,7 @@ func TestHeldChangeToAnEditedEnvFile(t *testing.T) {
 
 // The daemon has process ids of its own, as in a container, so it knows git only by the lock on the index.
 func TestHeldChangesOfACallerThatCannotBeSeen(t *testing.T) {
-	each(t, func(w *world) {
-		if os.Getuid() != 0 {
-			w.Skip("needs root for a namespace of process ids")
-		}
+	asRoot(t, func(w *world) {
 		w.sh(w.src, mainAndTeam)
 		before := w.sh(w.src, sourceState)
 		w.start(exec.Command("unshare", slices.Concat([]string{"--pid", "--kill-child", "denyfs", "mount"}, heldRules, []string{w.src, w.mnt})...))
@@ -298,6 +295,6 @@ func TestHeldChangesOfACallerThatCannotBeSeen(t *testing.T) {
 			cmp .denyfs.json ../src/.denyfs.json; ! rm locked/f 2> /dev/null; git switch -q main 2>&1; git status --porcelain 2>&1`), "1\n")
 		w.equal("the source", w.sh(w.src, sourceState), before)
 		w.gitStatusIs(w.src, "")
-		w.must(unix.Unmount(w.mnt, 0))
+		w.must(unix.Unmount(w.mnt, unix.MNT_DETACH))
 	})
 }
