@@ -170,7 +170,7 @@ func stop(a history.Answer) tables.Ruling {
 
 // amend adds history's answer to a ruling that allows.
 func amend(r *tables.Ruling, a history.Answer) {
-	r.Fleeting = r.Fleeting || a.Fleeting
+	r.Fleeting, r.Steady = r.Fleeting || a.Fleeting, a.Steady && r.Extra == nil
 	if a.Substitute != nil && r.Substitute == nil {
 		r.Substitute, r.Stat = a.Substitute, nil
 	}

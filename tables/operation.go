@@ -139,6 +139,8 @@ type Ruling struct {
 	Entry func(*Subject) Ruling
 	// Extra has names for an allowed OpList to put to Entry besides the folder's own, since substitutes may back them.
 	Extra []string
+	// Steady says that the made-up names of an allowed OpList change only when the judge has the caches dropped, so it may be cached.
+	Steady bool
 	// Done, if set, is told how an allowed open or change of a name or of attributes has ended, before any rename can follow.
 	Done func(error)
 	// Await, on a refusal, waits for something that may lift it, such as a person's answer.

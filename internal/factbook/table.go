@@ -97,10 +97,20 @@ func (t table) record(i int) record { return record{Key(t.data[i*recordSize:]), 
 // search returns the place of the first record that is not below r.
 func (t table) search(r record) int {
 	start := binary.BigEndian.Uint64(r.key[:])
-	return sort.Search(t.len(), func(i int) bool {
+	notBelow := func(i int) bool {
 		there := binary.BigEndian.Uint64(t.data[i*recordSize:])
 		return there > start || there == start && compareRecords(t.record(i), r) >= 0
-	})
+	}
+	// Keys are hashes as a rule, so one's value tells its place, and how far off that is tells it better.
+	const near = 32
+	place := func(value uint64) int { return int(value >> 32 * uint64(t.len()) >> 32) }
+	guess := place(start)
+	guess += guess - place(binary.BigEndian.Uint64(t.data[guess*recordSize:]))
+	low, high := guess-near, guess+near
+	if low < 0 || high >= t.len() || notBelow(low) || !notBelow(high) {
+		low, high = 0, t.len()
+	}
+	return low + sort.Search(high-low, func(i int) bool { return notBelow(low + i) })
 }
 
 func (t table) has(r record) bool {

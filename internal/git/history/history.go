@@ -107,10 +107,11 @@ type Answer struct {
 	// Wait must be called, with no lock of the filesystem held, before the operation is judged afresh.
 	Wait    func()
 	Refusal *Refusal
-	// The next three are as in a [tables.Ruling].
+	// The next four are as in a [tables.Ruling].
 	Substitute *tables.Substitute
 	Fleeting   bool
 	Extra      []string
+	Steady     bool
 	// Entry, if set, answers for each entry of a listing.
 	Entry func(*tables.Subject) Answer
 	// Prepare, if set, is called once the rules have allowed the operation. An error is the operation's.

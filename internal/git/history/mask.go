@@ -21,7 +21,7 @@ import (
 // a placeholder, or the rebuilt bytes of an allowed delta.
 
 // blankHeader is that of an empty blob. The zeroes that follow are no zlib stream, or git could read the entry as one.
-var blankHeader = []byte{0x30}
+const blankHeader = "\x30"
 
 // A shownPack is a pack that has been scanned.
 type shownPack struct {
@@ -36,17 +36,43 @@ type shownPack struct {
 }
 
 type blankedObject struct {
-	offset int64
-	still  bool
+	size  int64
+	still bool
 }
 
-// A blank is one entry of a mask, as it is kept.
-type blank struct{ Position, Start, End int64 }
+// A blank is one entry of a mask.
+type blank struct {
+	position, start, end int64
+	// size is the object's, id its real one, and unusedID what the index shows.
+	size         int64
+	id, unusedID objects.ID
+}
+
+// A blank is kept as its four numbers and its two ids.
+const blankNumbers = 4 * 8
+
+func (b *blank) appendTo(data []byte) []byte {
+	for _, number := range []int64{b.position, b.start, b.end, b.size} {
+		data = binary.BigEndian.AppendUint64(data, uint64(number))
+	}
+	return append(append(data, b.id...), b.unusedID...)
+}
+
+func decodeBlanks(data []byte, idSize int) []blank {
+	size, text := blankNumbers+2*idSize, objects.ID(data)
+	blanks := make([]blank, len(data)/size)
+	for i := range blanks {
+		number := func(n int) int64 { return int64(binary.BigEndian.Uint64(data[i*size+8*n:])) }
+		ids := text[i*size+blankNumbers : (i+1)*size]
+		blanks[i] = blank{number(0), number(1), number(2), number(3), ids[:idSize], ids[idSize:]}
+	}
+	return blanks
+}
 
 // An overlay covers a stretch of a file with some bytes, and then zeroes.
 type overlay struct {
 	start, end int64
-	bytes      []byte
+	bytes      string
 }
 
 func (s *store) masksPacks() bool {
@@ -75,6 +101,9 @@ func (sc *scan) maskPacks(packs []*objects.Pack, verdictsChanged bool) (changed 
 			}
 			changed = changed || !next.made.Equal(made)
 		}
+	}
+	for name, old := range before {
+		changed = changed || shown[name] != old && len(old.dataOverlays) > 0
 	}
 	if sc.packs = shown; changed && (len(before) > 0 || sc.surveyed) {
 		sc.book.KeepOnly(func(name string) bool { return shown[name] != nil })
@@ -110,7 +139,8 @@ func (sc *scan) mask(p *shownPack) error {
 		return err
 	}
 	p.digest, p.made = digest, time.Now()
-	return p.cover(blanks)
+	p.cover(blanks)
+	return nil
 }
 
 // blanksFor keeps its result, which takes a look at every entry of the pack.
@@ -119,21 +149,22 @@ func (sc *scan) blanksFor(p *objects.Pack, positions []int64, digest []byte) ([]
 		return nil, nil
 	}
 	if kept, same := bytes.CutPrefix(sc.book.Kept(p.Name), digest); same {
-		blanks := make([]blank, len(kept)/binary.Size(blank{}))
-		_, err := binary.Decode(kept, binary.BigEndian, blanks)
-		return blanks, err
+		return decodeBlanks(kept, p.IDSize()), nil
 	}
 	blanks, err := findBlanks(p, positions)
 	if err != nil {
 		return nil, err
 	}
-	result, err := binary.Append(slices.Clone(digest), binary.BigEndian, blanks)
+	result := slices.Clone(digest)
+	for i := range blanks {
+		result = blanks[i].appendTo(result)
+	}
 	sc.book.Keep(p.Name, result)
 	sc.surveyed = true
-	return blanks, err
+	return blanks, nil
 }
 
-// findBlanks returns, in the order of the file, the blobs at some positions and all that is built on them.
+// findBlanks returns, in the order of the index, the blobs at some positions and all that is built on them.
 func findBlanks(p *objects.Pack, positions []int64) ([]blank, error) {
 	const shown, blanked = 1, 2
 	layout, err := p.Layout()
@@ -154,62 +185,38 @@ func findBlanks(p *objects.Pack, positions []int64) ([]blank, error) {
 	}
 	var blanks []blank
 	for i, fate := range fates {
-		if fate == blanked {
-			blanks = append(blanks, blank{int64(layout.Positions[i]), layout.Offsets[i], layout.Offsets[i+1]})
+		if fate != blanked {
+			continue
 		}
+		b := blank{position: int64(layout.Positions[i]), start: layout.Offsets[i], end: layout.Offsets[i+1]}
+		if b.size, err = p.Size(b.start); err != nil {
+			return nil, err
+		}
+		if b.id, err = p.ID(int(b.position)); err != nil {
+			return nil, err
+		}
+		blanks = append(blanks, b)
+	}
+	slices.SortFunc(blanks, func(a, b blank) int { return cmp.Compare(a.position, b.position) })
+	for rest := blanks; len(rest) > 0; {
+		count := 1
+		for count < len(rest) && rest[count].position == rest[0].position+int64(count) && rest[count].id[0] == rest[0].id[0] {
+			count++
+		}
+		if err := rename(p, rest[:count]); err != nil {
+			return nil, err
+		}
+		rest = rest[count:]
 	}
 	return blanks, nil
 }
 
-// cover makes the overlays. The old ones may still be being read.
-func (p *shownPack) cover(blanks []blank) error {
-	p.dataOverlays, p.indexOverlays = nil, nil
-	for _, some := range p.blanked {
-		for id, o := range some {
-			some[id] = blankedObject{offset: o.offset}
-		}
-	}
-	if p.blanked == nil {
-		p.blanked = map[byte]map[objects.ID]blankedObject{}
-	}
-	for _, b := range blanks {
-		p.dataOverlays = append(p.dataOverlays, overlay{b.Start, b.End, blankHeader})
-	}
-	slices.SortFunc(blanks, func(a, b blank) int { return cmp.Compare(a.Position, b.Position) })
-	ids := make([]objects.ID, len(blanks))
-	for i, b := range blanks {
-		id, err := p.ID(int(b.Position))
-		if err != nil {
-			return err
-		}
-		if ids[i] = id; p.blanked[id[0]] == nil {
-			p.blanked[id[0]] = map[objects.ID]blankedObject{}
-		}
-		p.blanked[id[0]][id] = blankedObject{b.Start, true}
-	}
-	for first := 0; first < len(blanks); {
-		count := 1
-		for next := first + 1; next < len(blanks) && blanks[next].Position == blanks[next-1].Position+1 && ids[next][0] == ids[first][0]; next++ {
-			count++
-		}
-		if err := p.rename(int(blanks[first].Position), count, ids[first][0]); err != nil {
-			return err
-		}
-		first += count
-	}
-	for _, b := range blanks {
-		checksum := p.ChecksumOffset(int(b.Position))
-		p.indexOverlays = append(p.indexOverlays, overlay{start: checksum, end: checksum + 4})
-	}
-	return nil
-}
-
 // rename gives a run of entries, whose ids have one first byte, ids that are spread evenly between their neighbours'.
 // So they tell nothing of the real ones, and make no abbreviation ambiguous.
-func (p *shownPack) rename(position, count int, firstByte byte) error {
-	size := p.IDSize()
+func rename(p *objects.Pack, run []blank) error {
+	size, position, firstByte := p.IDSize(), int(run[0].position), run[0].id[0]
 	bounds := [2]*big.Int{}
-	for i, neighbour := range []int{position - 1, position + count} {
+	for i, neighbour := range []int{position - 1, position + len(run)} {
 		bound := append([]byte{firstByte}, bytes.Repeat([]byte{byte(i * 0xff)}, size-1)...)
 		if 0 <= neighbour && neighbour < p.Len() {
 			id, err := p.ID(neighbour)
@@ -223,13 +230,35 @@ func (p *shownPack) rename(position, count int, firstByte byte) error {
 		bounds[i] = new(big.Int).SetBytes(bound)
 	}
 	id, step := bounds[0], new(big.Int).Sub(bounds[1], bounds[0])
-	step.Quo(step, big.NewInt(int64(count)+1))
-	ids := make([]byte, count*size)
-	for next := range slices.Chunk(ids, size) {
-		id.Add(id, step).FillBytes(next)
+	step.Quo(step, big.NewInt(int64(len(run))+1))
+	for i := range run {
+		run[i].unusedID = objects.ID(id.Add(id, step).FillBytes(make([]byte, size)))
 	}
-	p.indexOverlays = append(p.indexOverlays, overlay{p.IDOffset(position), p.IDOffset(position + count), ids})
 	return nil
+}
+
+// cover makes the overlays. The old ones may still be being read.
+func (p *shownPack) cover(blanks []blank) {
+	for _, some := range p.blanked {
+		for id, o := range some {
+			some[id] = blankedObject{size: o.size}
+		}
+	}
+	if p.blanked == nil {
+		p.blanked = map[byte]map[objects.ID]blankedObject{}
+	}
+	p.dataOverlays, p.indexOverlays = make([]overlay, len(blanks)), make([]overlay, 2*len(blanks))
+	for i, b := range blanks {
+		if p.blanked[b.id[0]] == nil {
+			p.blanked[b.id[0]] = make(map[objects.ID]blankedObject, len(blanks)/256)
+		}
+		p.blanked[b.id[0]][b.id] = blankedObject{b.size, true}
+		id, checksum := p.IDOffset(int(b.position)), p.ChecksumOffset(int(b.position))
+		p.dataOverlays[i] = overlay{b.start, b.end, blankHeader}
+		p.indexOverlays[i] = overlay{id, id + int64(len(b.id)), string(b.unusedID)}
+		p.indexOverlays[len(blanks)+i] = overlay{start: checksum, end: checksum + 4}
+	}
+	slices.SortFunc(p.dataOverlays, func(a, b overlay) int { return cmp.Compare(a.start, b.start) })
 }
 
 // masked returns what is shown of one of the pack's two files, or nil if that is the file itself.

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -64,6 +65,7 @@ func (v *View) read(op *tables.Operation, at site) Answer {
 		}
 		a.Extra = extra.Extra
 	}
+	a.Steady = at.inStore()
 	a.Entry = func(s *tables.Subject) Answer {
 		entry := v.locate(s, at.caller)
 		entry.inListing = true
@@ -192,8 +194,8 @@ func (s *store) lookAtDamaged(v *View, at *site) Answer {
 // lookInPacks makes up the loose object for an entry that a mask has blanked. It is there only while the host has the
 // real one: git does not store what it finds, and the host's repository would then lack it.
 func (s *store) lookInPacks(v *View, at *site) Answer {
-	if a := s.packsUpToDate(v); a.stops() {
-		return a
+	if !at.inListing && s.packsChanged() { // A listing has just looked.
+		return s.scanFirst(v, true)
 	}
 	key := keyOf(at.id)
 	for _, p := range s.packs {
@@ -206,7 +208,7 @@ func (s *store) lookInPacks(v *View, at *site) Answer {
 		case s.withheld[key]:
 			return v.placeholder(at.id, data)
 		case !s.strays[key]:
-			return s.rebuilt(at.id, p, o.offset)
+			return s.rebuilt(at.id, data, o.size)
 		}
 		if a := s.recheckStray(v, at); a.stops() {
 			return a
@@ -225,10 +227,6 @@ func madeUpLoose(like *tables.Stat, id objects.ID, size int64, version int64) *t
 	return &st
 }
 
-type madeBytes struct{ *bytes.Reader }
-
-func (madeBytes) Close() error { return nil }
-
 func (g *Guard) placeholder(id objects.ID, like *tables.Stat) Answer {
 	text := gitfiles.Placeholder(id)
 	return Answer{Substitute: &tables.Substitute{
@@ -236,7 +234,7 @@ func (g *Guard) placeholder(id objects.ID, like *tables.Stat) Answer {
 		Open: func() (tables.Content, error) {
 			g.placeholders.Store(keyOf(id), true)
 			g.anyPlaceholders.Store(true)
-			return madeBytes{bytes.NewReader(objects.LooseBlob(text))}, nil
+			return lazyBytes(func() (*bytes.Reader, error) { return bytes.NewReader(objects.LooseBlob(text)), nil }), nil
 		},
 	}}
 }
@@ -251,28 +249,33 @@ func isPlaceholder(s *tables.Substitute) bool {
 	return s != nil && s.Stat.Born.Unix() == placeholderVersion
 }
 
-func (s *store) rebuilt(id objects.ID, p *shownPack, offset int64) Answer {
-	defer s.reader.Rest()
-	size, err := p.Size(offset)
-	if err == nil && size > objects.MaxSize {
-		err = fmt.Errorf("%s is stored as a delta on a withheld blob, and has over %d MiB", id, objects.MaxSize>>20)
-	}
-	if err != nil {
+func (s *store) rebuilt(id objects.ID, like *tables.Stat, size int64) Answer {
+	if size > objects.MaxSize {
+		err := fmt.Errorf("%s is stored as a delta on a withheld blob, and has over %d MiB", id, objects.MaxSize>>20)
 		return Answer{Fleeting: true, Refusal: s.unreadable(err)}
 	}
-	data, _ := p.Stats()
-	tree, folder := s.guard.source.Tree, s.folder
+	rebuild := func() (*bytes.Reader, error) {
+		content, err := objects.ReadBlob(s.guard.source.Tree, []string{s.folder}, id)
+		return bytes.NewReader(objects.LooseBlob(content)), err
+	}
 	return Answer{Substitute: &tables.Substitute{
-		Stat: madeUpLoose(data, id, size, rebuiltVersion), Listed: true,
-		Open: func() (tables.Content, error) {
-			content, err := objects.ReadBlob(tree, []string{folder}, id)
-			if err != nil {
-				return nil, err
-			}
-			return madeBytes{bytes.NewReader(objects.LooseBlob(content))}, nil
-		},
+		Stat: madeUpLoose(like, id, size, rebuiltVersion), Listed: true,
+		Open: func() (tables.Content, error) { return lazyBytes(sync.OnceValues(rebuild)), nil },
 	}}
 }
+
+// lazyBytes are made at the first read, since the kernel may have them already.
+type lazyBytes func() (*bytes.Reader, error)
+
+func (made lazyBytes) ReadAt(p []byte, offset int64) (int, error) {
+	reader, err := made()
+	if err != nil {
+		return 0, err
+	}
+	return reader.ReadAt(p, offset)
+}
+
+func (lazyBytes) Close() error { return nil }
 
 // lookAtFanOut makes up the folder for made-up objects, if the host has none.
 func (s *store) lookAtFanOut(v *View, at *site) Answer {

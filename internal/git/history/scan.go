@@ -313,10 +313,15 @@ func (sc *scan) allIndexes() error {
 		return err
 	}
 	for _, path := range slices.Sorted(maps.Keys(changed)) {
-		if err := sc.index(path, changed[path]); err != nil {
-			return fmt.Errorf("%s: %w", path, err)
+		st := changed[path]
+		version := keyOfFile(fmt.Sprintf("%s %d %d", nameOf(st), st.Size, st.Ctime.UnixNano()))
+		if !sc.book.Has(version, scanned) {
+			if err := sc.index(path, st); err != nil {
+				return fmt.Errorf("%s: %w", path, err)
+			}
+			sc.book.Add(version, scanned)
 		}
-		sc.indexes[path] = indexStamp(changed[path])
+		sc.indexes[path] = indexStamp(st)
 	}
 	return nil
 }

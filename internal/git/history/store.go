@@ -16,7 +16,7 @@ import (
 const (
 	// progressAfter is how long git waits before the person is told why, and progressEvery how often after that.
 	progressAfter = time.Second
-	progressEvery = 3 * time.Second
+	progressEvery = 5 * time.Second
 	// maxTries bounds the scans in a row that the host's repacking may spoil.
 	maxTries = 20
 )

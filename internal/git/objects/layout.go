@@ -1,7 +1,8 @@
 package objects
 
 import (
-	"cmp"
+	"fmt"
+	"math"
 	"slices"
 )
 
@@ -20,15 +21,21 @@ type Layout struct {
 // Layout reads the header of every entry. It fails unless the index accounts for the pack from its first entry on.
 func (p *Pack) Layout() (*Layout, error) {
 	l := &Layout{Offsets: make([]int64, p.Len(), p.Len()+1), Positions: make([]int32, p.Len())}
-	var err error
-	for i := range l.Positions {
-		l.Positions[i] = int32(i)
-		if l.Offsets[i], err = p.Offset(i); err != nil {
+	// Each offset is sorted with its position in the low bits.
+	for i := range l.Offsets {
+		offset, err := p.Offset(i)
+		if err != nil {
 			return nil, err
 		}
+		if offset < 0 || offset > math.MaxInt64/MaxPackObjects {
+			return nil, fmt.Errorf("%w: a pack has over %d GiB", ErrTooLarge, (math.MaxInt64/MaxPackObjects+1)>>30)
+		}
+		l.Offsets[i] = offset*MaxPackObjects + int64(i)
 	}
-	slices.SortFunc(l.Positions, func(a, b int32) int { return cmp.Compare(l.Offsets[a], l.Offsets[b]) })
 	slices.Sort(l.Offsets)
+	for i, both := range l.Offsets {
+		l.Offsets[i], l.Positions[i] = both/MaxPackObjects, int32(both%MaxPackObjects)
+	}
 	if l.Offsets = append(slices.Compact(l.Offsets), p.end()); len(l.Offsets) != p.Len()+1 || l.Offsets[0] != packHeaderSize {
 		return nil, corrupt("its index does not list each entry once")
 	}

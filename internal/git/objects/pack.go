@@ -174,7 +174,8 @@ func (p *Pack) Read(offset int64) (Kind, []byte, error) {
 		offset int64
 	}
 	var chain []link
-	object, known := p.recall(offset)
+	cache := &p.data.shelf.objects
+	object, known := cache.get(spot{p.data, offset})
 	for !known {
 		e, err := p.entryAt(offset)
 		switch {
@@ -184,14 +185,14 @@ func (p *Pack) Read(offset int64) (Kind, []byte, error) {
 			return 0, nil, errTooDeep
 		case e.isDelta():
 			chain, offset = append(chain, link{e, offset}), e.base
-			object, known = p.recall(offset)
+			object, known = cache.get(spot{p.data, offset})
 		default:
 			data, err := p.inflated(e)
 			if err != nil {
 				return 0, nil, err
 			}
 			object, known = whole{e.kind, data}, true
-			p.remember(offset, object)
+			cache.put(spot{p.data, offset}, object)
 		}
 	}
 	var rebuilt int64
@@ -206,24 +207,7 @@ func (p *Pack) Read(offset int64) (Kind, []byte, error) {
 		if rebuilt += int64(len(object.data) + len(delta)); rebuilt > maxRebuilt {
 			return 0, nil, errTooDeep
 		}
-		p.remember(l.offset, object)
+		cache.put(spot{p.data, l.offset}, object)
 	}
 	return object.kind, object.data, nil
-}
-
-func (p *Pack) recall(offset int64) (whole, bool) {
-	objects, at := &p.data.shelf.objects, spot{p.data, offset}
-	object, known := objects.young[at]
-	if !known {
-		if object, known = objects.old[at]; known {
-			p.remember(offset, object)
-		}
-	}
-	return object, known
-}
-
-func (p *Pack) remember(offset int64, object whole) {
-	if len(object.data) <= objectBudget/2 {
-		p.data.shelf.objects.put(spot{p.data, offset}, object, len(object.data), objectBudget)
-	}
 }

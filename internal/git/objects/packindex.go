@@ -76,15 +76,21 @@ func (x *packIndex) ID(position int) (ID, error) {
 
 // Find returns the position of an id, which may be cut short, or -1.
 func (x *packIndex) Find(id ID) (int, error) {
-	if id == "" || len(id) > x.idSize {
+	if len(id) < sha1.Size || len(id) > x.idSize {
 		return -1, nil
 	}
 	low, high := 0, int(x.upTo[id[0]])
 	if id[0] > 0 {
 		low = int(x.upTo[id[0]-1])
 	}
-	for low < high {
+	// Ids are spread evenly, so a few guesses by value come close. Halving then bounds the search in any index.
+	const guesses = 4
+	wanted, lowest, highest := valueOf(id), 0, 1<<24
+	for step := 0; low < high; step++ {
 		middle := (low + high) / 2
+		if step < guesses && lowest <= wanted && wanted < highest {
+			middle = low + (high-low)*(wanted-lowest)/(highest-lowest)
+		}
 		there, err := x.index.bytes(x.IDOffset(middle), len(id))
 		switch {
 		case err != nil:
@@ -92,13 +98,16 @@ func (x *packIndex) Find(id ID) (int, error) {
 		case ID(there) == id:
 			return middle, nil
 		case ID(there) < id:
-			low = middle + 1
+			low, lowest = middle+1, valueOf(there)
 		default:
-			high = middle
+			high, highest = middle, valueOf(there)+1
 		}
 	}
 	return -1, nil
 }
+
+// valueOf reads the three bytes after an id's first.
+func valueOf[T ID | []byte](id T) int { return int(id[1])<<16 | int(id[2])<<8 | int(id[3]) }
 
 // Offset returns where the pack has the entry at a position.
 func (x *packIndex) Offset(position int) (int64, error) {

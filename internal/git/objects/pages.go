@@ -11,25 +11,40 @@ import (
 
 const (
 	pageSize = 8 << 10
-	// Each cache holds up to twice its budget.
-	pageBudget   = 32 << 20
+	// maxSlots bounds the pages of one file, and maxPages those of a store.
+	maxSlots = 4096
+	maxPages = 3 * maxSlots
+	// The cache of objects holds up to twice its budget.
 	objectBudget = 24 << 20
 	maxOpenFiles = 64
 )
 
-// A budgeted cache forgets what has gone unused for longest. The zero value is empty.
-type budgeted[K comparable, V any] struct {
-	young, old map[K]V
+// An objectCache forgets what has gone unused for longest. The zero value is empty.
+type objectCache struct {
+	young, old map[spot]whole
 	spent      int
 }
 
-func (c *budgeted[K, V]) put(key K, value V, size, budget int) {
-	const overhead = 96
-	if c.young == nil || c.spent > budget {
-		c.young, c.old, c.spent = map[K]V{}, c.young, 0
+func (c *objectCache) get(at spot) (whole, bool) {
+	object, known := c.young[at]
+	if !known {
+		if object, known = c.old[at]; known {
+			c.put(at, object)
+		}
 	}
-	c.young[key] = value
-	c.spent += size + overhead
+	return object, known
+}
+
+func (c *objectCache) put(at spot, object whole) {
+	const overhead = 96
+	if len(object.data) > objectBudget/2 {
+		return
+	}
+	if c.young == nil || c.spent > objectBudget {
+		c.young, c.old, c.spent = make(map[spot]whole, len(c.young)), c.young, 0
+	}
+	c.young[at] = object
+	c.spent += len(object.data) + overhead
 }
 
 // A spot is a place in a file.
@@ -47,8 +62,17 @@ type whole struct {
 type shelf struct {
 	tree    *host.Tree
 	open    map[*file]tables.Content
-	pages   budgeted[spot, []byte]
-	objects budgeted[spot, whole]
+	objects objectCache
+	// paged has the files that hold pages, and pages counts those.
+	paged []*file
+	pages int
+}
+
+func (s *shelf) dropPages() {
+	for _, f := range s.paged {
+		f.slots = nil
+	}
+	s.paged, s.pages = nil, 0
 }
 
 func (s *shelf) closeFiles() {
@@ -63,6 +87,13 @@ type file struct {
 	shelf *shelf
 	path  string
 	stat  *tables.Stat
+	// slots has each page that was read, until another with the same slot is.
+	slots []slot
+}
+
+type slot struct {
+	start int64
+	bytes []byte
 }
 
 // page returns the bytes from an offset to the end of its page. There is at least one.
@@ -70,18 +101,26 @@ func (f *file) page(offset int64) ([]byte, error) {
 	if offset < 0 || offset >= f.stat.Size {
 		return nil, corrupt("it refers to a place past its end")
 	}
-	at, pages := spot{f, offset - offset%pageSize}, &f.shelf.pages
-	page, ok := pages.young[at]
-	if !ok {
-		if page, ok = pages.old[at]; !ok {
-			page = make([]byte, min(pageSize, f.stat.Size-at.offset))
-			if err := f.readAt(page, at.offset); err != nil {
-				return nil, &fs.PathError{Op: "read", Path: f.path, Err: err}
-			}
-		}
-		pages.put(at, page, len(page), pageBudget)
+	s, number := f.shelf, offset/pageSize
+	if s.pages > maxPages {
+		s.dropPages()
 	}
-	return page[offset-at.offset:], nil
+	if f.slots == nil {
+		f.slots, s.paged = make([]slot, min(maxSlots, f.stat.Size/pageSize+1)), append(s.paged, f)
+	}
+	held, start := &f.slots[number%maxSlots], number*pageSize
+	if held.bytes == nil || held.start != start {
+		// A caller may still have a part of the old one.
+		page := make([]byte, min(pageSize, f.stat.Size-start))
+		if err := f.readAt(page, start); err != nil {
+			return nil, &fs.PathError{Op: "read", Path: f.path, Err: err}
+		}
+		if held.bytes == nil {
+			s.pages++
+		}
+		*held = slot{start, page}
+	}
+	return held.bytes[offset-start:], nil
 }
 
 func (f *file) readAt(p []byte, offset int64) error {
