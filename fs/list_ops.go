@@ -107,7 +107,8 @@ func (p *pass) list(in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
 		p.at.node.folder.listing = nil
 		p.at.node.listedWhole()
 	}
-	if !steady || p.shelfLife(p.at.node, "", &p.ruling) != lasting {
+	needsNoWatch := p.at.madeUp && p.ruling.Steady && p.epoch == f.watcher.epoch.Load()
+	if !steady || !needsNoWatch && p.shelfLife(p.at.node, "", &p.ruling) != lasting {
 		f.keepPagesBriefly(p.at.node)
 	}
 	return fuse.OK
@@ -117,7 +118,7 @@ func (p *pass) list(in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
 // and whether every ruling, for or against, may be cached.
 func (p *pass) sift(entries []dirent, room int, batch []listed) (_ []listed, whole, steady bool) {
 	const overhead = int(unsafe.Sizeof(fuse.EntryOut{})) + 24
-	subject, steady := new(tables.Subject), p.ruling.Extra == nil && !p.at.madeUp
+	subject, steady := new(tables.Subject), p.ruling.Steady || p.ruling.Extra == nil && !p.at.madeUp
 	for _, d := range entries {
 		size := overhead + (len(d.name)+7)&^7
 		if size > room {
@@ -129,7 +130,7 @@ func (p *pass) sift(entries []dirent, room int, batch []listed) (_ []listed, who
 			if p.entryAwait = e.ruling.Await; p.entryAwait != nil {
 				return batch, false, false
 			}
-			steady = steady && !e.ruling.Fleeting && !e.at.unread && !e.at.madeUp && e.at.store == ""
+			steady = steady && !e.ruling.Fleeting && !e.at.unread && (!e.at.madeUp || p.ruling.Steady) && e.at.store == ""
 			if !e.ruling.Allowed || !e.at.exists && !e.at.unread {
 				p.fs.relay.withhold(p.at.node, d.name)
 				batch = batch[:len(batch)-1]

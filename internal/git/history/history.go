@@ -27,8 +27,8 @@ type Config struct {
 	Arguments func(pid uint32) []string
 	// Progress is told, as a sentence, how far a scan has got that git is waiting for.
 	Progress func(sentence string)
-	// DropCachesSoon has the kernel forget what it was told, and does not wait for that.
-	DropCachesSoon func()
+	// DropCaches returns once the kernel has forgotten what it was told. It may need any folder's lock.
+	DropCaches func()
 	// Masks, if set, knows the masks that were shown. None of them is stored as a blob.
 	Masks Masks
 }

@@ -296,7 +296,7 @@ func (s *store) lookAtFanOut(v *View, at *site) Answer {
 		st.Ino, st.Nlink = 1<<47|uint64(hashOf(at.Path))&(1<<46-1), 2
 		return Answer{Substitute: &tables.Substitute{Stat: st, Listed: true}}
 	}
-	return unsure
+	return Answer{}
 }
 
 // madeUpNames returns what a listing of the store, or of a fan-out folder, has besides the disk's names.
@@ -350,6 +350,14 @@ func (v *View) open(op *tables.Operation, at *site) Answer {
 		a := s.lookAtFile(v, at, ownWork)
 		if a.Refusal == unscannedPack.Refusal && at.isMade() {
 			return unsure
+		}
+		// git must find the loose objects that this index sends it to. An open holds no folder's lock, so it can wait.
+		if dropped := s.dropped; op.Op == tables.OpOpen && at.part == packIndex && a.Substitute != nil && dropped != nil {
+			select {
+			case <-dropped:
+			default:
+				return Answer{Wait: func() { <-dropped }}
+			}
 		}
 		return a
 	})

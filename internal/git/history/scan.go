@@ -208,11 +208,17 @@ func (sc *scan) breathe() error {
 
 func (sc *scan) pack(p *objects.Pack, byView bool) error {
 	layout, err := p.Layout()
+	if err == nil {
+		err = sc.learnPaths()
+	}
 	if err != nil {
 		return err
 	}
 	sc.total.Store(int64(len(layout.Kinds)) + 1)
 	for i, kind := range layout.Kinds {
+		if kind == objects.Tree && !sc.wantsTrees {
+			continue
+		}
 		sc.done.Store(int64(i))
 		id, err := p.ID(int(layout.Positions[i]))
 		switch {

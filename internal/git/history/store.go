@@ -62,6 +62,8 @@ type findings struct {
 	remembered int
 	// due says that the book has facts that do not.
 	due bool
+	// dropped, if set, is closed once the kernel has forgotten the names from before the last change of a mask.
+	dropped chan struct{}
 	inventory
 	verdicts
 	// fresh has the objects that the view has written since the last scan, and writer the last caller that did.

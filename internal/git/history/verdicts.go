@@ -36,6 +36,8 @@ type verdicts struct {
 	// paths has the first learned of the book's notes. The rules have been put to the first judged of them.
 	paths                      map[pathHash]string
 	learned, judged, pathBytes int
+	// wantsTrees says that some of them are those of trees that were missing.
+	wantsTrees bool
 	// tops are the work trees in which the paths are judged, and distinct those of them whose rows differ.
 	tops, distinct []string
 	// hasWorkTree says that files can have been staged, and so that a stray blob may be a secret.
@@ -126,8 +128,14 @@ func (sc *scan) judge(packs []*objects.Pack, whole bool) error {
 		return errTooManyKeptOut
 	}
 	masked, err := sc.maskPacks(packs, w.changed)
+	// No event in a folder tells the kernel that it has other names.
 	if sc.serial != 0 && (masked || w.released) {
-		sc.guard.config.DropCachesSoon() // No event in a folder tells the kernel that its listing is another.
+		dropped := make(chan struct{})
+		sc.dropped = dropped
+		go func() {
+			sc.guard.config.DropCaches()
+			close(dropped)
+		}()
 	}
 	return err
 }
@@ -181,8 +189,8 @@ func (sc *scan) judgePaths(paths []string) {
 	for _, top := range sc.distinct {
 		descent := sc.view.rules.Places.DescentFrom(sc.view.rules.Places.Find(sc.guard.config.Life, top))
 		for _, path := range paths {
-			if path == "" || path[len(path)-1] == '/' {
-				continue // It is a wanted tree's.
+			if isFolderPath(path) {
+				continue
 			}
 			p := descent.To(path)
 			switch standing := standingAt(&p); {

@@ -230,6 +230,9 @@ func (sc *scan) record(id objects.ID, kind factbook.Fact, path string) error {
 	return sc.breathe()
 }
 
+// isFolderPath is true only of a wanted tree's.
+func isFolderPath(path string) bool { return path == "" || path[len(path)-1] == '/' }
+
 // learnPaths takes in the book's new notes.
 func (s *store) learnPaths() error {
 	if s.paths == nil {
@@ -238,6 +241,7 @@ func (s *store) learnPaths() error {
 	for _, path := range s.book.Notes()[s.learned:] {
 		s.paths[hashOf(path)] = path
 		s.learned++
+		s.wantsTrees = s.wantsTrees || isFolderPath(path)
 		s.pathBytes += len(path)
 	}
 	if s.learned > maxPaths || s.pathBytes > maxPathBytes {
