@@ -26,12 +26,12 @@ func (r *run) filterEnvironment(ctx context.Context, request *plan.Request, plac
 	env := host.Env(environ.Without(request.Env, r.command.UnsetEnv))
 	r.variables = environ.Filter{Keep: slices.Concat(r.command.KeepEnv, environ.NeededBy(request.Agent, env)), Unset: r.command.UnsetEnv}
 	r.variables.Withheld = r.rules.SecretVariables()
-	hasRow := func(path string) bool {
+	isHidden := func(path string) bool {
 		spot := placement.Find(ctx, path)
-		return spot.Unread() != "" || spot.Match(tables.Read, false).Deny != nil
+		return !host.Holds(r.project, path) || spot.Unread() != "" || spot.Match(tables.Read, false).Deny != nil
 	}
-	for _, folder := range slices.Compact([]string{r.project, request.Dir}) {
-		for path, names := range environ.EnvFiles(folder, hasRow) {
+	for _, folder := range environ.Folders(r.project, request.Dir, env) {
+		for path, names := range environ.EnvFiles(folder, isHidden) {
 			// Few files have given the environment anything, and only those are worth a look at git's index.
 			isSet := slices.ContainsFunc(names, func(name string) bool { return env.Get(name) != "" })
 			if !isSet || !r.showsAsItself(ctx, path) {

@@ -25,3 +25,17 @@ func TestRunLeavesSecretVariablesOut(t *testing.T) {
 		w.contains(w.denyfs("run", "--keep-env", "[", "--", "true").stderr, "--keep-env")
 	})
 }
+
+func TestRunLeavesOutWhatAnEnvFileAboveHasSet(t *testing.T) {
+	each(t, func(w *world) {
+		shop := w.home + "/work/shop"
+		w.put(shop+"/web/src/main.js", "code")
+		w.gitCommitAll(shop)
+		w.put(shop+"/web/.env", "BETWEEN="+secret+"\n")
+		w.put(w.home+"/work/.envrc", "export ABOVE="+secret+"\nexport PORT=3000\n")
+		for name, value := range map[string]string{"BETWEEN": secret, "ABOVE": secret, "PORT": "3000", "DIRENV_DIR": "-" + w.home + "/work"} {
+			w.Setenv(name, value)
+		}
+		w.prints(w.confined(shop+"/web/src", "echo $BETWEEN $ABOVE $PORT"), "3000")
+	})
+}

@@ -2,6 +2,7 @@ package environ
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,6 +10,21 @@ import (
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/mask"
 )
+
+// Folders returns those whose env files a shell in dir may have loaded: each from dir up to the project root, and the one that direnv names.
+func Folders(project, dir string, env host.Env) []string {
+	folders := []string{project, dir}
+	for above := dir; above != project && host.Holds(project, above); above = filepath.Dir(above) {
+		folders = append(folders, above)
+	}
+	if named := strings.TrimPrefix(env.Get("DIRENV_DIR"), "-"); filepath.IsAbs(named) {
+		if canonical, err := host.Canonical(named); err == nil {
+			folders = append(folders, canonical)
+		}
+	}
+	slices.Sort(folders)
+	return slices.Compact(folders)
+}
 
 // EnvFiles returns, for each env file in a folder that is wanted, the names to which it gives a value that a mask would not keep.
 // A folder or file that cannot be read has none, since it gave the person's shell none either.
