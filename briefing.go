@@ -71,7 +71,7 @@ func (r *run) makeBriefingFolder(home *privatehome.Store) error {
 		return nil
 	}
 	if above := filepath.Dir(folder); r.plan.Scope(above).Writable {
-		if err := os.MkdirAll(above, 0o700); err != nil {
+		if err := host.Machine.MakeWay(above); err != nil {
 			return err
 		}
 	}

@@ -104,3 +104,24 @@ func (t *Tree) RemoveFiles(paths []string) error {
 	}
 	return nil
 }
+
+// MakeWay makes a folder, and those above it, for their owner alone.
+// It is for one in the home that a run's first write would make, and that must be there before the run starts.
+func (t *Tree) MakeWay(path string) error {
+	if _, err := t.Lstat(path); !errors.Is(err, unix.ENOENT) {
+		return err
+	}
+	folder, name := Split(path)
+	if err := t.MakeWay(folder); err != nil {
+		return err
+	}
+	dir, err := t.Open(folder, unix.O_PATH|unix.O_DIRECTORY)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(dir)
+	if err := unix.Mkdirat(dir, name, 0o700); !errors.Is(err, unix.EEXIST) {
+		return err
+	}
+	return nil
+}

@@ -3,7 +3,6 @@ package plan
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -51,7 +50,7 @@ func (p *Plan) restoreWays(home *privatehome.Store) {
 	for _, at := range p.listed.places {
 		for missing := filepath.Dir(at.path); at.access.writable && len(missing) > len(at.found); missing = filepath.Dir(missing) {
 			if p.Scope(missing).Backing == tables.Private && home.Has(missing) {
-				_ = os.MkdirAll(missing, 0o700) // A command that needs it tries again, and is told.
+				_ = host.Machine.MakeWay(missing) // A command that needs it tries again, and is told.
 			}
 		}
 	}
