@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -374,5 +375,27 @@ func TestHistoryUnderRun(t *testing.T) {
 			w.contains(done.stdout, "withheld by denyfs")
 		}
 		w.contains(w.denyfs("run", "--deny", "secrets/**", "--no-builtin", "history", "--", "git", "show", "HEAD:secrets/db").stdout, secret)
+	})
+}
+
+func TestHistoryRaceWithTheHostsUpkeep(t *testing.T) {
+	each(t, func(w *world) {
+		w.sh(w.src, "git init -q -b main;"+gitPast)
+		want := w.sh(w.src, "git rev-parse HEAD:secrets/db | sed 's/$/ withheld by denyfs/'; git show HEAD:docs/db")
+		w.mount(denySecrets...)
+		upkeep := exec.Command("bash", "-ec", gitKey+`for i in 1 2 3 4; do key $i > secrets/db; git commit -qam $i; git gc -q --prune=now; done`)
+		upkeep.Dir = w.src
+		w.start(upkeep)
+		for !exited(upkeep) {
+			// git lists the packs only twice, so on a busy machine two repacks can outrun it.
+			const show = "git show side:secrets/db side:docs/db"
+			if done := w.attempt(show + " || " + show); !strings.HasSuffix(done.stdout, want) {
+				w.Errorf("two reads in a row failed: %s", done.stderr)
+			}
+			if found := secretsUnder(w.mnt, w.src, ".git/objects"); found != nil {
+				w.Errorf("the secret can be read in %q", found)
+			}
+		}
+		w.must(upkeep.Wait())
 	})
 }

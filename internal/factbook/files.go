@@ -12,7 +12,10 @@ const resultPrefix = "result-"
 
 // Keep saves a result under a name that has no slash.
 func (b *Book) Keep(name string, result []byte) {
-	if b.folder != "" {
+	if b.folder == "" {
+		return
+	}
+	if err := os.MkdirAll(b.folder, 0o700); err == nil {
 		_ = os.WriteFile(filepath.Join(b.folder, resultPrefix+name), appendFrame(nil, result), 0o600) // The frame tells if it is whole.
 	}
 }
