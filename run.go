@@ -106,7 +106,7 @@ func (c *Config) confine(ctx context.Context, command Command) (ended confine.En
 		r.notice(noticeNesting, confine.NestingNotice)
 	}
 	r.report.PrintNotices(c.Messages)
-	r.report.PrintSummary(c.Messages)
+	r.report.PrintSummary(c.Messages, err == nil && ended.Status.Exited() && ended.Status.ExitStatus() != 0)
 	r.report.PrintHeld(c.Messages, r.project)
 	if failure, ok := errors.AsType[*confine.Error](err); ok && failure.Status == confine.StatusNotFound {
 		err = r.report.ExplainMissing(err, c.Env, command.Args[0])
@@ -153,7 +153,11 @@ func (c *Config) planRun(ctx context.Context, command Command, dry bool) (*run, 
 	r.prepareBriefing(ctx, snapshot.Placement)
 	r.report = &runreport.Report{
 		Log: s.Log, Plan: r.plan, Names: runreport.NewNames(request.Dir, snapshot.Placement.Homes()),
-		StateDir: s.stateDir, Session: s.rules.Session(), AuditFile: s.auditPath,
+		Project: project, StateDir: s.stateDir, Session: s.rules.Session(), AuditFile: c.Audit,
+		TryOut: rehearsal{c, sources, request}.tryOut,
+	}
+	if r.agent != nil {
+		r.report.Agent = r.agent.Name
 	}
 	r.report.PrintNotices(c.Messages)
 	return r, nil

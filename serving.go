@@ -1,6 +1,7 @@
 package denyfs
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"github.com/denyfs/denyfs/internal/control"
 	"github.com/denyfs/denyfs/internal/dirs"
 	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/judge"
 	"github.com/denyfs/denyfs/rulesrc"
 )
@@ -39,6 +41,8 @@ func (c *Config) openServing(ctx context.Context, sources rulesrc.Config, termin
 	if s.journal, err = openJournal(stateDir, c.Audit, terminal, c.Debug); err != nil {
 		return nil, err
 	}
+	project, _ := host.Canonical(sources.Root) // Opening the rules says what is wrong with it.
+	s.Belong(project, cmp.Or(sources.Session, rulesrc.DefaultSession(project)))
 	sources.KeepWorktrees = true
 	sources.Log, sources.Notify = s.logger, func(n rulesrc.Notice) {
 		s.Record(audit.Record{Notice: n.Name, Sentence: escape.Text(n.Sentence), Rows: n.Rows})
@@ -53,7 +57,7 @@ func (c *Config) openServing(ctx context.Context, sources rulesrc.Config, termin
 // fsOptions makes the judge, and returns the options of a filesystem that asks it.
 // view gives the Source, and may give a Project, a Mountpoint and a Scope.
 func (s *serving) fsOptions(view judge.Options) (options fs.Options, err error) {
-	view.Report, view.Refusals = s.Record, s.Refusals
+	view.Report, view.Refusals, view.Unlisted = s.Record, s.Refusals, s.RecordUnlisted
 	view.Progress = func(sentence string) { s.logger.Warn(sentence) }
 	if view.Scope != nil && s.config.Messages != nil { // A run's log is not on the terminal.
 		view.Progress = func(sentence string) { console.Warn(s.config.Messages, sentence) }

@@ -172,15 +172,21 @@ func (j *Judge) Judge(ctx context.Context, op *tables.Operation) tables.Ruling {
 		return t.waiter.Ruling(op)
 	}
 	if v.record != nil && !op.Quiet {
+		v.record.Absent = t.readsNothing(v.record)
 		j.report(*v.record)
 	}
 	return v.Ruling
 }
 
 func (j *Judge) report(r Record) {
-	if j.options.Report != nil {
-		j.options.Report(r)
+	if j.options.Report == nil {
+		return
 	}
+	// An absent name is not spared this, or the time of the answer would tell of it.
+	if r.PID != 0 {
+		r.Program = j.processes().Process(r.PID)
+	}
+	j.options.Report(r)
 }
 
 // listeners are the callers of OnChange.

@@ -35,6 +35,10 @@ func TestRefusalDoesNotTellWhetherANameExists(t *testing.T) {
 	for _, name := range []string{"key.pem", ".env", "secrets"} {
 		there, told := r.outcome(r.op("lookup there/" + name))
 		absent, toldToo := r.outcome(r.op("lookup absent/" + name))
+		if told.Absent || !toldToo.Absent {
+			t.Errorf("%s: the person's records say absent %v and %v", name, told.Absent, toldToo.Absent)
+		}
+		told.Absent = true
 		if there != absent || strings.ReplaceAll(fmt.Sprint(told), "/there/", "/absent/") != fmt.Sprint(toldToo) {
 			t.Errorf("%s: %s with %v, but %s with %v", name, there, told, absent, toldToo)
 		}

@@ -56,7 +56,7 @@ func (t *trial) tellIfAllHidden(folder *tables.Subject) {
 		}
 	}
 	if row != nil {
-		t.judge.report(*t.refuse(audit.Deny, folder.Path, tables.Write, row, "the folder looks empty, but it holds something that the rules hide",
+		t.judge.report(*t.deny(audit.CauseFolderContent, folder.Path, tables.Write, row, "the folder looks empty, but it holds something that the rules hide",
 			"Leave it, or have a person remove it outside denyfs; the audit file names the rule.").record)
 	}
 }

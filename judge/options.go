@@ -85,6 +85,8 @@ type Options struct {
 	MountPoints []string
 	// Report is told of each refusal, admission and notice. It must not block.
 	Report func(Record)
+	// Unlisted is told of each name that a deny row of the person's, borrowed or not, keeps out of a listing. It must not block.
+	Unlisted func(path, rule, source string)
 	// Progress is told how far a scan of git's history has got, while git has been waiting for it for over a second.
 	Progress func(sentence string)
 	// Now is the clock. The default is time.Now.

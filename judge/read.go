@@ -3,6 +3,8 @@ package judge
 import (
 	"golang.org/x/sys/unix"
 
+	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -103,6 +105,9 @@ func (t *trial) list(at *subject) verdict {
 	v := allow
 	t.mergeListing(at, &v.Ruling)
 	op := t.op
+	if !op.Quiet {
+		listing.unlisted = t.judge.options.Unlisted
+	}
 	v.Entry = func(s *tables.Subject) tables.Ruling {
 		if listing.judge.isRefusalsFile(s.Path) {
 			return tables.Ruling{Hidden: true}
@@ -137,7 +142,26 @@ func (t *trial) entry(s *tables.Subject) tables.Ruling {
 			return tables.Ruling{Allowed: true, Fleeting: true, Substitute: shown.substitute(&at, true)}
 		}
 	}
+	if r.Hidden && t.unlisted != nil && at.Offered() && at.Stat != nil && isPersonsDeny(d.row) {
+		t.unlisted(at.Path, d.row.Rule, d.row.Source)
+	}
 	// No event in this folder tells that a twin has gone.
 	r.Fleeting = r.Fleeting || d.envAlone || d.twin || d.err != nil
 	return r
+}
+
+func isPersonsDeny(row *tables.Row) bool {
+	return row != nil && row.Effect == tables.Deny && (row.Kind() == tables.Own || row.Kind().Borrowed())
+}
+
+// readsNothing reports whether a record is of a denied read of a name that neither the view's backing nor the host has.
+func (t *trial) readsNothing(r *Record) bool {
+	if r.Verdict != audit.Deny || r.Face != tables.Read.String() || r.Path != t.op.Path || r.Cause == audit.CauseHistory || t.op.Stat != nil {
+		return false
+	}
+	if t.op.Stored == "" {
+		return true
+	}
+	route, err := t.judge.source.Follow(t.ctx, host.Route{At: host.Stop{Path: "/"}}, r.Path)
+	return err == nil && route.At.Stat == nil
 }

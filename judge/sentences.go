@@ -29,14 +29,16 @@ func (t *trial) record(v audit.Verdict, path string, face tables.Face, row *tabl
 		r.Cause = audit.CauseUnchecked
 	}
 	if row != nil {
-		r.Rule, r.Source = row.Rule, row.Source
+		r.Rule, r.Source, r.Group = row.Rule, row.Source, row.Group
 	}
 	return r
 }
 
 func (t *trial) refuse(v audit.Verdict, path string, face tables.Face, row *tables.Row, why, advice string) *verdict {
 	sentence := fmt.Sprintf("Refused to %s `%s`: %s. %s", face, path, why, advice)
-	return &verdict{record: t.record(v, path, face, row, sentence)}
+	r := t.record(v, path, face, row, sentence)
+	r.Why, r.Advice = escape.Text(why), escape.Text(advice)
+	return &verdict{record: r}
 }
 
 func (t *trial) deny(cause audit.Cause, path string, face tables.Face, row *tables.Row, why, advice string) *verdict {

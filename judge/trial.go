@@ -34,6 +34,8 @@ type trial struct {
 	// shown is what a read has been given in place of a denied file.
 	shown  *made
 	waiter twins.Waiter
+	// unlisted is Options.Unlisted, in the trial of the entries that a program is listing.
+	unlisted func(path, rule, source string)
 }
 
 // A verdict is a ruling with what is to be told of it, if anything.

@@ -198,7 +198,7 @@ func TestBadStartsNameTheCause(t *testing.T) {
 func TestDefaultSessionsAreSafeAndDistinct(t *testing.T) {
 	seen := map[string]bool{}
 	for _, root := range []string{"/", "/a/shop", "/b/shop", "/.hidden", "/-rf", "/caf\xe9 \n", "/" + strings.Repeat("x", 255)} {
-		name := project{canonical: root}.defaultSession()
+		name := DefaultSession(root)
 		if err := checkSession(name); err != nil || seen[name] {
 			t.Errorf("%q gives %q: %v", root, name, err)
 		}

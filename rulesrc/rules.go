@@ -88,7 +88,7 @@ func Open(ctx context.Context, config Config) (*Rules, error) {
 }
 
 func open(ctx context.Context, config *Config, found finder, placer placer) (*Rules, error) {
-	r := &Rules{session: cmp.Or(config.Session, found.project.defaultSession()), showsHistory: tables.IsOff(tables.GroupHistory, config.NoBuiltin)}
+	r := &Rules{session: cmp.Or(config.Session, DefaultSession(found.project.canonical)), showsHistory: tables.IsOff(tables.GroupHistory, config.NoBuiltin)}
 	if err := checkSession(r.session); err != nil {
 		return nil, err
 	}

@@ -27,10 +27,10 @@ func checkSession(name string) error {
 	return nil
 }
 
-// defaultSession has the root's last name for people, and a digest to tell roots apart.
-func (p project) defaultSession() string {
-	sum := sha256.Sum256([]byte(p.canonical))
-	return fmt.Sprintf("%.40s-%x", notInSession.ReplaceAllString(filepath.Base(p.canonical), "_"), sum[:6])
+// DefaultSession names the session of the project at a canonical root. It has the root's last name for people, and a digest to tell roots apart.
+func DefaultSession(root string) string {
+	sum := sha256.Sum256([]byte(root))
+	return fmt.Sprintf("%.40s-%x", notInSession.ReplaceAllString(filepath.Base(root), "_"), sum[:6])
 }
 
 func sessionPath(stateDir, name string) string {

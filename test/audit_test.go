@@ -13,6 +13,7 @@ import (
 func TestFloodOfOneRefusalIsFolded(t *testing.T) {
 	each(t, func(w *world) {
 		const tries = 5000
+		w.files("a.key")
 		w.mount("--deny", "*.key")
 		for range tries {
 			_, _ = os.Lstat(w.mnt + "/a.key")
@@ -31,6 +32,7 @@ func TestFloodOfOneRefusalIsFolded(t *testing.T) {
 func TestFloodOfNamesKeepsTheLatestRefusals(t *testing.T) {
 	each(t, func(w *world) {
 		const names = 3000
+		w.sh(w.src, "touch {0..1999}.key")
 		w.mount("--deny", "*.key")
 		for i := range names {
 			_, _ = os.Lstat(fmt.Sprintf("%s/%d.key", w.mnt, i))
@@ -39,7 +41,7 @@ func TestFloodOfNamesKeepsTheLatestRefusals(t *testing.T) {
 		w.equal("lines of .denyfs-refusals", strings.Count(refusals, "\n"), 512)
 		w.equal("the last refusal is there", strings.Contains(refusals, fmt.Sprintf("%d.key", names-1)), true)
 		w.unmount()
-		w.equal("lines of the audit file", len(w.auditRecords()), names)
+		w.equal("lines of the audit file", len(w.auditRecords()), 2000)
 	})
 }
 
@@ -73,6 +75,7 @@ func TestFullDiskUnderTheAuditFile(t *testing.T) {
 		w.privileged("mount", "-t", "tmpfs", "-o", "size=64k", "tmpfs", small)
 		w.auditFile = small + "/audit.jsonl"
 		w.files("a.key", "b.key", "file")
+		w.sh(w.src, "touch {0..99}.key")
 		w.mount("--deny", "*.key")
 		w.hidden("a.key")
 		w.audited(func(r audit.Record) bool { return r.Path == w.src+"/a.key" })
@@ -96,6 +99,7 @@ func TestFullDiskUnderTheAuditFile(t *testing.T) {
 func TestLogThatNobodyReadsStopsNothing(t *testing.T) {
 	each(t, func(w *world) {
 		w.files("file")
+		w.sh(w.src, "touch {0..1999}.key")
 		unread, log, err := os.Pipe()
 		w.must(err)
 		w.daemon = exec.Command("denyfs", "mount", "--deny", "*.key", w.src, w.mnt)

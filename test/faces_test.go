@@ -68,6 +68,7 @@ func TestRefusalIsToldInThreePlaces(t *testing.T) {
 		w.equal("the record", got, audit.Record{
 			Verdict: audit.Deny, Cause: audit.CauseRule, Face: "read", Op: "lookup", Path: w.src + "/a.key", Rule: "Read(*.key)", Source: rules + ":2",
 			Time: got.Time, PID: got.PID, Sentence: got.Sentence,
+			Program: got.Program, Project: w.src, Session: w.statusOf(w.mnt).Session,
 		})
 		w.equal("the record has a time and a process", !got.Time.IsZero() && got.PID != 0, true)
 		w.contains(got.Sentence, "a.key", "Read(*.key)", rules+":2")

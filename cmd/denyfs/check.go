@@ -17,11 +17,20 @@ import (
 	"github.com/denyfs/denyfs/internal/escape"
 	"github.com/denyfs/denyfs/internal/views"
 	"github.com/denyfs/denyfs/judge"
+	"github.com/denyfs/denyfs/tables"
 )
 
 type checkFlags struct {
 	denyfs.Config
+	agent         string
 	write, asJSON bool
+}
+
+// checked is the answer for one path.
+type checked struct {
+	audit.Record
+	// UnderRun says how run would fall short, though the rules allow the path.
+	UnderRun string `json:"under_run,omitempty"`
 }
 
 func newCheckCommand() *cobra.Command {
@@ -30,7 +39,8 @@ func newCheckCommand() *cobra.Command {
 		Use:   "check [flags] PATH...",
 		Short: "Say whether paths are allowed, and by which rule if not",
 		Long: `Give the verdict on each path, with its rule and the rule's source. The status
-is 0 if every path is allowed, and 1 if any is not.
+is 0 if every path is allowed, and 1 if any is not. Of an allowed path that run would
+not show, it says so, with the flag that would.
 
 A path inside a live mount is answered by that mount, under the mount's rules.`,
 		Example: "  denyfs check .env src/main.go\n  denyfs check --write --json go.mod",
@@ -41,6 +51,7 @@ A path inside a live mount is answered by that mount, under the mount's rules.`,
 	}
 	addRuleFlags(cmd, &flags.Config)
 	cmd.Flags().StringVar(&flags.Project, "workspace", "", "take `DIR` as the project root (default: the git work tree, else the working directory)")
+	cmd.Flags().StringVar(&flags.agent, "agent", "", "go by what run shows to the agent `NAME`")
 	cmd.Flags().BoolVar(&flags.write, "write", false, "judge writing instead of reading")
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print one JSON object for each path")
 	return cmd
@@ -54,16 +65,31 @@ func (f *checkFlags) check(ctx context.Context, paths []string, stdout, stderr i
 	f.Messages = stderr
 	localJudge := sync.OnceValues(func() (*judge.Judge, error) { return denyfs.NewChecker(ctx, f.Config) })
 	mounts := sync.OnceValue(func() []control.Mount { return f.liveMounts(stderr) })
-	verdictOn := func(path string) (audit.Record, error) {
+	caveats := sync.OnceValues(func() (func(string, tables.Face) string, error) {
+		return denyfs.RunCaveats(ctx, f.Config, denyfs.Command{Agent: f.agent})
+	})
+	if f.agent != "" {
+		if _, err := caveats(); err != nil {
+			return err
+		}
+	}
+	face := control.Question{Write: f.write}.Face()
+	verdictOn := func(path string) (answer checked, err error) {
 		if at, err := mounted.Locate(path); err == nil && at.View != nil {
-			return askMount(at, mounts(), f.write)
+			answer.Record, err = askMount(at, mounts(), f.write)
+			return answer, err
 		}
 		absolute, pathErr := views.Absolute(path)
 		local, err := localJudge()
 		if err := errors.Join(pathErr, err); err != nil {
-			return audit.Record{}, err
+			return answer, err
 		}
-		return local.Check(ctx, absolute, control.Question{Write: f.write}.Face()), nil
+		answer.Record = local.Check(ctx, absolute, face)
+		// Where run would not start, as in the home, there is only a mount to speak of.
+		if caveat, err := caveats(); err == nil && answer.Verdict != audit.Deny {
+			answer.UnderRun = caveat(answer.Path, face)
+		}
+		return answer, nil
 	}
 
 	var refused error
@@ -99,7 +125,7 @@ func askMount(at views.Location, mounts []control.Mount, write bool) (audit.Reco
 	return daemon.Check(control.Question{Path: daemon.Source + at.View.Root + "/" + at.Rest, Write: write})
 }
 
-func (f *checkFlags) print(w io.Writer, path string, verdict audit.Record) error {
+func (f *checkFlags) print(w io.Writer, path string, verdict checked) error {
 	if f.asJSON {
 		return printJSON(w, verdict)
 	}
@@ -120,6 +146,9 @@ func (f *checkFlags) print(w io.Writer, path string, verdict audit.Record) error
 		}
 	case verdict.Verdict != audit.Allow:
 		line += "  " + escape.Text(verdict.Sentence)
+	}
+	if verdict.UnderRun != "" {
+		line += "  " + colours.Paint(console.Yellow, "but "+verdict.UnderRun)
 	}
 	_, err := fmt.Fprintln(w, line)
 	return err

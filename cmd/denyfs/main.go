@@ -72,6 +72,7 @@ files unchangeable, to a coding agent and to every program that the agent starts
 		newUnmountCommand(),
 		newCheckCommand(),
 		newStatusCommand(),
+		newLogCommand(),
 		newRulesCommand(),
 		newInitCommand(),
 		newAsksCommand(),

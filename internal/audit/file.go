@@ -8,6 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const rotatedSuffix = ".1"
+
 // File appends whole lines to a private file that other processes may append
 // to, rotate or move as well. It has one writer at a time.
 type File struct {
@@ -64,7 +66,7 @@ func (f *File) lock() (size int64, err error) {
 			if f.rotateAt == 0 || held.Size() < f.rotateAt {
 				return held.Size(), nil
 			}
-			if err := os.Rename(f.path, f.path+".1"); err != nil {
+			if err := os.Rename(f.path, f.path+rotatedSuffix); err != nil {
 				return 0, err
 			}
 		}

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"container/list"
 	"io"
 	"sync"
 	"time"
@@ -12,10 +11,10 @@ import (
 )
 
 const (
-	// maxFolds is how many distinct verdicts are remembered. The least recent one makes room.
-	maxFolds = 512
 	// maxNotices is how many notices are remembered. Later ones are only written.
 	maxNotices = 64
+	// maxTried is how many distinct refusals are remembered for the person. Later ones are only written.
+	maxTried = 4096
 	// foldFor is how long repeats of a line are only counted.
 	foldFor = time.Minute
 )
@@ -26,39 +25,42 @@ type Log struct {
 	logger logrus.FieldLogger
 	now    func() time.Time
 
-	mu      sync.Mutex
-	folds   map[foldKey]*list.Element
-	recent  list.List // of *fold, least recent first
-	refused int
-	notices []Record
+	mu               sync.Mutex
+	project, session string
+	// sentences are all that the confined program is told, and have the refusals of absent names too.
+	sentences folds[string]
+	lines     folds[lineKey]
+	tried     []Record
+	triedKeys map[lineKey]bool
+	refused   int
+	notices   []Record
+	unlisted  []Unlisted
 }
 
-// foldKey is what two records must share to be repeats of one another.
-type foldKey struct {
-	verdict                         Verdict
-	face, op, path, class, sentence string
-}
-
-// fold is a record with its repeats.
-type fold struct {
-	key     foldKey
-	latest  Record
-	written time.Time
-	untold  int // occurrences since written
-	count   int
+// lineKey is what two records must share to be repeats of one another.
+type lineKey struct {
+	verdict                                  Verdict
+	face, op, path, class, program, sentence string
 }
 
 // New returns a Log that writes JSON Lines to file and sentences to logger.
 // Neither may block: see Spool.
 func New(file io.Writer, logger logrus.FieldLogger, now func() time.Time) *Log {
-	return &Log{file: file, logger: logger, now: now, folds: map[foldKey]*list.Element{}}
+	return &Log{file: file, logger: logger, now: now, triedKeys: map[lineKey]bool{}}
 }
 
-// Record tells of r, setting its Time. Notices are never folded.
+// Belong sets the project and the session of the records to come.
+func (l *Log) Belong(project, session string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.project, l.session = project, session
+}
+
+// Record tells of r, setting its Time, Project and Session. Notices are never folded.
 func (l *Log) Record(r Record) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	r.Time = l.now()
+	r = l.stamped(r)
 	if r.Notice != "" {
 		if len(l.notices) < maxNotices {
 			l.notices = append(l.notices, r)
@@ -67,49 +69,53 @@ func (l *Log) Record(r Record) {
 		return
 	}
 	if r.Verdict.Refuses() {
-		l.refused++
+		l.sentences.add(r.Sentence, r)
 	}
-	key := foldKey{r.Verdict, r.Face, r.Op, r.Path, r.Class, r.Sentence}
-	if element, repeat := l.folds[key]; repeat {
-		l.repeat(element, r)
+	if r.Absent {
+		l.logger.Debug(r.Sentence)
 		return
 	}
-	if len(l.folds) == maxFolds {
-		oldest := l.recent.Remove(l.recent.Front()).(*fold)
-		delete(l.folds, oldest.key)
-		l.writeRepeats(oldest)
+	key := lineKey{r.Verdict, r.Face, r.Op, r.Path, r.Class, r.Program, r.Sentence}
+	if r.Verdict.Refuses() {
+		l.refused++
+		if len(l.tried) < maxTried && !l.triedKeys[key] {
+			l.tried, l.triedKeys[key] = append(l.tried, r), true
+		}
 	}
-	l.folds[key] = l.recent.PushBack(&fold{key: key, latest: r, written: r.Time, count: 1})
-	l.write(r)
-}
-
-func (l *Log) repeat(element *list.Element, r Record) {
-	l.recent.MoveToBack(element)
-	f := element.Value.(*fold)
-	f.latest = r
-	f.count++
-	f.untold++
-	if r.Time.Sub(f.written) >= foldFor {
+	f, dropped := l.lines.add(key, r)
+	if dropped != nil {
+		l.writeRepeats(dropped)
+	}
+	switch {
+	case f.count == 1:
+		f.told, f.written = 1, r.Time
+		l.write(r)
+	case r.Time.Sub(f.written) >= foldFor:
 		l.writeRepeats(f)
 	}
+}
+
+func (l *Log) stamped(r Record) Record {
+	r.Time, r.Project, r.Session = l.now(), l.project, l.session
+	return r
 }
 
 // Flush writes the repeats that have so far only been counted.
 func (l *Log) Flush() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for element := l.recent.Front(); element != nil; element = element.Next() {
-		l.writeRepeats(element.Value.(*fold))
+	for f := range l.lines.all() {
+		l.writeRepeats(f)
 	}
 }
 
 func (l *Log) writeRepeats(f *fold) {
-	if f.untold == 0 {
+	if f.told == f.count {
 		return
 	}
 	r := f.latest
-	r.Repeats = f.untold
-	f.untold, f.written = 0, r.Time
+	r.Repeats = f.count - f.told
+	f.told, f.written = f.count, r.Time
 	l.write(r)
 }
 
@@ -124,6 +130,8 @@ func (l *Log) write(r Record) {
 	switch {
 	case r.Repeats > 0:
 		l.logger.WithField("repeats", r.Repeats).Info(r.Sentence)
+	case r.Notice == NoticeUnlisted:
+		l.logger.Debug(r.Sentence)
 	case r.Notice != "":
 		l.logger.WithField("notice", r.Notice).Warn(r.Sentence)
 	case r.Verdict.Refuses():

@@ -104,3 +104,19 @@ func TestRefusalsHasEachSentenceOnceAndNothingElse(t *testing.T) {
 		t.Errorf("summary %+v of %d, file %s", b.Summary(), b.Refused(), &b.file)
 	}
 }
+
+func TestAbsentNamesAreToldOnlyToTheProgram(t *testing.T) {
+	b := newBench()
+	b.Record(denied("/real"))
+	for i := range 2 * maxFolds {
+		ghost := denied(fmt.Sprint("/", i))
+		ghost.Absent = true
+		b.Record(ghost)
+	}
+	if lines := len(b.repeats(t)); lines != 1 || len(b.Tried()) != 1 || b.Refused() != 1 || len(b.logged.Entries) != 1 {
+		t.Errorf("%d lines, and tried %+v", lines, b.Tried())
+	}
+	if got := bytes.Count(b.Refusals(), []byte("\n")); got != maxFolds {
+		t.Errorf("the program is told of %d", got)
+	}
+}

@@ -57,6 +57,9 @@ type Record struct {
 	Source  string    `json:"source,omitempty"`
 	Class   string    `json:"class,omitempty"`
 	PID     uint32    `json:"pid,omitempty"`
+	Program string    `json:"program,omitempty"`
+	Project string    `json:"project,omitempty"`
+	Session string    `json:"session,omitempty"`
 	Notice  string    `json:"notice,omitempty"`
 	// Sentence is for people, and has its names already escaped.
 	Sentence string `json:"sentence,omitempty"`
@@ -66,4 +69,13 @@ type Record struct {
 	Rows []string `json:"rows,omitempty"`
 	// Repeats, if set, is how many more times an earlier line happened.
 	Repeats int `json:"repeats,omitempty"`
+
+	// Absent marks a denied read of a name at which there is nothing. The confined program must not learn that,
+	// so it is told as of any other. The person is not told at all.
+	Absent bool `json:"-"`
+	// Group is the row's built-in group, if any.
+	Group string `json:"-"`
+	// Why and Advice are the parts of a refusal's sentence that follow the path, if it has those.
+	Why    string `json:"-"`
+	Advice string `json:"-"`
 }

@@ -11,7 +11,7 @@ type Refusal struct {
 	Count int
 }
 
-// Refused returns how many operations have been refused, repeats included.
+// Refused returns how many operations have been refused, with repeats and without the reads of absent names.
 func (l *Log) Refused() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -25,23 +25,18 @@ func (l *Log) Notices() []Record {
 	return slices.Clone(l.notices)
 }
 
-// Summary returns the recent refusals, one a sentence, oldest first.
-// After a flood their counts add up to less than Refused.
-func (l *Log) Summary() []Refusal {
+// Tried returns, for the person, the distinct refusals of what exists or was to be made, oldest first.
+func (l *Log) Tried() []Record {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var summary []Refusal
-	places := map[string]int{}
-	for element := l.recent.Front(); element != nil; element = element.Next() {
-		f := element.Value.(*fold)
-		if !f.latest.Verdict.Refuses() {
-			continue
-		}
-		if place, seen := places[f.latest.Sentence]; seen {
-			summary[place].Count += f.count
-			continue
-		}
-		places[f.latest.Sentence] = len(summary)
+	return slices.Clone(l.tried)
+}
+
+// Summary returns the recent refusals, one a sentence, oldest first. Which there are does not depend on which names exist.
+func (l *Log) Summary() (summary []Refusal) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for f := range l.sentences.all() {
 		summary = append(summary, Refusal{f.latest, f.count})
 	}
 	return summary

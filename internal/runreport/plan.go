@@ -41,7 +41,7 @@ func (n Names) fromHome(path string) string {
 }
 
 func (n Names) of(path string) string {
-	if rest, ok := strings.CutPrefix(path, n.dir+"/"); ok {
+	if rest, ok := strings.CutPrefix(path, n.dir+"/"); ok && n.dir != "" {
 		return escape.Text(rest)
 	}
 	return escape.Text(n.fromHome(path))

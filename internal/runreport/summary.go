@@ -8,9 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/internal/asks"
 	"github.com/denyfs/denyfs/internal/audit"
 	"github.com/denyfs/denyfs/internal/console"
@@ -21,7 +19,7 @@ import (
 	"github.com/denyfs/denyfs/tables"
 )
 
-// maxSummed is how many refused paths, and how many asks, the summary of a run names.
+// maxSummed is how many lines each part of a run's summary has.
 const maxSummed = 8
 
 // Report is about one run. A nil writer is told nothing.
@@ -29,9 +27,13 @@ type Report struct {
 	Log   *audit.Log
 	Plan  *plan.Plan
 	Names Names
+	// TryOut reports whether a run with further flags could open each of paths.
+	TryOut func(flags Flags, face tables.Face, paths []string) bool
 
-	StateDir, Session, AuditFile string
-	noticesPrinted               int
+	Project, StateDir, Session string
+	// Agent is the running agent's name, and AuditFile what --audit named. Either may be empty.
+	Agent, AuditFile string
+	noticesPrinted   int
 }
 
 // PrintNotices prints those that it has not printed before.
@@ -42,19 +44,22 @@ func (r *Report) PrintNotices(w io.Writer) {
 	}
 }
 
-// PrintSummary tells what was refused while the command ran.
-func (r *Report) PrintSummary(w io.Writer) {
-	refusals := r.Log.Summary()
-	waiting := r.waiting(refusals)
-	var lines, approvals []string
-	for _, refusal := range worthTelling(refusals, waiting) {
-		lines = append(lines, r.describe(refusal))
+// PrintSummary tells what was refused while the command ran, and more if that has failed.
+func (r *Report) PrintSummary(w io.Writer, failed bool) {
+	if w == nil {
+		return
 	}
-	for _, ask := range waiting {
-		approvals = append(approvals, r.approval(ask))
+	log := "denyfs log"
+	if r.AuditFile != "" {
+		log += " --audit " + escape.Shell(r.AuditFile)
 	}
-	printSome(w, "refused:", lines, "in "+escape.Text(r.Names.fromHome(r.AuditFile)))
-	printSome(w, "waiting for your answer, which holds for the next run:", approvals, "in `denyfs asks`")
+	refusals := r.Log.Tried()
+	told := r.worthTelling(refusals, failed)
+	printSome(w, "refused:", told, r.describe, log)
+	if failed {
+		printSome(w, "the command failed, and your rules kept these out of listings:", r.unlisted(told), r.describeUnlisted, log)
+	}
+	printSome(w, "waiting for your answer, which holds for the next run:", r.waiting(refusals), r.approval, "denyfs asks")
 }
 
 // PrintHeld names the files of a project that are behind on the host, whichever run held git's changes to them.
@@ -66,116 +71,125 @@ func (r *Report) PrintHeld(w io.Writer, project string) {
 	held.Print(w, behind, maxSummed)
 }
 
-func printSome(w io.Writer, title string, lines []string, rest string) {
-	if len(lines) == 0 || w == nil {
+func printSome[T any](w io.Writer, title string, items []T, describe func(T) string, commandForAll string) {
+	if len(items) == 0 {
 		return
 	}
 	console.Warn(w, title)
-	for _, line := range lines[:min(len(lines), maxSummed)] {
-		fmt.Fprintln(w, " ", line)
+	for _, item := range items[:min(len(items), maxSummed)] {
+		fmt.Fprintln(w, " ", describe(item))
 	}
-	if len(lines) > maxSummed {
-		fmt.Fprintln(w, "  and more,", rest)
+	if len(items) > maxSummed {
+		fmt.Fprintf(w, "  and more, in `%s`\n", commandForAll)
 	}
 }
 
 // waiting returns the asks of this run that are still parked.
-func (r *Report) waiting(refusals []audit.Refusal) []asks.Parked {
-	if !slices.ContainsFunc(refusals, func(refusal audit.Refusal) bool { return refusal.Verdict == audit.Ask }) {
+func (r *Report) waiting(refusals []audit.Record) []asks.Parked {
+	raised := map[string]bool{}
+	for _, refusal := range refusals {
+		for _, id := range refusal.Asks {
+			raised[id] = true
+		}
+	}
+	if len(raised) == 0 {
 		return nil
 	}
 	parked, _ := asks.NewPark(r.StateDir).List() // denyfs asks tells of entries that cannot be read.
-	return slices.DeleteFunc(parked, func(ask asks.Parked) bool {
-		return ask.Session != r.Session || !slices.ContainsFunc(refusals, func(refusal audit.Refusal) bool {
-			return slices.Contains(refusal.Asks, ask.ID)
-		})
-	})
+	return slices.DeleteFunc(parked, func(ask asks.Parked) bool { return ask.Session != r.Session || !raised[ask.ID] })
 }
 
-// worthTelling keeps one refusal a path, the least expected first. It drops
-// lookups of names that do not exist, of which shells and tools try dozens.
-func worthTelling(refusals []audit.Refusal, waiting []asks.Parked) []audit.Record {
-	var told []audit.Record
+// worthTelling keeps one refusal a path, the least expected first. An ask that was parked is waiting or has been answered.
+func (r *Report) worthTelling(refusals []audit.Record, failed bool) (told []audit.Record) {
+	places := map[string]int{}
 	for _, refusal := range refusals {
-		isWaiting := slices.ContainsFunc(waiting, func(ask asks.Parked) bool { return slices.Contains(refusal.Asks, ask.ID) })
-		if isWaiting || isProbe(refusal.Record) || isBytecode(refusal.Record) {
+		if len(refusal.Asks) > 0 || r.isRoutine(refusal, failed) || r.hasGone(refusal) {
 			continue
 		}
-		i := slices.IndexFunc(told, func(other audit.Record) bool { return other.Path == refusal.Path })
-		if i < 0 {
-			told = append(told, refusal.Record)
-		} else if refusal.Face == tables.Write.String() {
-			told[i] = refusal.Record // A write starts with a lookup.
+		subject := refusal.Path
+		if refusal.Cause == audit.CauseHistory || refusal.Cause == audit.CauseRepository {
+			subject = refusal.Why // One git command meets this at many of its own files.
+		}
+		if i, seen := places[subject]; !seen {
+			places[subject], told = len(told), append(told, refusal)
+		} else if refusal.Face == tables.Write.String() && told[i].Face != refusal.Face {
+			told[i] = refusal // A write starts with a lookup.
 		}
 	}
 	slices.SortStableFunc(told, func(a, b audit.Record) int { return cmp.Compare(summaryRank(a), summaryRank(b)) })
 	return told
 }
 
-// builtinSource starts the source of a built-in row.
-const builtinSource = "built-in "
+// hasGone is true of a file of the host's that could not be read, and is no longer there.
+func (r *Report) hasGone(refusal audit.Record) bool {
+	if refusal.Verdict != audit.Deny || refusal.Face != tables.Read.String() || refusal.Cause == audit.CauseHistory {
+		return false
+	}
+	_, err := os.Lstat(refusal.Path)
+	return host.Absent(err) && r.Plan.Scope(refusal.Path).Backing == tables.InSource
+}
 
 func summaryRank(r audit.Record) int {
 	switch {
 	case r.Verdict != audit.Deny:
 		return 0
-	case r.Rule == "":
+	case r.Cause == audit.CauseOutOfScope:
 		return 3
-	case strings.HasPrefix(r.Source, builtinSource):
+	case r.Group != "":
 		return 2
 	default:
 		return 1
 	}
 }
 
-func isProbe(r audit.Record) bool {
-	if r.Verdict != audit.Deny || r.Face != tables.Read.String() {
-		return false
-	}
-	st, err := host.Machine.Lstat(r.Path)
-	if err != nil {
-		return true
-	}
-	// Whatever makes an env file, or a Python environment of that name, first looks for one.
-	const clockLag = 10 * time.Millisecond // of the clock that dates files
-	madeSince := st.IsDir() || st.Born.Add(clockLag).After(r.Time)
-	return madeSince && r.Source == builtinSource+tables.GroupEnv && r.Op == string(tables.OpLookup)
-}
-
-// isBytecode is true of the files that Python tries to leave beside a read-only module, and does without.
-func isBytecode(r audit.Record) bool {
-	return r.Verdict == audit.Deny && r.Rule == "" && r.Face == tables.Write.String() && strings.Contains(r.Path+"/", "/__pycache__/")
-}
-
-// describe gives the row or the missing flag if that is the whole story, and else the sentence.
+// describe gives the row and the flags that would lift it, if that is the whole story, and else what the sentence says.
 func (r *Report) describe(refusal audit.Record) string {
-	scope, start := r.Plan.Scope(refusal.Path), fmt.Sprintf("%-5s %s: ", refusal.Face, r.Names.of(refusal.Path))
-	switch {
-	case refusal.Verdict != audit.Deny, refusal.Cause == audit.CauseHook, refusal.Cause == audit.CauseWeakens:
-		return refusal.Sentence
-	case refusal.Cause == audit.CauseRule:
-		return start + escape.Text(fmt.Sprintf("%s (%s)", refusal.Rule, refusal.Source))
-	case refusal.Rule != "", host.Holds(refusal.Path, r.StateDir):
-		return refusal.Sentence
-	case refusal.Face == tables.Write.String() && !scope.Writable:
-		return start + "needs " + r.allowFlag(tables.Write, refusal.Path)
-	case !scope.Shown && !scope.Passage:
-		return start + "needs " + r.allowFlag(tables.Read, refusal.Path)
-	default:
+	if refusal.Why == "" {
 		return refusal.Sentence
 	}
+	start := fmt.Sprintf("%-5s %s: ", refusal.Face, r.Names.of(refusal.Path))
+	isPlain := refusal.Verdict == audit.Deny && slices.Contains([]audit.Cause{audit.CauseRule, audit.CauseOutOfScope}, refusal.Cause)
+	if !isPlain && (refusal.Cause != audit.CauseMask || refusal.Group == "") || host.Holds(refusal.Path, r.StateDir) {
+		return start + refusal.Why + ". " + refusal.Advice
+	}
+	flags, found := r.flagsFor(refusal)
+	switch {
+	case !found:
+		return start + inBrief(refusal)
+	case refusal.Rule == "":
+		return start + "needs " + flags.String()
+	case len(flags.Mask) > 0:
+		return start + inBrief(refusal) + "; " + flags.String() + " shows it without secrets"
+	}
+	return start + inBrief(refusal) + "; needs " + flags.String()
 }
 
-func (r *Report) allowFlag(face tables.Face, path string) string {
-	info, err := os.Lstat(path)
-	return "--allow " + escape.Shell(homeview.RuleFor(face, path, err == nil && info.IsDir(), r.Names.homes...))
+// unlisted returns the rows that kept something out of a listing, besides what has been told of.
+func (r *Report) unlisted(told []audit.Record) (rows []audit.Unlisted) {
+	for _, row := range r.Log.Unlisted() {
+		row.Paths = slices.DeleteFunc(slices.Clone(row.Paths), func(path string) bool {
+			return slices.ContainsFunc(told, func(refusal audit.Record) bool { return refusal.Path == path })
+		})
+		if len(row.Paths) > 0 {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+func (r *Report) describeUnlisted(row audit.Unlisted) string {
+	return some(row.Paths, r.Names.of) + ": " + inBrief(audit.Record{Rule: row.Rule, Source: row.Source})
 }
 
 // approval is a command that can be pasted, with all that it would approve.
 func (r *Report) approval(ask asks.Parked) string {
-	line := fmt.Sprintf("denyfs approve %s  # %s %s", escape.Shell(ask.ID), escape.Text(ask.Face), r.Names.of(ask.Path))
+	var line strings.Builder
+	fmt.Fprintf(&line, "denyfs approve %s  # %s %s", escape.Shell(ask.ID), escape.Text(ask.Face), r.Names.of(ask.Path))
 	for _, change := range ask.Changes {
-		line += ", " + escape.Text(change.String())
+		line.WriteString(", " + escape.Text(change.String()))
 	}
-	return line
+	if len(ask.Diff) > 0 && len(ask.Changes) == 0 {
+		line.WriteString("; denyfs asks shows the change")
+	}
+	return line.String()
 }

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/denyfs/denyfs"
+	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/console"
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/internal/runreport"
+)
+
+type logFlags struct {
+	denyfs.Config
+	since       time.Time
+	all, asJSON bool
+}
+
+func newLogCommand() *cobra.Command {
+	var flags logFlags
+	cmd := &cobra.Command{
+		Use:   "log",
+		Short: "List what was tried in this project and refused",
+		Long: `List what programs tried in this project and were refused, one line for each path,
+the most recent last. It reads the audit file, so it covers every run and mount.`,
+		Example: "  denyfs log --since 2h\n  denyfs log --all --json",
+		Args:    operands(),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return flags.log(cmd) },
+	}
+	cmd.Flags().Func("since", "list only the last `DURATION`, such as 30m, 2h or 7d", func(text string) error {
+		span, err := parseSpan(text)
+		flags.since = time.Now().Add(-span)
+		return err
+	})
+	cmd.Flags().BoolVar(&flags.all, "all", false, "list every project")
+	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print one audit record for each path")
+	cmd.Flags().Func("audit", "read `FILE`, which --audit named (default: audit.jsonl in the state folder)", setOnce(&flags.Audit))
+	cmd.Flags().StringVar(&flags.Project, "workspace", "", "take `DIR` as the project root")
+	return cmd
+}
+
+// parseSpan is time.ParseDuration, with whole days in front.
+func parseSpan(text string) (span time.Duration, err error) {
+	var days uint64
+	rest := text
+	if number, after, hasDays := strings.Cut(text, "d"); hasDays {
+		days, err = strconv.ParseUint(number, 10, 16)
+		rest = cmp.Or(after, "0")
+	}
+	if err == nil {
+		span, err = time.ParseDuration(rest)
+	}
+	if span += time.Duration(days) * 24 * time.Hour; err != nil || span < 0 {
+		return 0, errors.New("give a length of time, such as 30m, 2h or 7d")
+	}
+	return span, nil
+}
+
+func (f *logFlags) log(cmd *cobra.Command) error {
+	root, files, err := denyfs.AuditFiles(cmd.Context(), f.Config)
+	if err != nil {
+		return err
+	}
+	digest := audit.Digest{Project: root, Since: f.since}
+	if f.all {
+		digest.Project = ""
+	}
+	for _, file := range files {
+		damaged, err := audit.Read(file, digest.Add)
+		if err != nil && (f.Audit != "" || !errors.Is(err, os.ErrNotExist)) {
+			return fmt.Errorf("the audit file cannot be read: %w", err)
+		}
+		if damaged > 0 {
+			console.Warn(cmd.ErrOrStderr(), fmt.Sprintf("passed over lines of %s that are not audit records: %d", file, damaged))
+		}
+	}
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	if !f.asJSON {
+		runreport.PrintLog(out, console.PaletteFor(cmd.OutOrStdout()), &digest, host.Env(os.Environ()).Home(), time.Now())
+		return out.Flush()
+	}
+	for _, attempts := range digest.Attempts() {
+		if err := printJSON(out, attempts.Record); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
