@@ -46,10 +46,9 @@ func (r *run) tellHiddenLogins(ctx context.Context) {
 	}
 }
 
+// tellMissed gives the summary what it needs of the private home, before that is closed.
 func (r *run) tellMissed(home *privatehome.Store) {
-	if sentence := r.report.Missed(home.Missed()); sentence != "" {
-		r.notice(noticeHome, sentence)
-	}
+	r.report.Missed = home.Missed()
 }
 
 func (c *Config) projectFolder() (string, error) {

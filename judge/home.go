@@ -146,7 +146,7 @@ func (t *trial) sendToStore(at *subject) *verdict {
 		err = t.judge.options.Home.LinkDatabase(at.Path)
 	case op == tables.OpLookup && at.Scope.Backing == tables.Private:
 		if at.Stat != nil && !at.Scope.AnchoredOnly && denyRow(at, tables.Read) == nil {
-			t.judge.options.Home.NoteSought(at.Path)
+			t.judge.options.Home.NoteSought(at.Path, func() string { return t.judge.processes().Process(t.op.PID) })
 		}
 	case op == tables.OpCreate, op == tables.OpMkdir, op == tables.OpMknod, op == tables.OpSymlink, t.op.Flags&unix.O_CREAT != 0:
 		err = t.makeRoom(at)

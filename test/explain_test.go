@@ -31,7 +31,7 @@ func (w *world) logged(dir string, flags ...string) map[string]audit.Record {
 func TestOrdinarySessionEndsWithNoSummary(t *testing.T) {
 	asUser(t, func(w *world) {
 		shop := w.home + "/code/shop"
-		for _, name := range []string{".netrc", ".aws/config", "code/.editorconfig", "code/node_modules/a", "code/shop/.env"} {
+		for _, name := range []string{".netrc", ".aws/config", ".node_modules/a", ".config/npm/a", "code/.editorconfig", "code/node_modules/a", "code/shop/.env"} {
 			w.put(w.home+"/"+name, secret)
 		}
 		w.put(w.home+"/.npmrc", "//npm.example.com/:_authToken="+secret+"\n")
@@ -49,6 +49,11 @@ func TestOrdinarySessionEndsWithNoSummary(t *testing.T) {
 		for path := range log {
 			w.sh(shop, "test -e "+path)
 		}
+		const roams = `node -e 'fs.existsSync(os.homedir() + "/.config/npm")'`
+		w.equal("after a look at another tool's settings", w.confined(shop, roams).stderr, "")
+		w.contains(w.confined(shop, roams+"; false").stderr, "~/.config/npm")
+		w.equal("after Gemini's look for its key", w.confined(shop, `node -e 'fs.existsSync(".env")'`, "--agent", "gemini").stderr, "")
+		w.contains(w.confined(shop, `node -e 'fs.existsSync(".env")'`, "--agent", "claude").stderr, "Read(.env)")
 		w.contains(w.confined(shop, "cat ~/.netrc ../package.json").stderr, "read  ~/.netrc: ", "read  ~/code/package.json: ")
 	})
 }

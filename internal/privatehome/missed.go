@@ -1,17 +1,19 @@
 package privatehome
 
-import "slices"
+// NoteSought is for a private name that a program looks up, and that the host has. program is asked only the first time.
+func (s *Store) NoteSought(path string, program func() string) {
+	if _, noted := s.sought.Load(path); !noted {
+		s.sought.Store(path, program())
+	}
+}
 
-// NoteSought is for a private name that a program looks up, and that the host has.
-func (s *Store) NoteSought(path string) { s.sought.LoadOrStore(path, true) }
-
-// Missed returns, in order, those of such names that the store does not have by now.
-func (s *Store) Missed() (paths []string) {
-	for path := range s.sought.Range {
+// Missed returns those of such names that the store does not have by now, each with the program that first looked.
+func (s *Store) Missed() map[string]string {
+	missed := map[string]string{}
+	for path, program := range s.sought.Range {
 		if !s.Has(path.(string)) {
-			paths = append(paths, path.(string))
+			missed[path.(string)] = program.(string)
 		}
 	}
-	slices.Sort(paths)
-	return paths
+	return missed
 }

@@ -2,6 +2,7 @@ package runreport
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -9,10 +10,15 @@ import (
 	"github.com/denyfs/denyfs/tables"
 )
 
-// Missed returns a sentence about the host's files that a command looked for in its private home, or "".
+// describeMissed returns a sentence about the host's files that a command looked for in its private home, or "".
 // It is for the person alone: to the command, such a name is like one that no one has.
-func (r *Report) Missed(paths []string) string {
-	paths = slices.DeleteFunc(slices.Clone(paths), r.Plan.IsKeptApart)
+func (r *Report) describeMissed(failed bool) string {
+	paths := slices.DeleteFunc(slices.Sorted(maps.Keys(r.Missed)), func(path string) bool {
+		program := r.Missed[path]
+		// An agent starts a shell for each command, so what a shell's start-up misses would be told at every session.
+		isRoutine := r.isAmong(roamers, program) || r.Agent != "" && r.isAmong(shells, program)
+		return isRoutine && !failed || r.Plan.IsKeptApart(path)
+	})
 	if len(paths) == 0 {
 		return ""
 	}

@@ -18,6 +18,8 @@ type probe struct {
 	// A path starts at the home (~), at any folder above the project (..) or anywhere (**).
 	programs, paths string
 	face            tables.Face
+	// agents, if set, are the only ones under which it counts.
+	agents string
 	// mayBeNeeded has it told after all if the command fails.
 	mayBeNeeded bool
 	reason      string
@@ -92,6 +94,14 @@ var probes = []probe{
 		mayBeNeeded: true, reason: "an agent looks for a login to each provider that it could use",
 	},
 	{
+		programs: theAgent, agents: "gemini qwen aider", paths: "**/.env",
+		mayBeNeeded: true, reason: "these load the project's env file as they start, in case it has their key",
+	},
+	{
+		programs: theAgent, agents: "claude", paths: "~/.config/git{,/ignore} ~/.gitignore{,_global}", face: tables.Write,
+		reason: "it adds its local settings to the files that git ignores everywhere",
+	},
+	{
 		programs: anyTool, paths: "**/__pycache__{,/**}", face: tables.Write,
 		reason: "Python leaves bytecode beside a module if it can",
 	},
@@ -103,9 +113,12 @@ var probes = []probe{
 	},
 }
 
-// isRoutine reports whether a refusal is one of the probes. What a row of the person's own denies in the project never is.
+// roamers look for the settings of many other tools in the home. Those that they find only in the host's are no news.
+const roamers = "git git-* ssh rg npm* npx node yarn pnpm bun " + theAgent
+
+// isRoutine reports whether a refusal is one of the probes.
 func (r *Report) isRoutine(refusal audit.Record, failed bool) bool {
-	if refusal.Verdict != audit.Deny || refusal.Rule != "" && refusal.Group == "" && host.Holds(r.Project, refusal.Path) {
+	if refusal.Verdict != audit.Deny {
 		return false
 	}
 	spellings := []string{strings.TrimPrefix(r.Names.fromHome(refusal.Path), "/")}
@@ -113,7 +126,10 @@ func (r *Report) isRoutine(refusal audit.Record, failed bool) bool {
 		spellings = append(spellings, "../"+name)
 	}
 	return slices.ContainsFunc(probes, func(p probe) bool {
-		return p.face.String() == refusal.Face && !(p.mayBeNeeded && failed) && r.isAmong(p.programs, refusal.Program) &&
+		if p.mayBeNeeded && failed || p.agents != "" && !matches(p.agents, r.Agent) {
+			return false
+		}
+		return p.face.String() == refusal.Face && r.isAmong(p.programs, refusal.Program) &&
 			slices.ContainsFunc(spellings, func(path string) bool { return matches(p.paths, path) })
 	})
 }

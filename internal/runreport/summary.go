@@ -29,6 +29,8 @@ type Report struct {
 	Names Names
 	// TryOut reports whether a run with further flags could open each of paths.
 	TryOut func(flags Flags, face tables.Face, paths []string) bool
+	// Missed has the private names that only the host has, each with the program that looked for it.
+	Missed map[string]string
 
 	Project, StateDir, Session string
 	// Agent is the running agent's name, and AuditFile what --audit named. Either may be empty.
@@ -52,6 +54,9 @@ func (r *Report) PrintSummary(w io.Writer, failed bool) {
 	log := "denyfs log"
 	if r.AuditFile != "" {
 		log += " --audit " + escape.Shell(r.AuditFile)
+	}
+	if sentence := r.describeMissed(failed); sentence != "" {
+		console.Warn(w, sentence)
 	}
 	refusals := r.Log.Tried()
 	told := r.worthTelling(refusals, failed)
