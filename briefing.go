@@ -32,6 +32,7 @@ func (r *run) prepareBriefing(ctx context.Context, placement *homeview.Placement
 		Agent: r.agent, Args: spec.Args, Env: spec.Env, Dir: spec.Dir, Project: r.project, Home: home, News: news.Take,
 		Read: func(path string) ([]byte, error) { return r.readShown(ctx, placement, path) },
 	})
+	r.plan.SetCommand(r.briefing.Args, r.briefing.Env)
 	for _, sentence := range r.briefing.Notices {
 		r.notice(noticeBriefing, sentence)
 	}

@@ -223,7 +223,6 @@ func (r *run) serveSandbox(ctx context.Context) (ended confine.Ending, err error
 	defer stopSigning()
 	r.report.PrintNotices(r.config.Messages)
 	spec := r.plan.Spec()
-	spec.Args, spec.Env = r.briefing.Args, r.briefing.Env
 	spec.Stdin, spec.Stdout, spec.Stderr, spec.JobControl = r.command.Stdin, r.command.Stdout, r.command.Stderr, r.command.JobControl
 	box, device, err := confine.Start(spec)
 	if err != nil {

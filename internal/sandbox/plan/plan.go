@@ -211,6 +211,9 @@ func (p *Plan) allow(placement *homeview.Placement) (err error) {
 // Scope says how much of a clean absolute path the command may see. It is safe for concurrent use.
 func (p *Plan) Scope(path string) judge.Scope { return p.scope.Load().scope(path) }
 
+// SetCommand replaces the arguments and the environment of Spec. Later steps, such as [Plan.StartSigning], add to these.
+func (p *Plan) SetCommand(args, env []string) { p.request.Args, p.env = args, env }
+
 // Spec returns what to confine. The caller adds the streams, and job control if it wants that. Call [Plan.TakeTmp] and [Plan.OpenHome] first.
 func (p *Plan) Spec() confine.Spec {
 	return confine.Spec{
