@@ -70,7 +70,7 @@ func TestSandboxBlock(t *testing.T) {
 			"credentials": {"files": [{"path": "private/open/login", "mode": "mask"}], "envVars": [{"name": "DSN", "mode": "deny"}]}}}`, r.root))
 		r.watch(Config{})
 		r.reads("deny", "private/a", "build/a", "abs", r.machine.home+"/notes/a", "private/open/a.key", "node_modules/a.key", "private/open/login")
-		r.reads("allow", "main.go", "private/open/a", "a/private/b", "frozen", "/usr/lib/a", r.machine.home+"/.gitconfig")
+		r.reads("allow", "main.go", "private/open/a", "a/private/b", "frozen", "/usr/lib/a", r.machine.home+"/.inputrc")
 		if got := r.verdict(tables.Write, r.root+"/frozen"); got != "deny" {
 			t.Errorf("writing frozen: %s", got)
 		}
