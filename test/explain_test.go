@@ -104,7 +104,7 @@ func TestFailedImportOfAHiddenModuleIsReported(t *testing.T) {
 		w.put(w.src+"/.claude/settings.json", ruleList("deny", "Read(**/*token*)"))
 		const script = `python3 -Bc 'import token_kinds' 2>/dev/null`
 		failed := w.confined(w.src, script).stderr
-		w.contains(failed, "  token_kinds.py: Read(**/*token*) ("+w.src+"/.claude/settings.json:1)\n")
+		w.contains(failed, "  token_kinds.py: Read(**/*token*) (.claude/settings.json:1)\n")
 		w.equal("a built-in row is named", strings.Contains(failed, ".env"), false)
 		w.equal("after a success", w.confined(w.src, script+"; true").stderr, "")
 		w.equal("lines of the log", strings.Count(w.succeeds("log"), "Read(**/*token*)"), 1)
@@ -142,6 +142,29 @@ func TestLogFoldsByPathAndKeepsProjectsApart(t *testing.T) {
 		w.put(w.home+"/.config/denyfs/rules.json", `{"run": {"audit": "~/kept.jsonl"}}`)
 		w.confined(other, "head far.key", "--deny", "far*")
 		w.equal("the rule in a saved audit file", w.logged(other)[other+"/far.key"].Rule, "far*")
+	})
+}
+
+func TestLogInAViewIsItsSources(t *testing.T) {
+	each(t, func(w *world) {
+		w.files("a.key")
+		w.mount("--deny", "*.key")
+		w.hidden("a.key")
+		w.audited(func(r audit.Record) bool { return r.Path == w.src+"/a.key" })
+		w.equal("the rule", w.logged(w.mnt)[w.src+"/a.key"].Rule, "*.key")
+	})
+}
+
+func TestHeldChangesAndWithheldHistoryAreSummedUpAndLogged(t *testing.T) {
+	asUser(t, func(w *world) {
+		w.files("a.key")
+		w.sh(w.src, `git init -q -b main; git add -A; git commit -qm one
+			git switch -qc other; echo two >> a.key; git commit -qam two; git switch -q main`)
+		summary := w.confined(w.src, "exec 2>/dev/null; git switch -q other; git repack -adq", "--deny", "*.key").stderr
+		w.contains(summary, " .git/objects: ", "(built-in history)", "a.key (changed)")
+		log := w.logged(w.src)
+		w.equal("paths", len(log), 2)
+		w.equal("the records", []any{log[w.src+"/a.key"].Verdict, log[w.src+"/.git/objects"].Cause}, []any{audit.Held, audit.CauseHistory})
 	})
 }
 

@@ -3,9 +3,11 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,6 +19,7 @@ import (
 	"github.com/denyfs/denyfs/internal/console"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/runreport"
+	"github.com/denyfs/denyfs/internal/views"
 )
 
 type logFlags struct {
@@ -65,8 +68,31 @@ func parseSpan(text string) (span time.Duration, err error) {
 	return span, nil
 }
 
+// find returns the project's root and its audit files, with those of live mounts. In a view, the project is the view's source.
+func (f *logFlags) find(ctx context.Context) (root string, files []string, err error) {
+	mounts, _ := views.Daemons(os.Environ()) // denyfs status tells of those that do not answer.
+	config := f.Config
+	if at, err := views.Locate(cmp.Or(f.Project, ".")); err == nil && at.View != nil {
+		daemon, err := views.DaemonOf(at.View, mounts)
+		if err != nil {
+			return "", nil, err
+		}
+		config.Project = daemon.Source
+	}
+	if root, files, err = denyfs.AuditFiles(ctx, config); err != nil || f.Audit != "" {
+		return root, files, err
+	}
+	for _, mount := range mounts {
+		info, err := os.Stat(mount.AuditFile) // It may be a pipe or a terminal.
+		if err == nil && info.Mode().IsRegular() && (f.all || host.Holds(mount.Source, root)) && !slices.Contains(files, mount.AuditFile) {
+			files = append(files, mount.AuditFile)
+		}
+	}
+	return root, files, nil
+}
+
 func (f *logFlags) log(cmd *cobra.Command) error {
-	root, files, err := denyfs.AuditFiles(cmd.Context(), f.Config)
+	root, files, err := f.find(cmd.Context())
 	if err != nil {
 		return err
 	}

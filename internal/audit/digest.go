@@ -4,11 +4,22 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
+
+// Place returns the path by which a person knows what a record is about. One git command
+// meets withheld history at many objects and temporary files, whose names say nothing.
+func (r Record) Place() string {
+	const objects = "/objects/"
+	if i := strings.LastIndex(r.Path, objects); i >= 0 && r.Cause == CauseHistory {
+		return r.Path[:i+len(objects)-1]
+	}
+	return r.Path
+}
 
 // A Digest folds records by project and path. Set its fields, then Add records to it.
 type Digest struct {
@@ -58,6 +69,7 @@ func (d *Digest) fold(r Record) {
 	if d.paths == nil {
 		d.paths = map[[2]string]*Attempts{}
 	}
+	r.Path = r.Place()
 	key, count := [2]string{cmp.Or(d.Project, r.Project), r.Path}, max(1, r.Repeats)
 	a := d.paths[key]
 	if a == nil {

@@ -32,8 +32,8 @@ var causes = map[audit.Cause]string{
 }
 
 // inBrief returns the reason for a record in a few words, escaped.
-func inBrief(r audit.Record) string {
-	cause, row := causes[r.Cause], escape.Text(fmt.Sprintf("%s (%s)", r.Rule, r.Source))
+func (n Names) inBrief(r audit.Record) string {
+	cause, row := causes[r.Cause], fmt.Sprintf("%s (%s)", escape.Text(r.Rule), n.of(r.Source))
 	if r.Cause == audit.CauseOutOfScope && r.Face == tables.Write.String() {
 		cause = "not writable under run"
 	}
@@ -74,7 +74,7 @@ func PrintLog(w io.Writer, colours console.Palette, d *audit.Digest, home string
 		fmt.Fprintln(w, "\nThese rows kept names out of listings, so a program may have missed a file without asking for it:")
 	}
 	for _, notice := range d.Unlisted {
-		fmt.Fprintln(w, " ", escape.Text(strings.Join(notice.Rows, " ")+" ("+notice.Source+")"))
+		fmt.Fprintln(w, " ", Names{d.Project, names.homes}.inBrief(audit.Record{Rule: strings.Join(notice.Rows, " "), Source: notice.Source}))
 	}
 	if d.Unplaced > 0 {
 		fmt.Fprintf(w, "\nRecords from a release that named no project, which `denyfs log --all` lists: %d\n", d.Unplaced)
@@ -99,7 +99,7 @@ func printAttempts(w io.Writer, colours console.Palette, attempts []*audit.Attem
 	for _, a := range attempts {
 		rows = append(rows, []string{
 			when(a.Time, now), fmt.Sprint(a.Repeats + 1), escape.Text(string(a.Verdict)), escape.Text(a.Face), names.of(a.Path),
-			cmp.Or(some(a.Programs, escape.Text), "-"), inBrief(a.Record),
+			cmp.Or(some(a.Programs, escape.Text), "-"), names.inBrief(a.Record),
 		})
 	}
 	widths := make([]int, len(rows[0]))

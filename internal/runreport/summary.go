@@ -152,7 +152,10 @@ func (r *Report) describe(refusal audit.Record) string {
 	if refusal.Why == "" {
 		return refusal.Sentence
 	}
-	start := fmt.Sprintf("%-5s %s: ", refusal.Face, r.Names.of(refusal.Path))
+	start := fmt.Sprintf("%-5s %s: ", refusal.Face, r.Names.of(refusal.Place()))
+	if refusal.Cause == audit.CauseHistory {
+		return start + refusal.Why + " (" + refusal.Source + "). " + refusal.Advice
+	}
 	isPlain := refusal.Verdict == audit.Deny && slices.Contains([]audit.Cause{audit.CauseRule, audit.CauseOutOfScope}, refusal.Cause)
 	if !isPlain && (refusal.Cause != audit.CauseMask || refusal.Group == "") || host.Holds(refusal.Path, r.StateDir) {
 		return start + refusal.Why + ". " + refusal.Advice
@@ -160,13 +163,13 @@ func (r *Report) describe(refusal audit.Record) string {
 	flags, found := r.flagsFor(refusal)
 	switch {
 	case !found:
-		return start + inBrief(refusal)
+		return start + r.Names.inBrief(refusal)
 	case refusal.Rule == "":
 		return start + "needs " + flags.String()
 	case len(flags.Mask) > 0:
-		return start + inBrief(refusal) + "; " + flags.String() + " shows it without secrets"
+		return start + r.Names.inBrief(refusal) + "; " + flags.String() + " shows it without secrets"
 	}
-	return start + inBrief(refusal) + "; needs " + flags.String()
+	return start + r.Names.inBrief(refusal) + "; needs " + flags.String()
 }
 
 // unlisted returns the rows that kept something out of a listing, besides what has been told of.
@@ -183,7 +186,7 @@ func (r *Report) unlisted(told []audit.Record) (rows []audit.Unlisted) {
 }
 
 func (r *Report) describeUnlisted(row audit.Unlisted) string {
-	return some(row.Paths, r.Names.of) + ": " + inBrief(audit.Record{Rule: row.Rule, Source: row.Source})
+	return some(row.Paths, r.Names.of) + ": " + r.Names.inBrief(audit.Record{Rule: row.Rule, Source: row.Source})
 }
 
 // approval is a command that can be pasted, with all that it would approve.
