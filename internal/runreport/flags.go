@@ -123,7 +123,8 @@ func (r *Report) rule(face tables.Face, path string, tree bool) string {
 
 // Caveat says how run would fall short for a path that no row stands in the way of, or returns "". The path is canonical.
 func (r *Report) Caveat(path string, face tables.Face) string {
-	scope, caveat := r.Plan.Scope(path), ""
+	scope := r.Plan.Scope(path)
+	var caveat string
 	switch {
 	case host.Holds("/proc", path), host.Holds("/dev", path):
 		return "run has a " + strings.Join(strings.SplitN(path+"/", "/", 3)[:2], "/") + " of its own"
@@ -131,7 +132,7 @@ func (r *Report) Caveat(path string, face tables.Face) string {
 		return "run shows in it only the way to other places"
 	case !scope.Shown && scope.Backing != tables.InSource:
 		caveat = "run does not show it: that name is the private home's"
-	case !scope.Shown && !(scope.Writable && face == tables.Write):
+	case !scope.Shown && (face == tables.Read || !scope.Writable):
 		caveat = "run does not show it"
 	case face == tables.Write && scope.Backing != tables.InSource:
 		caveat = "under run, a change stays in the private home"

@@ -27,7 +27,7 @@ type probe struct {
 
 const (
 	// anyTool is every program but the byHand ones.
-	anyTool = "*"
+	anyTool = "TOOL"
 	// theAgent is the running agent's own process.
 	theAgent = "AGENT"
 
@@ -102,7 +102,7 @@ var probes = []probe{
 		reason: "it adds its local settings to the files that git ignores everywhere",
 	},
 	{
-		programs: anyTool, paths: "**/__pycache__{,/**}", face: tables.Write,
+		programs: "*", paths: "**/__pycache__{,/**}", face: tables.Write,
 		reason: "Python leaves bytecode beside a module if it can",
 	},
 	{
