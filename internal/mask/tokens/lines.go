@@ -41,7 +41,11 @@ func Npmrc(text string) (string, error) {
 
 // UserNpmrc is the [Stripper] of ~/.npmrc, where any tool may have left anything.
 func UserNpmrc(text string) (string, error) {
-	return dialect{separators: "=", inlineComment: anyMark, lenient: true, shows: func(name, _ string) bool {
+	return dialect{separators: "=", inlineComment: anyMark, lenient: true, shows: func(name, value string) bool {
+		if strings.HasPrefix(name, "//") {
+			// A registry's login that only names a variable holds no secret, and works once that variable is kept.
+			return reference().MatchString(value)
+		}
 		scope, setting, scoped := strings.Cut(name, ":")
 		if scoped {
 			return strings.HasPrefix(scope, "@") && setting == "registry"
@@ -113,13 +117,21 @@ func (d dialect) setting(line string) (name, kept string) {
 	}
 	name, written := strings.TrimSpace(line[:end]), strings.TrimSpace(line[end+1:])
 	value := d.uncommented(written)
-	if !settingName().MatchString(name) || cleanValue("", name) != name || strings.Trim(value, "=") == "" && !plainName().MatchString(name) {
+	if !settingName().MatchString(name) || namesLogin(name) || strings.Trim(value, "=") == "" && !plainName().MatchString(name) {
 		return "", ""
 	}
 	if !d.shows(name, value) {
 		return name, ""
 	}
 	return name, line[:len(line)-len(written)] + cleanValue(name, value)
+}
+
+// namesLogin reports whether a setting's name is a URL with a credential in it. npm's have no scheme.
+func namesLogin(name string) bool {
+	if strings.HasPrefix(name, "//") {
+		name = "https:" + name
+	}
+	return cleanValue("", name) != name
 }
 
 // uncommented returns a value without the comment after it.

@@ -28,12 +28,16 @@ var samples = map[string]sample{
 			"//npm.test/:_authToken=§", "_auth = \"§\"", "//npm.test/:_password=§", "//npm.test/:username=§", "; §", "  # §", "§", "§==",
 			"registry=https://me:§@npm.test/", "registry=https://§@npm.test/", "proxy=me:§@proxy:80", "a=b ; §", "key=\"§\"",
 			"registry=https://me:§#x@npm.test/", "registry=https://me:a/§@npm.test/", "mirror=https://npm.test/?token=§", "[a] §",
+			"//me:§@npm.test/:always-auth=true",
 		},
 	},
 	"user npmrc": {
 		UserNpmrc,
-		[]string{"ignore-scripts=true", "@a:registry=https://npm.test/", "omit[]=dev"},
-		[]string{"unheard-of=§", "//npm.test/:_authToken=§", "@a:other=§", "registry=https://me:§@npm.test/", "fund=false #§"},
+		[]string{"ignore-scripts=true", "@a:registry=https://npm.test/", "omit[]=dev", "//npm.test:8080/@a/:_authToken=${NPM_TOKEN}"},
+		[]string{
+			"unheard-of=§", "//npm.test/:_authToken=§", "@a:other=§", "registry=https://me:§@npm.test/", "fund=false #§",
+			"//npm.test/:_authToken=${T:-§}", "//npm.test/:_authToken=${T}§", "//npm.test/:_authToken=${T} ; §", "//me:§@npm.test/:_authToken=${T}",
+		},
 	},
 	"pip": {
 		Pip,
