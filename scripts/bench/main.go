@@ -3,7 +3,7 @@
 //	go run ./scripts/bench [-rounds 5] [-only grep,walk]
 //
 // Run it in the checkout. Started by root, it measures as root and then as an ordinary user.
-// It needs git, ripgrep, fuse3, bindfs and mergerfs, and 3 GiB under /var/tmp.
+// It needs git, ripgrep, fuse3, bindfs, mergerfs, bubblewrap, npm and python3, and 3 GiB under /var/tmp.
 package main
 
 import (
@@ -20,7 +20,7 @@ import (
 var (
 	rounds  = flag.Int("rounds", 5, "timed rounds of each workload; the median is shown")
 	pause   = flag.Duration("pause", 1500*time.Millisecond, "idle time before each round")
-	only    = flag.String("only", "", "the workloads to run, with commas between them; links and start are the last two reports")
+	only    = flag.String("only", "", "the workloads to run, with commas between them; links, jobs and start are the last three reports")
 	prepped = flag.String("in", "", "measure in this prepared folder (used by bench itself)")
 )
 

@@ -40,6 +40,9 @@ func report(folder string) error {
 	if err == nil && wanted("links") {
 		err = table(linkWorkloads, &place{name: "disk", dir: folder + "/linked"}, mount("plain", denyfs, "plain"), mount("linked", denyfs, "linked"))
 	}
+	if err == nil && wanted("jobs") {
+		err = reportJobs(folder)
+	}
 	if err == nil && wanted("start") {
 		err = reportStart(tree)
 	}
@@ -55,7 +58,7 @@ func table(workloads []workload, disk *place, places ...*place) (err error) {
 	}
 	fmt.Println()
 	for _, work := range workloads {
-		if !wanted(work.name) {
+		if work.project == "" && !wanted(work.name) {
 			continue
 		}
 		medians, err := measure(work, disk, places)
@@ -90,8 +93,8 @@ func measure(work workload, disk *place, places []*place) ([]time.Duration, erro
 		time.Sleep(*pause)
 		for i, p := range places {
 			// Untimed, so that no place pays for memory that has gone cold during the pause.
-			want, _, diskErr := disk.run(work.script)
-			got, took, err := p.run(work.script)
+			want, _, diskErr := disk.do(work)
+			got, took, err := p.do(work)
 			if err = errors.Join(diskErr, err); err != nil {
 				return nil, err
 			}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/moby/sys/mountinfo"
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // place is one way to see the tree, with a shell that waits there for work. Keeping the shell
@@ -21,6 +22,7 @@ type place struct {
 	name, dir string
 	server    []string // mounts dir
 	wrapper   []string // confines the shell
+	eachTime  string   // confines each script anew
 
 	mount, shell *exec.Cmd
 	input        io.WriteCloser
@@ -60,6 +62,18 @@ func (p *place) startServer() error {
 		}
 	}
 	return fmt.Errorf("%q did not mount", p.server)
+}
+
+// do runs a workload.
+func (p *place) do(work workload) (output string, took time.Duration, err error) {
+	if work.project == "" {
+		return p.run(work.script)
+	}
+	quoted, err := syntax.Quote(work.script, syntax.LangBash)
+	if err != nil {
+		return "", 0, err
+	}
+	return p.run(fmt.Sprintf("cd %s; %s bash -eo pipefail -c %s 2>/dev/null", work.project, p.eachTime, quoted))
 }
 
 // run has the shell run a script, and returns its output and the time that it took.

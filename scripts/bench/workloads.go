@@ -43,6 +43,8 @@ type workload struct {
 	name, script string
 	// fresh has the mounts made anew before each round.
 	fresh bool
+	// project is the folder of the home in which a job starts.
+	project string
 }
 
 const search = `rg -j2 --no-messages -c TODO . | sort | cksum`

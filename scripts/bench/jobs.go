@@ -1,0 +1,94 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// prepareJobs makes a small project for each tool that is installed. It downloads from npm, and the jobs then run offline.
+const prepareJobs = `
+cd "$HOME"
+printf '[user]\nname = bench\nemail = bench@example.com\n[gc]\nauto = 0\n' > .gitconfig
+mkdir -p web linked wheels/dist crate/src
+for project in web linked wheels crate; do git init -q $project; done
+
+npm install --silent --global --prefix ~/.local pnpm@9
+echo '{"private": true, "dependencies": {"eslint": "9", "typescript": "5"}}' | tee web/package.json > linked/package.json
+echo 'export const rate: number = 20' > web/rate.ts
+(cd web; npm install --silent --omit-lockfile-registry-resolved=false)
+(cd linked; ~/.local/bin/pnpm install --silent)
+
+cd wheels
+mkdir -p parts/parts-1.dist-info
+cp -r "$BENCH/tree/net" "$BENCH/tree/go" parts
+printf 'Metadata-Version: 2.1\nName: parts\nVersion: 1\n' > parts/parts-1.dist-info/METADATA
+printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n' > parts/parts-1.dist-info/WHEEL
+: > parts/parts-1.dist-info/RECORD
+(cd parts; /usr/bin/python3 -m zipfile -c ../dist/parts-1-py3-none-any.whl *)
+rm -r parts
+
+cd ../crate
+printf '[package]\nname = "sum"\nversion = "0.1.0"\nedition = "2021"\n' > Cargo.toml
+echo 'fn main() { println!("{}", (1..9).sum::<u32>()) }' > src/main.rs
+
+cd ..
+for project in sources guarded; do git clone -q "$BENCH/tree" $project; git -C $project gc -q; done
+(cd sources; git switch -qc fewer; git rm -rq go net os; git commit -qm fewer; git switch -q -)
+cd guarded
+mkdir secrets
+echo 'made-up password' > secrets/db.txt
+echo 'API_KEY=made-up' > .env
+echo .env >> .gitignore
+echo '{"permissions": {"deny": ["Read(secrets/**)"], "mask": ["Read(.env)"]}}' > .denyfs.json
+git add -A; git commit -qm rules
+git switch -qc other; echo 'another' > secrets/db.txt; git commit -qam other; git switch -q -`
+
+// A job is a whole command, from the start of its sandbox to the end.
+type job struct {
+	workload
+	// tool must answer --version, or the job is left out.
+	tool string
+}
+
+func inProject(name, tool, project, script string) job {
+	return job{workload{name: name, script: script, project: project}, tool}
+}
+
+var jobs = []job{
+	inProject("npm-ci", "npm", "web", `npm ci --offline --silent --no-audit --no-fund`),
+	inProject("tsc", "npm", "web", `npx tsc --noEmit --skipLibCheck rate.ts`),
+	inProject("pnpm", "npm", "linked", `rm -rf node_modules; ~/.local/bin/pnpm install --offline --silent`),
+	inProject("uv", "uv", "wheels", `rm -rf .venv; uv venv -q -p /usr/bin/python3; uv pip install -q --offline dist/*.whl`),
+	inProject("cargo", "cargo", "crate", `rm -rf target; cargo build -q --offline`),
+	inProject("go-build", "go", "sources", `cd hello; echo "package main; const stamp = 1$(date +%N)" > stamp.go; go build -o hello .; rm hello stamp.go`),
+	inProject("git-switch", "git", "sources", `git switch -q fewer; git switch -q -`),
+	inProject("search", "rg", "sources", `git status --porcelain; `+search),
+	inProject("private", "tar", "sources", `mkdir ~/.unpacked; tar -cf - net os | tar -C ~/.unpacked -xf -; rm -r ~/.unpacked`),
+	inProject("masked", "cat", "guarded", `for _ in {1..1000}; do read -r _ < .env; done`),
+	inProject("held", "git", "guarded", `git switch -q other; git switch -q -`),
+	inProject("withheld", "git", "guarded", `git log -p -- net | cksum`),
+}
+
+// reportJobs compares denyfs run with a sandbox of bind mounts, which judges nothing and so is the floor.
+func reportJobs(folder string) error {
+	home := filepath.Join(folder, "home")
+	if _, err := os.Stat(home + "/guarded"); err != nil {
+		if err := shell(home, prepareJobs); err != nil {
+			return err
+		}
+	}
+	var possible []workload
+	for _, j := range jobs {
+		if exec.Command(j.tool, "--version").Run() == nil || exec.Command(j.tool, "version").Run() == nil {
+			possible = append(possible, j.workload)
+		} else {
+			fmt.Printf("%s is left out: install %s.\n", j.name, j.tool)
+		}
+	}
+	disk := &place{name: "disk", dir: home}
+	return table(possible, disk, disk,
+		&place{name: "run", dir: home, eachTime: "denyfs run --"},
+		&place{name: "bwrap", dir: home, eachTime: `bwrap --ro-bind / / --bind "$HOME" "$HOME" --dev /dev --proc /proc --tmpfs /tmp --unshare-pid`})
+}
