@@ -116,6 +116,9 @@ func (t *trial) entryAtHome(at *subject) (r tables.Ruling, decided bool) {
 	switch e, refusal := t.endAt(at); {
 	case refusal != nil:
 		return tables.Ruling{Fleeting: true}, true
+	case e.side == bound && host.Holds(t.judge.options.Project, at.Path) && at.Scope.Writable:
+		// git would add the sandbox's settings, and a commit would carry them out.
+		return tables.Ruling{Hidden: true, Fleeting: true}, true
 	case e.side == bound:
 		return tables.Ruling{Allowed: true, Substitute: t.inStore(at)}, true
 	case e.side == stored:

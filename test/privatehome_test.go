@@ -171,6 +171,14 @@ func TestTrackedLocalSettingsAreNotLent(t *testing.T) {
 	})
 }
 
+func TestGitDoesNotAddTheSandboxsLocalSettings(t *testing.T) {
+	each(t, func(w *world) {
+		w.sh(w.src, "git init -q; mkdir .claude; touch .claude/notes")
+		script := "echo {} > .claude/settings.local.json; git add -A; git ls-files; cat .claude/settings.local.json"
+		w.prints(w.confined(w.src, script, asClaude...), ".claude/notes", "{}")
+	})
+}
+
 func TestLentThroughThePersonsLinks(t *testing.T) {
 	each(t, func(w *world) {
 		for _, name := range []string{"dotfiles/tidy/SKILL.md", "dotfiles/status.sh", "code/AGENTS.md", ".agents/x"} {
