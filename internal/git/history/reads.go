@@ -38,6 +38,9 @@ func changes(op *tables.Operation) bool {
 
 func (v *View) read(op *tables.Operation, at site) Answer {
 	if at.part == 0 && strings.HasSuffix(at.Path, "/.git") {
+		if op.Op == tables.OpOpen && at.Stored == "" {
+			v.repositoryAt(path.Dir(at.Path)) // A store that is known already may have a new work tree.
+		}
 		return v.pointerInView(at.Subject)
 	}
 	if at.part == 0 {

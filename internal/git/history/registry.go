@@ -198,6 +198,9 @@ func (g *Guard) topsOf(gitDir string) (tops []string) {
 			}
 		}
 	}
+	if len(tops) == 0 {
+		return g.submoduleTops(gitDir)
+	}
 	return tops
 }
 

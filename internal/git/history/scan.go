@@ -28,6 +28,8 @@ type scan struct {
 	facts  []factbook.Fact
 	// reweigh has the blobs that may now be proven harmless.
 	reweigh []factbook.Key
+	// targets has the objects that refs name. It is nil until a blob turns up that nothing else does.
+	targets map[objects.ID]bool
 	// surveyed says that a mask has been worked out and kept.
 	surveyed bool
 }
@@ -161,7 +163,9 @@ func keyOfPack(p *objects.Pack) factbook.Key {
 // settleFinds marks the blobs that nothing has turned out to name. Only then are their files done with.
 func (sc *scan) settleFinds(packs []*objects.Pack) error {
 	for _, id := range sc.finds {
-		sc.markIfStray(id)
+		if err := sc.markIfStray(id); err != nil {
+			return err
+		}
 		sc.book.Add(keyOf(id), scanned|factbook.Fact(objects.Blob))
 		sc.knowLoose(id, objects.Blob)
 		if err := sc.breathe(); err != nil {
@@ -174,7 +178,9 @@ func (sc *scan) settleFinds(packs []*objects.Pack) error {
 			if err != nil {
 				return err
 			}
-			sc.markIfStray(id)
+			if err := sc.markIfStray(id); err != nil {
+				return err
+			}
 			if err := sc.breathe(); err != nil {
 				return err
 			}
@@ -192,10 +198,20 @@ func (sc *scan) factsOf(id objects.ID) []factbook.Fact {
 // vouches reports whether a fact keeps a blob from being stray.
 func vouches(f factbook.Fact) bool { return f == written || namesBlob(f) && kindOf(f) != namedByView }
 
-func (sc *scan) markIfStray(id objects.ID) {
-	if !slices.ContainsFunc(sc.factsOf(id), vouches) {
+func (sc *scan) markIfStray(id objects.ID) error {
+	if facts := sc.factsOf(id); slices.ContainsFunc(facts, vouches) || slices.Contains(facts, stray) {
+		return nil
+	}
+	if err := sc.followRefs(); err != nil {
+		return err
+	}
+	switch {
+	case sc.targets[id]:
+		sc.book.Add(keyOf(id), namedByHost)
+	case !slices.ContainsFunc(sc.factsOf(id), vouches):
 		sc.book.Add(keyOf(id), stray)
 	}
+	return nil
 }
 
 // breathe keeps the book's memory within its bound, and ends the scan with the view.

@@ -21,8 +21,9 @@ const (
 	maxKeptOut = 2_000_000
 	// maxProof bounds a file that is read to see if it has a withheld blob's bytes.
 	maxProof = 64 << 20
-	// maxTrivial bounds a blob such as "{}", which two files have by chance. Its id gives it away to anyone who tries them all.
-	maxTrivial = 8
+	// maxTrivial bounds, without its line's end, a blob such as "{}", which two files have by chance.
+	// Its id gives it away at once to anyone who tries them all. One more byte would make it a PIN.
+	maxTrivial = 3
 )
 
 var (
@@ -44,6 +45,8 @@ type verdicts struct {
 	hasWorkTree bool
 	// counted has the paths that count. unseen has those that will, once a hidden file is seen there.
 	counted, unseen map[pathHash]bool
+	// notesOn has the paths that spell an object's id and do not count yet, by that object.
+	notesOn map[factbook.Key][]pathHash
 	// One blob is never both withheld and a stray.
 	withheld, strays map[factbook.Key]bool
 	// unbarred has the strays that an index could still speak for.
@@ -103,8 +106,10 @@ func (sc *scan) judge(packs []*objects.Pack, whole bool) error {
 	}
 	if anew {
 		sc.judged, sc.counted, sc.unseen = 0, map[pathHash]bool{}, map[pathHash]bool{}
+		sc.notesOn = map[factbook.Key][]pathHash{}
 	}
 	sc.judgePaths(sc.book.Notes()[sc.judged:])
+	sc.findNotes(sc.book.Notes()[sc.judged:])
 	sc.judged = sc.learned
 	if found := sc.lookForHidden(sc.view, whole); found {
 		return sc.judge(packs, whole)
@@ -119,6 +124,11 @@ func (sc *scan) judge(packs []*objects.Pack, whole bool) error {
 	w := weighing{scan: sc, files: map[string][]factbook.Key{}}
 	for _, key := range append(keys, sc.reweigh...) {
 		w.weigh(key)
+	}
+	if counted := sc.countNotes(); counted {
+		for _, key := range sc.suspects() {
+			w.weigh(key)
+		}
 	}
 	if anew {
 		w.changed = !maps.Equal(wasWithheld, sc.withheld) || !maps.Equal(wereStrays, sc.strays)
@@ -161,11 +171,13 @@ func (sc *scan) findTops() bool {
 		}
 	}
 	sc.hasWorkTree = len(tops) > 0 || len(sc.indexes) > 0
+	// A bare repository may be a copy of the project's, and is no less so once it has been given a worktree.
+	mayBeCopy := len(tops) == 0 || g.standsAlone(sc.gitDir)
 	if len(tops) == 0 {
 		tops = append(tops, path.Dir(sc.folder))
-		if host.Holds(g.config.Project, sc.folder) {
-			tops = append(tops, g.config.Project)
-		}
+	}
+	if mayBeCopy && host.Holds(g.config.Project, sc.folder) {
+		tops = append(tops, g.config.Project)
 	}
 	slices.Sort(tops)
 	tops = slices.Compact(tops)
@@ -296,8 +308,11 @@ func (w *weighing) isTrivial(key factbook.Key) bool {
 			id = whole
 		}
 	}
-	size, err := w.reader.Size(id)
-	return err == nil && size <= maxTrivial
+	if size, err := w.reader.Size(id); err != nil || size > maxTrivial+1 {
+		return false
+	}
+	_, content, err := w.reader.Read(id)
+	return err == nil && len(strings.TrimSuffix(string(content), "\n")) <= maxTrivial
 }
 
 func (w *weighing) readableAt(rel string) []factbook.Key {

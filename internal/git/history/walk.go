@@ -43,6 +43,8 @@ type walk struct {
 	// how is the kind of fact that names its blobs.
 	how         factbook.Fact
 	steps, held int
+	// fromRef says that a ref names the tree, and no commit.
+	fromRef bool
 }
 
 func (sc *scan) commitOrTag(id objects.ID, kind objects.Kind, data []byte, byView bool) error {
@@ -183,6 +185,8 @@ func (w *walk) entries(folder string, tree []byte, idSize int, earlier [][]byte)
 		case len(folder)+len(entry.Name) > maxPath:
 		case entry.Kind == objects.Tree:
 			err = w.tree(folder+string(entry.Name)+"/", objects.ID(entry.ID), before)
+		case entry.Kind == objects.Blob && w.fromRef:
+			err = w.recordFromRef(objects.ID(entry.ID), folder+string(entry.Name))
 		case entry.Kind == objects.Blob:
 			err = w.record(objects.ID(entry.ID), w.how, folder+string(entry.Name))
 		}
