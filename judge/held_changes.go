@@ -35,6 +35,9 @@ func (t *trial) decideUnheld() verdict {
 	if t.op.Op == tables.OpSymlink && t.writesPlaceholder([]byte(t.op.Target)) {
 		return t.hold(nil)
 	}
+	if err := t.keepStashed(); err != nil {
+		return t.cannotHold(err)
+	}
 	if t.replacesIndex() {
 		if err := t.restage(); err != nil {
 			return t.cannotHold(err)

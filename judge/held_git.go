@@ -3,6 +3,8 @@ package judge
 import (
 	"cmp"
 	"context"
+	"errors"
+	"path"
 	"strings"
 	"time"
 
@@ -10,6 +12,7 @@ import (
 
 	"github.com/denyfs/denyfs/internal/git/gitfiles"
 	"github.com/denyfs/denyfs/internal/git/gitnames"
+	"github.com/denyfs/denyfs/internal/git/objects"
 	"github.com/denyfs/denyfs/internal/held"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
@@ -128,7 +131,46 @@ func (t *trial) indexIsLocked(gitDir string) bool {
 // writesPlaceholder reports whether git is checking out a withheld blob, given the file's content.
 func (t *trial) writesPlaceholder(content []byte) bool {
 	_, withheld := gitfiles.ParsePlaceholder(content)
-	return withheld && t.checksOut()
+	if !withheld {
+		return false
+	}
+	command, _ := gitnames.Command(t.arguments(t.op.PID))
+	_, gitDir := t.epoch.git.WorkTreeOf(t.ctx, t.op.Path)
+	return t.checksOut() || command == "apply" && gitDir != ""
+}
+
+// keepStashed comes before git stash takes a lock, as it must to drop an entry. That entry may have the only copy of a file
+// that has been held as a placeholder, and the host's gc would then remove it.
+func (t *trial) keepStashed() error {
+	j := t.judge
+	if j.held.Empty() || t.op.Op != tables.OpCreate || !strings.HasSuffix(t.op.Path, "/refs/stash.lock") && !strings.HasSuffix(t.op.Path, "/tables.list.lock") {
+		return nil
+	}
+	if command, _ := gitnames.Command(t.arguments(t.op.PID)); command != "stash" && command != "" {
+		return nil
+	}
+	repository := path.Dir(path.Dir(t.op.Path))
+	for _, c := range j.held.Below("/") {
+		if !host.Holds(repository, c.GitDir) {
+			continue
+		}
+		state, err := c.State(j.source.Tree)
+		if err != nil {
+			return err
+		}
+		id := state.Withheld()
+		if id == "" || c.Keeps(id) || state.Settled() {
+			continue
+		}
+		content, err := j.repos.Blob(t.ctx, c.GitDir, id)
+		if err == nil {
+			err = c.Keep(content)
+		}
+		if err != nil && !errors.Is(err, objects.ErrMissing) {
+			return err
+		}
+	}
+	return nil
 }
 
 // A displaced file is the last that git has removed, under a name that no rule guards.

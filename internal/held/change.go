@@ -140,6 +140,25 @@ func (c *Change) WasStaged() bool {
 	return err == nil
 }
 
+// Kept is the path of the copy that [Change.Keep] makes.
+func (c *Change) Kept() string { return c.Folder + keptSuffix }
+
+// Keep saves, for a person, the bytes for which git's version is a placeholder. It waits for the disk, since there may be no other copy.
+func (c *Change) Keep(content []byte) error {
+	file, err := os.OpenFile(c.Kept(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Sync(), file.Close())
+}
+
+// Keeps reports whether a blob has been saved.
+func (c *Change) Keeps(id gitfiles.ObjectID) bool {
+	st, _ := Look(nil, c.Kept()) // What cannot be looked at is of no use to a person.
+	return st != nil && isBlob(nil, c.Kept(), st, id)
+}
+
 // Write makes git's version a file, on behalf of a thread.
 func (c *Change) Write(pid uint32, content []byte, mode uint32) error {
 	if err := c.Clear(pid); err != nil {

@@ -172,6 +172,11 @@ func (l *lister) describe(s State) Behind {
 		b.Review, b.Take = git("log -1 -p", file), git("clean -fx", file)
 	case entry.ID != "" && entry.Stage == 0 && s.indexed(entry):
 		b.Staged, b.Review, b.Take = true, git("diff -R", file), git("restore", file)
+	case withheld != "" && s.Keeps(withheld):
+		b.Review = "less " + escape.Shell(s.Kept())
+		if s.Git.IsRegular() {
+			b.Take = fmt.Sprintf("install -DT -m %o %s %s", s.Git.Mode&0o700, escape.Shell(s.Kept()), escape.Shell(s.Path))
+		}
 	case withheld != "":
 		b.Review = git("show", withheld.String())
 	case isFile(s.Source):
@@ -179,7 +184,7 @@ func (l *lister) describe(s State) Behind {
 	default:
 		b.Review = git("diff --no-index -- /dev/null", escape.Shell(s.Stored()))
 	}
-	if b.HostEdits || !b.Staged {
+	if b.HostEdits || b.Change == "removed" && !b.Staged {
 		b.Take = ""
 	}
 	return b
@@ -208,7 +213,7 @@ func Print(w io.Writer, behind []Behind, limit int) {
 		fmt.Fprintf(w, "  %s (%s)\n", escape.Text(b.Path), b.Change)
 		if b.HostEdits {
 			fmt.Fprintln(w, "    The host's file has edits that git does not have: merge the two by hand.")
-		} else if !b.Staged {
+		} else if b.Take == "" {
 			fmt.Fprintln(w, "    The change is not staged: commit it in the view, and it can be taken.")
 		}
 		fmt.Fprintln(w, "    review:", b.Review)

@@ -22,9 +22,10 @@ const (
 	storeName = "held/1"
 	// counterName is a file whose size counts the records added and removed, so that one stat tells of another process's.
 	counterName = "count"
-	// A change's record and its mark are named for its folder.
+	// A change's record, its mark and its copy of a withheld blob are named for its folder.
 	recordSuffix = ".json"
 	stagedSuffix = ".staged"
+	keptSuffix   = ".kept"
 	// lockPatience is how long another process may keep the store locked.
 	lockPatience = 10 * time.Second
 )
@@ -164,7 +165,7 @@ func (s *Store) Move(from, to string) error {
 			r := old.Record
 			if r.Path, r.WorkTree, r.GitDir = follow(r.Path), follow(r.WorkTree), follow(r.GitDir); host.Holds(r.WorkTree, r.Path) {
 				c := s.changeFor(r)
-				if err := s.add(c, func() error { return errors.Join(os.Rename(old.Folder, c.Folder), c.NoteStaged(old.WasStaged())) }); err != nil {
+				if err := s.add(c, func() error { return c.takeOver(old) }); err != nil {
 					return err
 				}
 			}
@@ -174,6 +175,14 @@ func (s *Store) Move(from, to string) error {
 		}
 		return nil
 	})
+}
+
+// takeOver moves all but the record from the change that a file had under its old name.
+func (c *Change) takeOver(old *Change) error {
+	if err := os.Rename(old.Kept(), c.Kept()); err != nil && !host.Absent(err) {
+		return err
+	}
+	return errors.Join(os.Rename(old.Folder, c.Folder), c.NoteStaged(old.WasStaged()))
 }
 
 func (s *Store) changeFor(r Record) *Change {
@@ -291,7 +300,7 @@ func (s *Store) remove(c *Change) error {
 	if err := s.announce(); err != nil {
 		return err
 	}
-	if err := errors.Join(removeIfThere(c.Folder+recordSuffix), c.NoteStaged(false)); err != nil {
+	if err := errors.Join(removeIfThere(c.Folder+recordSuffix), c.NoteStaged(false), removeIfThere(c.Kept())); err != nil {
 		return err
 	}
 	folder, name := host.Split(c.Path)
