@@ -63,8 +63,8 @@ const putFunction = `put() {
 const (
 	refsAndIndex = `git symbolic-ref -q HEAD; git rev-parse HEAD; git for-each-ref; git stash list --format=%H; git ls-files --stage`
 	// guardedState leaves out the free folders, which git may make and remove.
-	guardedState = `find .denyfs.json .vscode key.pem locked secrets sub/app.json ! -type d -printf '%p %i %m %T@ %l ' -execdir cksum {} \; 2> /dev/null | sort`
-	allObjects   = `git cat-file --batch-all-objects --batch-check='%(objectname)' --unordered | sort -u`
+	guardedState = `find .denyfs.json .vscode key.pem lib/key locked secrets sub/app.json ! -type d -printf '%p %i %m %T@ %l ' -execdir cksum {} \; 2> /dev/null | sort`
+	allObjects   = `git cat-file --batch-all-objects --batch-check='%(objectname)' --unordered 2> /dev/null | sort -u`
 )
 
 // TestModelGitGuarded has git in the view follow a teammate who changes guarded files, under random rules, while the host
@@ -76,13 +76,16 @@ func TestModelGitGuarded(t *testing.T) {
 			each(t, func(w *world) {
 				seed := setting("SEED", 1)
 				m := &gitModel{world: w, command: command, random: rand.New(rand.NewPCG(uint64(seed), uint64(len(command)+os.Getuid())))}
+				// The two commands and the two users share out the layouts.
+				m.layout = gitLayouts[(seed+len(command)/2%2*2+min(os.Getuid(), 1))%len(gitLayouts)]
 				m.begin()
 				rounds := setting("GIT_ROUNDS", 12)
 				for round := range rounds {
-					m.story = append(m.story[max(0, len(m.story)-12):], fmt.Sprintf("seed %d, round %d, rules %q", seed, round, m.flags))
+					m.story = append(m.story[max(0, len(m.story)-12):], fmt.Sprintf("seed %d, %s, round %d, rules %q", seed, m.layout.name, round, m.flags))
 					m.playRound()
 				}
-				w.Logf("seed %d: %d rounds, %d of them with changes held; %d of the view's steps succeeded; %d kills", seed, rounds, m.held, m.succeeded, m.kills)
+				w.Logf("seed %d, %s: %d rounds, %d of them with changes held; %d of the view's steps succeeded; %d kills",
+					seed, m.layout.name, rounds, m.held, m.succeeded, m.kills)
 				if m.succeeded == 0 || m.held == 0 {
 					w.Error("the rounds did not test held changes")
 				}
@@ -94,6 +97,7 @@ func TestModelGitGuarded(t *testing.T) {
 type gitModel struct {
 	*world
 	command string
+	layout  gitLayout
 	random  *rand.Rand
 	flags   []string
 	// hidden has the files that the rules hide or mask.
@@ -134,6 +138,9 @@ func (m *gitModel) begin() {
 			m.hidden = append(m.hidden, file.name)
 		}
 	}
+	if name := m.layout.hidden; name != "" {
+		m.flags, m.hidden = append(m.flags, "--deny", "Read(/"+name+")"), append(m.hidden, name)
+	}
 	if folder := os.Getenv("DENYFS_TEST_GIT"); folder != "" {
 		m.flags = append(m.flags, "--allow", "Read(/"+filepath.Dir(folder)+"/**)")
 	}
@@ -143,8 +150,10 @@ func (m *gitModel) begin() {
 	m.host, m.twin = m.startShell(m.src, "bash"), m.startShell(m.tmp+"/twin", "bash")
 	for _, s := range []*shell{m.host, m.twin} {
 		s.do(m.setUp)
-		m.mustDo(s, `git init -q -b main && git config gc.auto 0 && git config maintenance.auto false && for name in `+all+`; do put $name; done &&
-			git add -A && git commit -qm all && git commit -q --allow-empty -m more && git branch one && git worktree add -qb team "$PWD-team"`)
+		m.mustDo(s, `origin=$PWD-origin && (git init -q -b main "$origin" && cd "$origin" && git config uploadpack.allowFilter true &&
+				for text in old new; do for name in `+all+`; do put $name; done; git add -A; git commit -qm $text; done &&
+				git commit -q --allow-empty -m more) && `+m.layout.script+` && rm -rf "$origin" &&
+			git config gc.auto 0 && git config maintenance.auto false && git branch one && git worktree add -qb team "$PWD-team"`)
 	}
 	m.enter()
 	m.sameAsTwin("the view's git", m.view, "git version")
@@ -197,10 +206,10 @@ func (m *gitModel) playRound() {
 		m.sameAsTwin("the host's status", m.host, "git status --porcelain")
 		m.onBoth("host", m.host, m.draw(hostSteps))
 	}
-	m.onBoth("host", m.host, m.draw(upkeepSteps))
+	m.onBoth("host", m.host, m.draw(slices.Concat(upkeepSteps, m.layout.upkeepSteps)))
 
 	guarded, objects := m.mustDo(m.host, guardedState), m.mustDo(m.host, allObjects)
-	step := m.draw(viewSteps)
+	step := m.draw(slices.Concat(viewSteps, m.layout.viewSteps))
 	if m.random.IntN(8) == 0 {
 		step = "git checkout -fB " + m.pick("main", "one") + " " + m.pick("team", "team~", "team~2")
 		m.killDuring(step)
@@ -241,7 +250,7 @@ func (m *gitModel) checkRound(guarded, objects string) {
 	if now := m.mustDo(m.host, guardedState); now != guarded {
 		m.fail("the source's guarded files were:\n%s\nand are:\n%s", guarded, now)
 	}
-	if said := m.mustDo(m.host, "git fsck --full --no-dangling --no-progress"); said != "" {
+	if said := m.mustDo(m.host, "fsck='git fsck --full --no-dangling --no-progress'; $fsck && if [ -e lib/.git ]; then (cd lib && $fsck); fi"); said != "" {
 		m.fail("fsck says:\n%s", said)
 	}
 	kept := strings.Fields(m.mustDo(m.host, allObjects))
