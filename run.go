@@ -154,7 +154,7 @@ func (c *Config) planRun(ctx context.Context, command Command, dry bool) (*run, 
 	r.report = &runreport.Report{
 		Log: s.Log, Plan: r.plan, Names: runreport.NewNames(request.Dir, snapshot.Placement.Homes()),
 		Project: project, StateDir: s.stateDir, Session: s.rules.Session(), AuditFile: c.Audit,
-		TryOut: rehearsal{c, sources, request}.tryOut,
+		Signing: command.Signing, TryOut: rehearsal{c, sources, request}.tryOut,
 	}
 	if r.agent != nil {
 		r.report.Agent = r.agent.Name

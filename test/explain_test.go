@@ -2,6 +2,7 @@ package test
 
 import (
 	"encoding/json"
+	"net"
 	"regexp"
 	"strings"
 	"testing"
@@ -78,6 +79,22 @@ func TestEverySuggestedFlagWorks(t *testing.T) {
 		advice := w.confined(w.src, "cat ~/.aws/config 2>/dev/null; cat .denyfs-refusals").stdout
 		w.equal("with the flags of "+advice, w.confined(w.src, "cat ~/.aws/config", suggested(advice)...).status, 0)
 		w.equal("flags against a row of the person's", suggested(w.confined(w.src, "cat .env ~/notes/todo", "--deny", ".env", "--deny", "~/notes").stderr), []string(nil))
+	})
+}
+
+func TestSummaryOffersTheFlagsForSocketsAndSigning(t *testing.T) {
+	asUser(t, func(w *world) {
+		listener, err := net.Listen("unix", w.home+"/s")
+		w.must(err)
+		defer listener.Close()
+		const connect = `python3 -c 'import os, socket; socket.socket(socket.AF_UNIX).connect(os.path.expanduser("~/s"))' 2>/dev/null`
+		w.contains(w.confined(w.src, connect).stderr, "read  ~/s: needs --socket "+w.home+"/s\n")
+		w.equal("with that flag", w.confined(w.src, connect, "--socket", w.home+"/s"), outcome{})
+
+		w.put(w.home+"/.ssh/sign", secret)
+		summary := w.confined(w.src, "ssh-keygen -Y sign -n git -f ~/.ssh/sign < /dev/null 2>/dev/null").stderr
+		w.contains(summary, "add --signing")
+		w.equal("flags that hand over the key", suggested(summary), []string(nil))
 	})
 }
 

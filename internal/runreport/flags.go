@@ -18,7 +18,7 @@ import (
 const maxAllowed = 4
 
 // Flags are some of run's.
-type Flags struct{ Mask, NoBuiltin, Allow []string }
+type Flags struct{ Mask, NoBuiltin, Allow, Socket []string }
 
 // String spells them for a shell.
 func (f Flags) String() string {
@@ -31,6 +31,7 @@ func (f Flags) String() string {
 	add("--mask", f.Mask)
 	add("--no-builtin", f.NoBuiltin)
 	add("--allow", f.Allow)
+	add("--socket", f.Socket)
 	return strings.Join(words, " ")
 }
 
@@ -42,6 +43,10 @@ type remedy struct {
 
 // flagsFor returns the narrowest flags with which a refused operation would go through. Each candidate is tried out.
 func (r *Report) flagsFor(refusal audit.Record) (flags Flags, found bool) {
+	// An allow row would show a socket, but none connects through the view.
+	if isSocket(refusal.Path) {
+		return Flags{Socket: []string{refusal.Path}}, refusal.Cause == audit.CauseOutOfScope
+	}
 	face := tables.Read
 	if refusal.Face == tables.Write.String() {
 		face = tables.Write
@@ -52,6 +57,17 @@ func (r *Report) flagsFor(refusal audit.Record) (flags Flags, found bool) {
 		}
 	}
 	return Flags{}, false
+}
+
+// wantsSigning is true if one of git's signers is refused a key or its agent. An allow row would hand over the key.
+func (r *Report) wantsSigning(refusal audit.Record) bool {
+	isSigner := matches("ssh-keygen gpg gpg2 gpgsm", refusal.Program) && refusal.Face == tables.Read.String()
+	return isSigner && !r.Signing && (refusal.Group == tables.GroupCredentials || isSocket(refusal.Path))
+}
+
+func isSocket(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().Type() == os.ModeSocket
 }
 
 func (r *Report) remedies(refusal audit.Record, face tables.Face) (all []remedy) {

@@ -35,7 +35,10 @@ type Report struct {
 	Project, StateDir, Session string
 	// Agent is the running agent's name, and AuditFile what --audit named. Either may be empty.
 	Agent, AuditFile string
-	noticesPrinted   int
+	// Signing says that the run has --signing.
+	Signing bool
+
+	noticesPrinted int
 }
 
 // PrintNotices prints those that it has not printed before.
@@ -159,6 +162,9 @@ func (r *Report) describe(refusal audit.Record) string {
 	isPlain := refusal.Verdict == audit.Deny && slices.Contains([]audit.Cause{audit.CauseRule, audit.CauseOutOfScope}, refusal.Cause)
 	if !isPlain && (refusal.Cause != audit.CauseMask || refusal.Group == "") || host.Holds(refusal.Path, r.StateDir) {
 		return start + refusal.Why + ". " + refusal.Advice
+	}
+	if r.wantsSigning(refusal) {
+		return start + r.Names.inBrief(refusal) + "; to let git sign without the key, add --signing"
 	}
 	flags, found := r.flagsFor(refusal)
 	switch {
