@@ -3,6 +3,7 @@ package test
 import (
 	"fmt"
 	"net"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"slices"
@@ -57,14 +58,16 @@ type agentWorld struct {
 	address string
 }
 
-func eachRealAgent(t *testing.T, body func(*agentWorld)) {
+func eachRealAgent(t *testing.T, body func(*agentWorld)) { eachAgentOf(t, realAgents, body) }
+
+func eachAgentOf(t *testing.T, chosen []realAgent, body func(*agentWorld)) {
 	if os.Getenv(agentsVar) == "" {
 		t.Skip("scripts/evidence agents runs this")
 	}
 	if interfaces, err := net.Interfaces(); err != nil || slices.ContainsFunc(interfaces, leadsOut) {
 		t.Fatalf("the agents must have no network but loopback, and have %v (%v)", interfaces, err)
 	}
-	for _, agent := range realAgents {
+	for _, agent := range chosen {
 		t.Run(agent.name, func(t *testing.T) {
 			asUser(t, func(w *world) {
 				a := &agentWorld{world: w, realAgent: agent, model: new(scriptedModel)}
@@ -114,6 +117,35 @@ func TestRealAgentWorksInItsOwnSandbox(t *testing.T) {
 		a.equal("the project", a.sh(a.src, "git status --porcelain --ignored; cat price"), " M price\n21\n")
 		a.noAsks()
 	})
+}
+
+// The settings are those of the guide's "Limit the network".
+func TestRealAgentKeepsToItsAllowList(t *testing.T) {
+	claude := slices.DeleteFunc(slices.Clone(realAgents), func(agent realAgent) bool { return agent.name != "claude" })
+	eachAgentOf(t, claude, func(a *agentWorld) {
+		a.put(a.home+"/"+a.settings, fmt.Sprintf(`{"env": {"ANTHROPIC_BASE_URL": "http://%s", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"},
+			"sandbox": {"enabled": true, "failIfUnavailable": true, "allowUnsandboxedCommands": false,
+				"network": {"allowedDomains": ["127.0.0.2"]}}}`, a.address))
+		listed, unlisted := a.serveAt("127.0.0.2"), a.serveAt("127.0.0.3")
+		// Its proxy is the only way out, and loopback addresses would go round it.
+		const fetch = "curl --silent --noproxy '' --write-out ' status=%{http_code}' "
+		d := a.session(a.src, underRun, nil, fetch+listed, fetch+unlisted)
+		a.contains(d.turns[1], "reached 127.0.0.2 status=200")
+		a.contains(d.turns[2], "status=403")
+		a.equal("the unlisted server was reached", strings.Contains(d.turns[2], "reached 127.0.0.3"), false)
+	})
+}
+
+// serveAt starts a web server that names its loopback address, and returns its URL.
+func (a *agentWorld) serveAt(address string) string {
+	listener, err := net.Listen("tcp", address+":0")
+	a.must(err)
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, "reached ", address)
+	})}}
+	server.Start()
+	a.Cleanup(server.Close)
+	return server.URL
 }
 
 func TestRealAgentIsToldWhy(t *testing.T) {
