@@ -22,10 +22,10 @@ func newAsksCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "asks",
 		Short: "List the asks that wait for an answer, or answer them as they come",
-		Long: `List the parked asks of all your mounts, oldest first.
+		Long: `List the waiting asks of all your mounts, oldest first.
 
 With --watch, prompt for each one instead. While that runs, a program that opens
-a file under an ask row waits up to 60 s for your answer.`,
+a file under an ask rule waits up to 60 s for your answer.`,
 		Args: operands(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if asJSON && watch {

@@ -15,8 +15,8 @@ func newApproveCommand() *cobra.Command {
 	var once bool
 	cmd := &cobra.Command{
 		Use:   "approve ID...",
-		Short: "Let a parked ask through",
-		Long: `Let an ask's very path and face through until its session's running mount ends,
+		Short: "Let a waiting ask through",
+		Long: `Let an ask's very read or write through until its session's running mount ends,
 or the next one if none is running. For git's config, that covers only the keys
 and values shown.`,
 		Args: operands("ID..."),
@@ -35,8 +35,8 @@ func newRefuseCommand() *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
 		Use:   "refuse ID... | --all",
-		Short: "Turn a parked ask down",
-		Long:  "Take an ask out of the park without approving it. Another try asks again.",
+		Short: "Turn a waiting ask down",
+		Long:  "Drop an ask without approving it. Another try asks again.",
 		Args: func(cmd *cobra.Command, ids []string) error {
 			if all {
 				return operands()(cmd, ids)
@@ -50,7 +50,7 @@ func newRefuseCommand() *cobra.Command {
 			return answerAsks(cmd.OutOrStdout(), ids, asks.No)
 		},
 	}
-	cmd.Flags().BoolVar(&all, "all", false, "refuse every parked ask, of every session")
+	cmd.Flags().BoolVar(&all, "all", false, "refuse every waiting ask, of every session")
 	return cmd
 }
 

@@ -15,13 +15,13 @@ func addRuleFlags(cmd *cobra.Command, c *denyfs.Config) {
 	flags.StringArrayVar(&c.Deny, "deny", nil, "deny what `RULE` covers: Read(PATTERN), Edit(PATTERN) or a bare pattern")
 	flags.StringArrayVar(&c.Mask, "mask", nil, "show what `RULE` covers with its secrets taken out, as in --mask .env")
 	flags.StringArrayVar(&c.Ask, "ask", nil, "ask a person before what `RULE` covers")
-	flags.StringArrayVar(&c.Allow, "allow", nil, "lift a built-in row at the path that `RULE` names, or show that folder to run")
+	flags.StringArrayVar(&c.Allow, "allow", nil, "lift a built-in rule at the path that `RULE` names, or show that folder to run")
 	flags.StringArrayVar(&c.RuleFiles, "rules", nil, "read rules from `FILE` too")
 	flags.StringArrayVar(&c.IgnoreFiles, "ignore-file", nil, "deny reading what `FILE` lists, in gitignore syntax")
 	flags.StringArrayVar(&c.NoBuiltin, "no-builtin", nil, "turn off a built-in `GROUP`, or all")
-	flags.StringArrayVar(&c.ConfigDirs, "config-dir", nil, "place the rows for ~/.sema under `DIR` too")
+	flags.StringArrayVar(&c.ConfigDirs, "config-dir", nil, "apply your rules for ~/.sema, a name for a folder that moves, to `DIR` too")
 	flags.BoolVar(&c.NoDiscover, "no-discover", false, "read no rule source that a flag does not name")
-	flags.StringVar(&c.Session, "session", "", "use the rows and approvals of session `NAME` (default: the project's own)")
+	flags.StringVar(&c.Session, "session", "", "use the rules and approvals of session `NAME` (default: the project's own)")
 	// This fails only for a flag that is not defined.
 	_ = cmd.RegisterFlagCompletionFunc("no-builtin", cobra.FixedCompletions(append(tables.Groups(), "all"), cobra.ShellCompDirectiveNoFileComp))
 }

@@ -38,8 +38,8 @@ func newRulesCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "rules",
-		Short: "List the rows in force, and those left out",
-		Long: `Lists your rows for this project, with their sources and where they are placed, then
+		Short: "List the rules in force, and those left out",
+		Long: `Lists your rules for this project, with their sources and where they are placed, then
 those that are borrowed or left out, and then each built-in group on one line.`,
 		Example: `  denyfs rules --all
   denyfs rules --json`,
@@ -63,8 +63,8 @@ those that are borrowed or left out, and then each built-in group on one line.`,
 	}
 	addRuleFlags(cmd, &config)
 	cmd.Flags().StringVar(&config.Project, "workspace", "", "take `DIR` as the project root")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a row")
-	cmd.Flags().BoolVar(&all, "all", false, "list every built-in row too")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a rule")
+	cmd.Flags().BoolVar(&all, "all", false, "list every built-in rule too")
 	cmd.AddCommand(newRulesAddCommand(), newRulesRemoveCommand())
 	return cmd
 }

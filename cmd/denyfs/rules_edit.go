@@ -25,8 +25,8 @@ type editFlags struct {
 func newRulesAddCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "add [--project | --session NAME] --deny|--mask|--ask|--allow RULE",
-		Short: "Add a row to your rule file, or to a session",
-		Long: `Adds a row to your own rule file, which every project reads. With --project it holds
+		Short: "Add a rule to your rule file, or to a session",
+		Long: `Adds a rule to your own rule file, which every project reads. With --project it holds
 for this project alone, and with --session for that session alone. Comments are kept,
 and running mounts follow the change.`,
 		Example: `  denyfs rules add --deny '*.pem'
@@ -39,7 +39,7 @@ and running mounts follow the change.`,
 func newRulesRemoveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "remove [--project | --session NAME] --deny|--mask|--ask|--allow RULE",
-		Short:   "Remove a row from your rule file, or from a session",
+		Short:   "Remove a rule from your rule file, or from a session",
 		Example: `  denyfs rules remove --deny '*.pem'`,
 	}
 	return withEditing(cmd, (*rulesrc.Editor).Remove, "Removed %s %s from %s\n")
@@ -79,7 +79,7 @@ func withEditing(cmd *cobra.Command, edit func(*rulesrc.Editor, ...rulesrc.Chang
 
 func (f *editFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.session, "session", "", "change session `NAME` instead of your rule file")
-	cmd.Flags().BoolVar(&f.project, "project", false, "change the rows that your rule file has for this project alone")
+	cmd.Flags().BoolVar(&f.project, "project", false, "change the rules that your rule file has for this project alone")
 	cmd.Flags().StringVar(&f.workspace, "workspace", "", "with --project, take `DIR` as the project root")
 	for i := range f.rules {
 		effect := tables.Effect(i).String()
