@@ -104,6 +104,7 @@ func (f *filesystem) needsNoClaim(fd int) bool { return f.opts.ReadOnly || f.can
 
 // refresh makes the kernel see what the lock's last holder wrote, without waiting for inotify.
 func (f *filesystem) refresh(h *handle) {
+	f.relay.awaitResize(h.node.id)
 	f.nodes.Lock()
 	n := h.node
 	now, cached, pages := info{volume: h.volume}, n.hasPages && n.backing == 0, n.pages

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/fs/replay"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -280,14 +281,37 @@ func (f relayed) Open(cancel <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut
 	if f.relay.isReplayer(&in.InHeader) {
 		return f.relay.act(replay.CloseWrite, func(*scene) { out.OpenFlags = fuse.FOPEN_KEEP_CACHE | fuse.FOPEN_DIRECT_IO | fuse.FOPEN_NOFLUSH })
 	}
-	// The kernel takes the size in SetAttr's answer however late that comes, and it must not undo what this open tells it.
-	if s := f.relay.current.Load(); s != nil && s.resizing.Load() == in.NodeId {
-		select {
-		case <-s.over:
-		case <-time.After(turnLimit):
-		}
+	f.relay.awaitResize(in.NodeId)
+	// A program cannot be run while the replayer has it open for writing.
+	if s := f.relay.current.Load(); s != nil && s.call == replay.CloseWrite && in.Flags&openedToRun != 0 {
+		s.await()
 	}
 	return f.filesystem.Open(cancel, in, out)
+}
+
+func (f relayed) GetAttr(cancel <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
+	if !f.relay.isReplayer(&in.InHeader) {
+		f.relay.awaitResize(in.NodeId)
+	}
+	return f.filesystem.GetAttr(cancel, in, out)
+}
+
+// awaitResize comes before the kernel is told of a node's size. It takes the size in SetAttr's
+// answer however late that comes, which would cut a read short, or fault a mapping.
+func (r *relay) awaitResize(id uint64) {
+	if r == nil {
+		return
+	}
+	if s := r.current.Load(); s != nil && s.resizing.Load() == id {
+		s.await()
+	}
+}
+
+func (s *scene) await() {
+	select {
+	case <-s.over:
+	case <-time.After(host.Patience):
+	}
 }
 
 // Access is the only sign of a chdir.

@@ -21,6 +21,8 @@ type scene struct {
 	// at has the name that the call is about, and to the new name of a move. Either end of a move may be nil, for outside.
 	at, to *end
 	folder bool
+	// onlyIf, if set, can call the scene off once it has begun.
+	onlyIf func() bool
 	// resizing is the node whose size the kernel may be about to set, from an answer that it was given. over ends that.
 	resizing atomic.Uint64
 	over     chan struct{}
@@ -261,8 +263,15 @@ func (r *relay) playEdit(e *event) {
 	if e.mask&unix.IN_CLOSE_WRITE == 0 || !file.IsRegular() {
 		return
 	}
+	isData := func() bool {
+		file, _ = r.look(e.slot)
+		return file.Mode&0o111 == 0
+	}
+	// It is asked again once the scene holds up whoever would run the file.
 	if file.Mode&0o111 == 0 {
-		r.play(&scene{call: replay.CloseWrite, at: &end{event: e}})
+		r.play(&scene{call: replay.CloseWrite, at: &end{event: e}, onlyIf: isData})
+	}
+	if file.Mode&0o111 == 0 {
 		return
 	}
 	// A program cannot be run while it is open for writing, so a ghost is opened in its place.
@@ -279,7 +288,10 @@ func (r *relay) play(s *scene) (settled bool) {
 	s.over = make(chan struct{})
 	order := replay.Order{Call: s.call, Path: r.pathOf(s.at, outsideFrom), To: r.pathOf(s.to, outsideTo)}
 	r.current.Store(s)
-	succeeded := r.order(order)
+	succeeded := true
+	if s.onlyIf == nil || s.onlyIf() {
+		succeeded = r.order(order)
+	}
 	r.current.Store(nil)
 	close(s.over)
 	if succeeded || r.replayer == nil {

@@ -182,7 +182,7 @@ func TestOrdinaryDayRaisesNoAsk(t *testing.T) {
 			cd ..; rm -rf first second origin.git`,
 		"npm": `
 			mkdir package; echo '{"name": "dep", "version": "1.0.0", "bin": "cli.js"}' > package/package.json
-			touch package/{cli.js,index.db,.mcp.json}; tar czf dep.tgz package
+			touch package/{cli.js,index.db,servers}; tar czf dep.tgz --transform s/servers/.mcp.json/ package
 			echo '{}' > package.json
 			npm install --offline --no-audit --no-fund --no-update-notifier ./dep.tgz
 			test -f node_modules/dep/index.db; rm -r node_modules`,

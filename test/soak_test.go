@@ -64,7 +64,8 @@ func (w *world) soak(start func(flags ...string), checkGit func()) {
 	if medians[3] > max(medians[1], idle.mib)+noiseMiB {
 		w.Error("memory is not flat")
 	}
-	w.eventually("no descriptor is left", func() bool { return w.footprint().descriptors <= idle.descriptors })
+	const replayer = 2 // its socket and its process, which come with the host's first edit
+	w.eventually("no descriptor is left", func() bool { return w.footprint().descriptors <= idle.descriptors+replayer })
 }
 
 // hostEdit has the host make a file, which the mount reads, and remove it.
