@@ -1,6 +1,7 @@
 # PROJECT=/srv/shop VIEW=/mnt/denyfs/shop docker compose -f deploy/compose.yaml run agent
 #
 # VIEW is an empty folder of root's, on a shared mount of the host.
+# It needs Docker 25, and a Compose that knows `recursive`.
 name: denyfs
 
 services:
@@ -29,7 +30,10 @@ services:
       - state:/root/.local/state
     healthcheck:
       test: [CMD, /usr/bin/denyfs, status, /view/workspace]
-      interval: 5s
+      # Often until the view serves, since the agent waits for that, and seldom afterwards.
+      start_interval: 1s
+      start_period: 5m
+      interval: 1m
 
   agent:
     image: debian:stable-slim # Your agent's image.

@@ -29,6 +29,7 @@ spec:
         exec:
           command: [/usr/bin/denyfs, status, /view/workspace]
         periodSeconds: 1
+        timeoutSeconds: 60 # With the default of 1, a busy node fails every probe.
         failureThreshold: 60
       resources:
         requests: {cpu: 100m, memory: 128Mi}

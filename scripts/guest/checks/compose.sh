@@ -3,7 +3,6 @@
 . ./expect.sh
 
 export PROJECT=$project VIEW=/mnt/denyfs/composed COMPOSE_FILE=/srv/checkout/deploy/compose.yaml
-inside() { docker exec agent "$@"; }
 trap 'docker rm --force agent >/dev/null; docker compose --progress quiet down --volumes' EXIT
 
 new_project
@@ -13,6 +12,7 @@ cp -r /share/checkout /srv/checkout
 mkdir -p $VIEW
 docker compose version
 docker compose --progress quiet run --detach --name agent agent >/dev/null
+attach docker exec --interactive agent sh
 expect_view
 expect "refusals are in the service's log" '*migrations/002.sql*' docker compose logs denyfs
 expect_live_rules /srv/checkout/deploy/rules/rules.json

@@ -3,7 +3,6 @@
 . ./expect.sh
 
 container() { docker ps --quiet --filter label=devcontainer.local_folder=$project; }
-inside() { docker exec "$(container)" "$@"; }
 up() { as_dev devcontainer up --workspace-folder $project >/tmp/up.log 2>&1 || { cat /tmp/up.log && false; }; }
 trap 'docker rm --force "$(container)" >/dev/null; as_dev denyfs unmount /run/user/1000/views/*/workspace' EXIT
 
@@ -15,6 +14,7 @@ as_dev install -m 644 $rules .denyfs.json
 as_dev sh -c 'git add -A && git commit -q --amend --no-edit'
 
 up
+attach docker exec --interactive "$(container)" sh
 expect "a command starts in the view" 'in main.go*.env: No such file*' as_dev devcontainer exec --workspace-folder $project cat main.go .env
 expect_view
 expect "the container cannot change what the host will run" '*Permission denied' in_view 'echo >>.devcontainer/devcontainer.json'

@@ -21,9 +21,9 @@ expect() {
 	echo "ok  $what"
 }
 
-# await COMMAND... repeats the command until it succeeds, for five minutes at most.
+# await COMMAND... repeats the command until it succeeds, for ten minutes at most.
 await() {
-	local deadline=$((SECONDS + 300))
+	local deadline=$((SECONDS + 600))
 	until "$@" >/dev/null 2>&1; do
 		[ $SECONDS -lt $deadline ] || { "$@" && return; } || return
 		sleep 2
@@ -53,14 +53,25 @@ new_project() {
 		git commit -qm first'
 }
 
-# The functions below call `inside COMMAND...`, which each check defines to run it in its container.
-
-in_view() {
-	inside sh -c "cd /view/workspace && { $1; }"
+# attach COMMAND... starts the shell in the container that in_view talks to. One shell
+# serves a whole check, since an engine takes many seconds to start each under emulation.
+attach() {
+	local pipes
+	pipes=$(mktemp --directory)
+	mkfifo "$pipes/in" "$pipes/out"
+	"$@" <"$pipes/in" >"$pipes/out" 2>&1 &
+	exec 5>"$pipes/in" 6<"$pipes/out"
 }
 
-view_is_up() {
-	inside cat /view/workspace/main.go
+# in_view SCRIPT runs it in the container's view, and passes on its output and status.
+in_view() {
+	local line
+	echo "(cd /view/workspace && { $1; }) </dev/null 2>&1; echo \"status \$?\"" >&5
+	while read -r line <&6; do
+		[[ $line != 'status '* ]] || return "${line#status }"
+		echo "$line"
+	done
+	return 1
 }
 
 expect_view() {
@@ -89,7 +100,7 @@ expect_no_view() {
 }
 
 expect_view_again() {
-	await view_is_up
+	await in_view 'cat main.go'
 	expect "the view is back $1" 'back*.env: No such file*' in_view 'echo back >again.txt && cat again.txt .env'
 }
 

@@ -7,7 +7,6 @@ config_map=/srv/config-map
 
 k8s() { ctr --namespace k8s.io "$@"; }
 status() { node -e 'fetch("http://127.0.0.1:10255/pods").then(r => r.text()).then(console.log)' | jq -er ".items[0].status | $1"; }
-inside() { k8s tasks exec --exec-id "check$RANDOM" "$agent" "$@" </dev/null; }
 # running NAME FIELD prints the id or pid of the pod's running container of that name.
 running() {
 	runc --root /run/containerd/runc/k8s.io list --format json |
@@ -54,7 +53,7 @@ kubelet --version
 systemd-run --quiet --collect --unit kubelet kubelet --config /etc/kubernetes/kubelet.yaml
 
 await running agent id
-agent=$(running agent id)
+attach k8s tasks exec --exec-id check "$(running agent id)" sh
 expect "the agent starts only once the view serves" 'in main.go' in_view 'cat main.go'
 expect_view
 expect "refusals are in the sidecar's log" '*migrations/002.sql*' sh -c 'cat /var/log/pods/*/denyfs/*.log'
