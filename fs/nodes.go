@@ -291,7 +291,13 @@ func (f *filesystem) Forget(id, lookups uint64) {
 // A Go map never gets smaller by itself, and an idle process collects no garbage.
 func (t *nodeTable) shrink() {
 	const worthwhile = 10_000
-	if t.peak < worthwhile || len(t.byID) > t.peak/2 || t.shrinking {
+	if t.peak >= worthwhile && len(t.byID) <= t.peak/2 {
+		t.shrinkSoon()
+	}
+}
+
+func (t *nodeTable) shrinkSoon() {
+	if t.shrinking {
 		return
 	}
 	t.shrinking = true

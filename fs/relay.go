@@ -27,6 +27,8 @@ const (
 	contentEvents = unix.IN_MODIFY | unix.IN_ATTRIB | unix.IN_CLOSE_WRITE
 	// maxBacklog bounds the queue. What does not fit is found by a survey.
 	maxBacklog = 200_000
+	// floodBacklog is a queue whose memory is worth giving back.
+	floodBacklog = 10_000
 )
 
 // slot is a name in a folder.
@@ -80,6 +82,7 @@ type relay struct {
 	// drained is when the source's events were last read, and lost says that some have been dropped since.
 	drained time.Time
 	lost    bool
+	flooded bool
 	echoes
 	surveys
 }
@@ -225,7 +228,15 @@ func (r *relay) enqueue(events ...*event) {
 func (r *relay) next() *event {
 	r.fs.nodes.Lock()
 	defer r.fs.nodes.Unlock()
+	r.flooded = r.flooded || len(r.queue) > floodBacklog
+	for len(r.queue) > 0 && r.isUnheard(r.queue[0]) {
+		r.queue = r.queue[1:]
+	}
 	if len(r.queue) == 0 {
+		if r.flooded {
+			r.flooded = false
+			r.fs.nodes.shrinkSoon()
+		}
 		if r.queue = nil; len(r.staged) == 0 {
 			r.edits, r.overtaken, r.playing = map[slot]*event{}, map[slot]time.Time{}, false
 		}
@@ -237,6 +248,11 @@ func (r *relay) next() *event {
 		delete(r.edits, e.slot)
 	}
 	return e
+}
+
+// isUnheard reports whether e is a removal that nobody can be watching for: a watch keeps its node in the kernel. The node table is locked.
+func (r *relay) isUnheard(e *event) bool {
+	return e.mask&unix.IN_DELETE != 0 && !r.fs.nodes.knows(e.dir) && !r.fs.nodes.knows(e.predecessor(key{}))
 }
 
 // awaitPair gives the other half of the move e a moment to come. The kernel queues the two one by one.
