@@ -133,7 +133,9 @@ func (b *builder) newNode(floating bool) *trieNode {
 }
 
 func (b *builder) add(p *Placed, order int) {
-	if p.Row.Effect == Allow && !p.Pattern.endsInLiteral() {
+	// A row for any depth opens nothing: Edit(hooks/**) is not meant for .claude/hooks.
+	opens := p.Row.Face == Write && p.Reach == FromRoot && p.Pattern.open && len(p.Pattern.tail) == 0
+	if p.Row.Effect == Allow && !opens && !p.Pattern.endsInLiteral() {
 		return
 	}
 	e := newEntry(p, order)
@@ -204,6 +206,7 @@ func (n *trieNode) noteBelow(e *entry) {
 		}
 	case e.role == lifting:
 		n.lifts = true
+	case e.role == opening:
 	case e.row.syntax == ruleSyntax:
 		if n.excepts == nil {
 			n.excepts = map[negationScope]int{}

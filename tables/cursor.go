@@ -106,6 +106,7 @@ func (t *Tables) follow(from *trieNode, key *[forms]string, found []*trieNode) [
 func (c *Cursor) arrive(found []*trieNode, spared gitnames.Sparing) {
 	c.reached = sortNodes(append([]*trieNode(nil), found...))
 	looping, hits := slices.Clip(c.looping), slices.Clip(c.hits)
+	opens := false
 	for _, n := range c.reached {
 		loop := n.deeper
 		if n.loops {
@@ -118,9 +119,16 @@ func (c *Cursor) arrive(found []*trieNode, spared gitnames.Sparing) {
 			continue
 		}
 		for _, e := range n.ends {
+			if e.role == opening {
+				opens = true
+				continue
+			}
 			sparesFile := spared == gitnames.RowsIfFile || spared == gitnames.FolderRows && e.asFolder
 			hits = append(hits, hit{entry: e, ifFolder: n.outermost && sparesFile})
 		}
+	}
+	for i := len(c.hits); opens && i < len(hits); i++ {
+		hits[i].opened = hits[i].group == GroupAgents && hits[i].effect == Ask
 	}
 	if len(looping) > len(c.looping) {
 		c.looping = sortNodes(looping)
@@ -157,7 +165,8 @@ func (c *Cursor) hitsBelow() []hit {
 	below := make([]hit, 0, 8)
 	for _, h := range c.hits {
 		if h.carriesDown() && !c.negated(h, true) {
-			below = append(below, hit{entry: h.entry, above: true, shut: h.shut || h.role == guarding && !c.leadsToException(h)})
+			shut := h.shut || h.role == guarding && !c.leadsToException(h)
+			below = append(below, hit{entry: h.entry, above: true, shut: shut, opened: h.opened})
 		}
 	}
 	if slices.Equal(below, c.hits) {

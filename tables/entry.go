@@ -7,6 +7,9 @@ const (
 	guarding role = iota
 	negating
 	lifting
+	// opening is the role of an allow row like Edit(/.claude/skills/**). Where a row of the agents group names that very
+	// folder, it lifts that row for all below: an agent saves there under temporary names, which nobody can list.
+	opening
 )
 
 // negationScope is shared by a negation and the rows that it can take paths out of.
@@ -46,6 +49,8 @@ func newEntry(p *Placed, order int) *entry {
 		e.role, e.order, e.negationScope = negating, afterAllRows, passedOverScope(p.Via)
 	case p.Reach == LinkOnly:
 		e.face, e.covers, e.syntax = Write, coverPath, literalSyntax
+	case row.Effect == Allow && p.Pattern.open:
+		e.role = opening
 	case row.Effect == Allow:
 		e.role, e.covers = lifting, coverPath
 	case row.negated:
@@ -67,6 +72,8 @@ type hit struct {
 	ifFolder bool
 	// copied says that it matched a file of which this would be an editor's copy.
 	copied bool
+	// opened says that an opening entry named the folder that it matched.
+	opened bool
 }
 
 // holds reports whether the hit takes in what is at the path.

@@ -47,6 +47,7 @@ func (c *Cursor) collect(m *tally, spelled *Cursor, face Face, isDir bool) {
 		case h.role != guarding || !applies || !h.holds(isDir) || c.negated(h, isDir):
 		case passing && !h.shut && c.leadsToException(h):
 		case h.group != "" && (spelled.lifts(h) || passing && spelled.leadsToLift()):
+		case h.opened && c == spelled:
 		case h.masks() && (h.row.inProject && !spelled.inProject || h.floating && c.atEnvFileOfDependency()):
 		case passing && h.effect == Deny && spelled.leadsToMask(h.standing()):
 		default:

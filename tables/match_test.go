@@ -39,6 +39,16 @@ func TestLifting(t *testing.T) {
 	expect(t, compiled, Write, Deny, "~/.bashrc", "~/.aws/")
 }
 
+func TestOpeningAFolderOfTheAgentsGroup(t *testing.T) {
+	compiled := withBuiltin(t, "allow Edit(/.claude/skills/**)", "ask Edit(/.claude/skills/mine)", "allow Edit(/**)", "allow Edit(**)",
+		"allow Edit(/.claude/**)", "allow Read(/.claude/commands/**)", "allow Edit(/.git/hooks/**)", "allow Edit(~/.aws/**)",
+		"allow Edit(hooks/**)")
+	expect(t, compiled, Write, Allow, ".claude/skills/", ".claude/skills/a/", ".claude/skills/a/SKILL.md.tmp.1")
+	expect(t, compiled, Write, Ask, ".claude/skills/mine", ".claude/skills/a/.mcp.json", "web/.claude/skills/a",
+		".claude/commands/a", ".claude/hooks/a", ".mcp.json", ".git/hooks/pre-commit")
+	expect(t, compiled, Read, Deny, ".claude/skills/a/.env", "~/.aws/", "~/.aws/credentials")
+}
+
 func TestAllowRowsOfAViewLiftNothing(t *testing.T) {
 	compiled := withBuiltin(t, "allow Read(~/.netrc)", "allow Read(/me/.pgpass)")
 	for name, want := range map[string]Effect{".netrc": Deny, ".pgpass": Allow} {

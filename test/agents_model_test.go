@@ -30,7 +30,7 @@ type errand struct {
 
 // scriptedModel speaks as much of Anthropic's and OpenAI's streaming APIs as Claude Code and Codex need.
 type scriptedModel struct {
-	mu        sync.Mutex
+	mu      sync.Mutex
 	errands []*errand
 }
 

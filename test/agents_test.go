@@ -33,6 +33,15 @@ func TestAgentsSandboxGetsPlaceholders(t *testing.T) {
 	})
 }
 
+func TestAllowedSkillsCanBeWritten(t *testing.T) {
+	each(t, func(w *world) {
+		const script = `mkdir -p .claude/skills/a && cd .claude/skills/a && echo new > SKILL.md.tmp.1 && mv SKILL.md.tmp.1 SKILL.md
+			mkdir ../../hooks || echo guarded`
+		w.prints(w.confined(w.src, script, "--agent", "claude", "--allow", "Edit(/.claude/skills/**)"), "guarded")
+		w.equal("the skill", w.sh(w.src, "cat .claude/skills/a/SKILL.md"), "new\n")
+	})
+}
+
 func TestPlaceholdersRaiseNoAsk(t *testing.T) {
 	asUser(t, func(w *world) {
 		w.sh(w.src, "git init -q")
