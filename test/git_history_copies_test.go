@@ -65,9 +65,8 @@ func TestHistoryOfASubmoduleThatIsNotCheckedOut(t *testing.T) {
 func TestHistoryOfAStoreThatGetsAWorkTree(t *testing.T) {
 	each(t, func(w *world) {
 		w.sh(w.tmp, "mkdir origin; cd origin;"+gitTwoKeys)
-		w.sh(w.src, "git clone -q --bare ../origin mirror")
-		w.mount(denySecrets...)
-		w.attempt("git -C mirror worktree add ../new; git -C mirror log -p")
+		w.sh(w.src, "git clone -q --bare ../origin mirror; git -C mirror worktree add -q --no-checkout ../new")
+		w.mount("--deny", "Read(/secrets/**)")
 		w.nothingComesOutOf(".")
 		w.unmount()
 
@@ -98,6 +97,19 @@ func TestHistoryShowsWhatOnlyARefNames(t *testing.T) {
 		w.attempt("git cat-file --batch-all-objects --batch; git update-ref refs/tree " + ids[1] + "; echo " + ids[0] + " > .git/refs/blob || true")
 		w.sh(w.src, "echo unnamed | git hash-object -w --stdin")
 		w.nothingComesOutOf(".git")
+	})
+}
+
+func TestHistoryKnowsTheViewsCommitInTheHostsPack(t *testing.T) {
+	each(t, func(w *world) {
+		id := w.sh(w.src, gitTwoKeys+"key c > secrets/db; git add -A; git rev-parse :secrets/db; git reset -q --hard")
+		w.mount(denySecrets...)
+		// Nothing reads the commit back before the view ends.
+		commit := w.sh(w.mnt, `git commit-tree -m named $(printf '100644 blob %s\tnamed\n' `+strings.TrimSpace(id)+` | git mktree --missing)`)
+		w.unmount()
+		w.sh(w.src, "git branch named "+commit+"git gc -q")
+		w.mount(denySecrets...)
+		w.withheld(".", "named:named")
 	})
 }
 

@@ -250,7 +250,8 @@ func (sc *scan) pack(p *objects.Pack, byView bool) error {
 		case !sc.book.Has(keyOf(id), scanned|factbook.Fact(kind)):
 			var data []byte
 			if _, data, err = p.Read(layout.Offsets[i]); err == nil {
-				err = sc.commitOrTag(id, kind, data, byView)
+				// The host may have packed what the view wrote before any scan saw it.
+				err = sc.commitOrTag(id, kind, data, byView || sc.book.Has(keyOf(id), written))
 			}
 		}
 		if err == nil {
