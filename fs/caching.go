@@ -38,12 +38,15 @@ func (p *pass) gitActsOnAbsence(dir *node, name string) bool {
 
 // shelfLife is how long the answer about name in dir may be cached. The node table is locked.
 func (p *pass) shelfLife(dir *node, name string, ruling *tables.Ruling) time.Duration {
+	steady := ruling.Substitute != nil && ruling.Substitute.Steady
 	switch {
-	case ruling.Fleeting, ruling.Substitute != nil, readUnderLock(dir, name):
+	case ruling.Fleeting, ruling.Substitute != nil && !steady, readUnderLock(dir, name):
 		return 0
 	case p.epoch != p.fs.watcher.epoch.Load(): // the notice of a change may have passed this answer by
 		return 0
-	case ruling.Brief, dir != nil && (dir.watch == 0 || !dir.attached()):
+	case ruling.Brief, dir != nil && !dir.attached():
+		return brief
+	case dir != nil && dir.watch == 0 && (!steady || !dir.madeUp()): // A made-up folder has no disk to watch.
 		return brief
 	}
 	return lasting
@@ -61,8 +64,9 @@ func (n *node) wantsWatch() bool {
 func (t *nodeTable) tell(n *node, i *info, limit time.Duration) time.Duration {
 	n.told, n.expired = i.stamp(), false
 	switch {
-	case n.madeUp() || !n.attached():
+	case !n.attached():
 		return 0
+	case n.madeUp():
 	case !n.volume.local.Load(), n.wantsWatch(), n.store != "":
 		limit = min(limit, brief)
 	}
@@ -90,7 +94,7 @@ func (p *pass) introduce(at *place, ruling *tables.Ruling, out *fuse.EntryOut) *
 	n.hidden = ruling.Substitute != nil && !shows(ruling)
 	p.fs.relay.met(n)
 	life := p.shelfLife(at.node, at.name, ruling)
-	if !n.volume.local.Load() || at.store != "" { // No event in this folder tells of a store.
+	if !n.madeUp() && !n.volume.local.Load() || at.store != "" { // No event in this folder tells of a store.
 		life = min(life, brief)
 	}
 	out.NodeId, out.Attr = n.id, p.fs.present(&at.info, ruling)

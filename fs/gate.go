@@ -99,6 +99,10 @@ func (p *pass) enter(at, to ref, memo *any) (status fuse.Status, await func(cont
 	}()
 
 	err := p.at.resolve(p.fs, at, &p.op.Subject)
+	if errors.Is(err, errPackedAway) && !changes(&p.op) {
+		// The kernel tries a stale path only once more, and may have done so for the file, which went just before its folder.
+		p.at.fd, p.at.madeUp, err = -1, true, nil
+	}
 	if err == nil && to.id != 0 {
 		err = p.to.resolve(p.fs, to, &p.op.To)
 	}

@@ -107,8 +107,7 @@ func (p *pass) list(in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
 		p.at.node.folder.listing = nil
 		p.at.node.listedWhole()
 	}
-	needsNoWatch := p.at.madeUp && p.ruling.Steady && p.epoch == f.watcher.epoch.Load()
-	if !steady || !needsNoWatch && p.shelfLife(p.at.node, "", &p.ruling) != lasting {
+	if !steady || p.shelfLife(p.at.node, "", &p.ruling) != lasting {
 		f.keepPagesBriefly(p.at.node)
 	}
 	return fuse.OK

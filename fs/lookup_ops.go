@@ -68,9 +68,8 @@ func (p *pass) attributes(out *fuse.AttrOut) fuse.Status {
 	t.Lock()
 	defer t.Unlock()
 	if p.at.madeUp {
-		return fuse.OK
-	}
-	if !t.adopt(n, &p.at.info) {
+		n = p.at.substitute
+	} else if !t.adopt(n, &p.at.info) {
 		return stale
 	}
 	out.SetTimeout(t.tell(n, &p.at.info, p.shelfLife(n.parent, n.name, &p.ruling)))

@@ -3,6 +3,7 @@ package fs
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -17,6 +18,9 @@ import (
 
 // maxDepth is how many folders deep a path may lie.
 const maxDepth = 2048
+
+// errPackedAway says that the host's git has packed what a folder held, and removed it. A ruling may now make it up.
+var errPackedAway = fmt.Errorf("the folder has gone: %w", unix.ESTALE)
 
 // fallback says when a handle that is open on a node may stand for it.
 type fallback uint8
@@ -89,8 +93,9 @@ func (at *place) resolve(f *filesystem, r ref, subject *tables.Subject) error {
 		return at.resolveNode(cmp.Or(subject.Stored, subject.Path), want, volume, watch, subject)
 	}
 	if err := at.open(at.route.onDisk(), want, volume, unix.O_PATH, watch); err != nil {
-		if folder, _ := host.Split(at.route.path); errors.Is(err, unix.ENOENT) && strings.HasSuffix(folder, "/objects") {
-			return unix.ESTALE // The host's git has packed what the folder held, and a ruling may now make it up.
+		gone := errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ESTALE)
+		if folder, _ := host.Split(at.route.path); gone && strings.HasSuffix(folder, "/objects") {
+			return errPackedAway
 		}
 		return at.lost(err, at.route.path, subject)
 	}

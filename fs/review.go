@@ -121,15 +121,21 @@ func (r *folderReview) gather() (names []string) {
 			expireAbsent(name)
 		}
 		for name, child := range dir.folder.children {
-			// Nothing on a network filesystem is cached for long, and it may be slow to ask.
-			if !child.madeUp() && child.volume.local.Load() {
+			switch {
+			case child.madeUp():
+				r.expireMadeUp(child)
+			case child.volume.local.Load(): // Nothing on a network filesystem is cached for long, and it may be slow to ask.
 				names = append(names, name)
 			}
 		}
 		return names
 	}
 	for name, events := range r.change.names {
-		known := dir.folder.children[name] != nil
+		child := dir.folder.children[name]
+		known := child != nil
+		if known && child.madeUp() {
+			r.expireMadeUp(child)
+		}
 		r.relist = r.relist || events&nameEvents != 0 || !known
 		if !known && events&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0 {
 			expireAbsent(name)
@@ -140,6 +146,16 @@ func (r *folderReview) gather() (names []string) {
 		}
 	}
 	return names
+}
+
+// expireMadeUp is for a node that has no disk to be compared with. The node table is locked.
+func (r *folderReview) expireMadeUp(n *node) {
+	r.notices = append(r.notices, notice{id: r.dir.id, name: n.name, child: n.id})
+	if n.folder == nil {
+		r.notices = append(r.notices, notice{id: n.id})
+	} else if r.change.whole {
+		r.deeper = append(r.deeper, n)
+	}
 }
 
 func (r *folderReview) compare(names []string) {

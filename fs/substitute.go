@@ -110,6 +110,7 @@ func (p *pass) openMadeUp(out *fuse.OpenOut) error {
 	if p.at.info.Born.IsZero() {
 		out.OpenFlags = fuse.FOPEN_DIRECT_IO
 	}
+	out.OpenFlags |= fuse.FOPEN_NOFLUSH // It has no writes to report and no locks to end.
 	p.fs.nodes.Lock()
 	defer p.fs.nodes.Unlock()
 	out.Fh = p.fs.nodes.register(&handle{fd: -1, content: content, size: p.at.info.Size, node: p.at.substitute, volume: noVolume})

@@ -23,6 +23,9 @@ type Substitute struct {
 	Open func() (Content, error)
 	// Listed has it shown in its folder's listing.
 	Listed bool
+	// Steady says that it changes only with its name on the disk, or when the judge has the caches dropped.
+	// So the kernel may keep its name and attributes. Each open is judged all the same.
+	Steady bool
 }
 
 // Content is the bytes of a substitute, for as long as a program has it open. It is read from many threads at once.

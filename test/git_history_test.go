@@ -378,24 +378,51 @@ func TestHistoryUnderRun(t *testing.T) {
 	})
 }
 
+// git lists the packs only twice, so two repacks can outrun it on any disk. Each read here meets one at most.
 func TestHistoryRaceWithTheHostsUpkeep(t *testing.T) {
 	each(t, func(w *world) {
 		w.sh(w.src, "git init -q -b main;"+gitPast)
 		want := w.sh(w.src, "git rev-parse HEAD:secrets/db | sed 's/$/ withheld by denyfs/'; git show HEAD:docs/db")
 		w.mount(denySecrets...)
-		upkeep := exec.Command("bash", "-ec", gitKey+`for i in 1 2 3 4; do key $i > secrets/db; git commit -qam $i; git gc -q --prune=now; done`)
-		upkeep.Dir = w.src
-		w.start(upkeep)
-		for !exited(upkeep) {
-			// git lists the packs only twice, so on a busy machine two repacks can outrun it.
-			const show = "git show side:secrets/db side:docs/db"
-			if done := w.attempt(show + " || " + show); !strings.HasSuffix(done.stdout, want) {
-				w.Errorf("two reads in a row failed: %s", done.stderr)
+		// The allowed file goes from a delta on a withheld one to a whole entry, and back.
+		for i, repack := range []string{"gc -q --prune=now", "repack -adfq --window=0", "repack -adfq", "gc -q --prune=now"} {
+			upkeep := exec.Command("bash", "-ec", fmt.Sprintf("%s key %d > secrets/db; git commit -qam next; git %s", gitKey, i, repack))
+			upkeep.Dir = w.src
+			w.start(upkeep)
+			for racing := true; racing; racing = !exited(upkeep) {
+				if done := w.attempt("git show side:secrets/db side:docs/db"); done.stdout != want {
+					w.Errorf("a read failed during git %s: %s", repack, done.stderr)
+				}
+				if found := secretsUnder(w.mnt, w.src, ".git/objects"); found != nil {
+					w.Errorf("the secret can be read in %q", found)
+				}
 			}
-			if found := secretsUnder(w.mnt, w.src, ".git/objects"); found != nil {
-				w.Errorf("the secret can be read in %q", found)
-			}
+			w.must(upkeep.Wait())
 		}
-		w.must(upkeep.Wait())
+	})
+}
+
+// A git that listed the packs before the repack has only its one look for a loose object.
+func TestHistoryFindsWhatARepackHasJustBlanked(t *testing.T) {
+	each(t, func(w *world) {
+		w.sh(w.src, "git init -q -b main;"+gitPast+"git repack -adfq --window=0")
+		id := strings.TrimSpace(w.sh(w.src, "git rev-parse HEAD:docs/db"))
+		w.mount(denySecrets...)
+		w.sh(w.mnt, "git show HEAD:docs/db; stat .git/objects/"+id[:2]+" || true")
+		w.sh(w.src, "git repack -adfq")
+		if _, err := os.ReadFile(filepath.Join(w.mnt, ".git/objects", id[:2], id[2:])); err != nil {
+			w.Errorf("git's one look for the loose object would fail: %v", err)
+		}
+	})
+}
+
+func TestHistoryForgetsWhatTheHostHasPruned(t *testing.T) {
+	each(t, func(w *world) {
+		w.sh(w.src, "git init -q -b main;"+gitPast+"git gc -q")
+		exists := "git cat-file -e " + w.sh(w.src, "git rev-parse stash:secrets/db")
+		w.mount(denySecrets...)
+		w.sh(w.mnt, exists+"sleep 0.6;"+exists)
+		w.sh(w.src, "git stash drop -q; git gc -q --prune=now")
+		w.equal("the status of a look for it", w.attempt(exists).status, 1)
 	})
 }

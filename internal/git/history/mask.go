@@ -31,13 +31,10 @@ type shownPack struct {
 	made   time.Time
 	// The overlays are empty if it is shown as it is.
 	dataOverlays, indexOverlays []overlay
-	// blanked has, by their first byte, the objects that are or ever were. A git that has the old index open still asks for those.
-	blanked map[byte]map[objects.ID]blankedObject
-}
-
-type blankedObject struct {
-	size  int64
-	still bool
+	// blanks are in the order of their ids.
+	blanks []blank
+	// unblanked has the sizes of the objects that only earlier masks had. A git that has the old index open still asks for those.
+	unblanked map[objects.ID]int64
 }
 
 // A blank is one entry of a mask.
@@ -92,7 +89,7 @@ func (sc *scan) maskPacks(packs []*objects.Pack, verdictsChanged bool) (changed 
 	for _, p := range packs {
 		old := before[p.Name]
 		if shown[p.Name] = old; old == nil || old.Pack != p {
-			shown[p.Name] = &shownPack{Pack: p}
+			shown[p.Name] = &shownPack{Pack: p, unblanked: map[objects.ID]int64{}}
 		}
 		if next := shown[p.Name]; next != old || verdictsChanged {
 			made := next.made
@@ -239,26 +236,62 @@ func rename(p *objects.Pack, run []blank) error {
 
 // cover makes the overlays. The old ones may still be being read.
 func (p *shownPack) cover(blanks []blank) {
-	for _, some := range p.blanked {
-		for id, o := range some {
-			some[id] = blankedObject{size: o.size}
+	before := p.blanks
+	p.blanks = blanks
+	for _, b := range before {
+		if _, known := p.everBlanked(b.id); !known {
+			p.unblanked[b.id] = b.size
 		}
-	}
-	if p.blanked == nil {
-		p.blanked = map[byte]map[objects.ID]blankedObject{}
 	}
 	p.dataOverlays, p.indexOverlays = make([]overlay, len(blanks)), make([]overlay, 2*len(blanks))
 	for i, b := range blanks {
-		if p.blanked[b.id[0]] == nil {
-			p.blanked[b.id[0]] = make(map[objects.ID]blankedObject, len(blanks)/256)
-		}
-		p.blanked[b.id[0]][b.id] = blankedObject{b.size, true}
 		id, checksum := p.IDOffset(int(b.position)), p.ChecksumOffset(int(b.position))
 		p.dataOverlays[i] = overlay{b.start, b.end, blankHeader}
 		p.indexOverlays[i] = overlay{id, id + int64(len(b.id)), string(b.unusedID)}
 		p.indexOverlays[len(blanks)+i] = overlay{start: checksum, end: checksum + 4}
 	}
 	slices.SortFunc(p.dataOverlays, func(a, b overlay) int { return cmp.Compare(a.start, b.start) })
+}
+
+func (p *shownPack) findBlank(id objects.ID) (place int, found bool) {
+	return slices.BinarySearchFunc(p.blanks, id, func(b blank, id objects.ID) int { return cmp.Compare(b.id, id) })
+}
+
+// everBlanked returns the size of an object that this mask or an earlier one has blanked.
+func (p *shownPack) everBlanked(id objects.ID) (size int64, blanked bool) {
+	if i, found := p.findBlank(id); found {
+		return p.blanks[i].size, true
+	}
+	size, blanked = p.unblanked[id]
+	return size, blanked
+}
+
+// blanksIn returns the blanks whose ids start with a byte.
+func (p *shownPack) blanksIn(first byte) []blank {
+	start, _ := p.findBlank(objects.ID([]byte{first}))
+	end := start
+	for end < len(p.blanks) && p.blanks[end].id[0] == first {
+		end++
+	}
+	return p.blanks[start:end]
+}
+
+func (s *store) hasUnblanked() bool {
+	for _, p := range s.packs {
+		if len(p.unblanked) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *store) blanksAnyIn(first byte) bool {
+	for _, p := range s.packs {
+		if len(p.blanksIn(first)) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // masked returns what is shown of one of the pack's two files, or nil if that is the file itself.

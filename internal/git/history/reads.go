@@ -202,16 +202,18 @@ func (s *store) lookInPacks(v *View, at *site) Answer {
 	}
 	key := keyOf(at.id)
 	for _, p := range s.packs {
-		o, blanked := p.blanked[at.id[0]][at.id]
+		size, blanked := p.everBlanked(at.id)
 		if !blanked {
 			continue
 		}
 		data, _ := p.Stats()
 		switch {
 		case s.withheld[key]:
-			return v.placeholder(at.id, data)
+			a := v.placeholder(at.id, data)
+			a.Substitute.Steady = true
+			return a
 		case !s.strays[key]:
-			return s.rebuilt(at.id, data, o.size)
+			return s.rebuilt(at.id, data, size)
 		}
 		if a := s.recheckStray(v, at); a.stops() {
 			return a
@@ -262,7 +264,7 @@ func (s *store) rebuilt(id objects.ID, like *tables.Stat, size int64) Answer {
 		return bytes.NewReader(objects.LooseBlob(content)), err
 	}
 	return Answer{Substitute: &tables.Substitute{
-		Stat: madeUpLoose(like, id, size, rebuiltVersion), Listed: true,
+		Stat: madeUpLoose(like, id, size, rebuiltVersion), Listed: true, Steady: true,
 		Open: func() (tables.Content, error) { return lazyBytes(sync.OnceValues(rebuild)), nil },
 	}}
 }
@@ -280,26 +282,25 @@ func (made lazyBytes) ReadAt(p []byte, offset int64) (int, error) {
 
 func (lazyBytes) Close() error { return nil }
 
-// lookAtFanOut makes up the folder for made-up objects, if the host has none.
+// lookAtFanOut makes up the folder for made-up objects, if the host has none. A guarded store has every one, since the host's
+// repack can blank any object. git looks for a loose one only once, so the kernel must not have kept that its folder is missing.
 func (s *store) lookAtFanOut(v *View, at *site) Answer {
 	if at.Stat != nil {
 		return Answer{}
 	}
-	if a := s.packsUpToDate(v); a.stops() {
+	if a := s.packsUpToDate(v); a.stops() || !s.guarded() && !s.hasUnblanked() {
 		return a
 	}
-	for _, p := range s.packs {
-		if len(p.blanked[at.id[0]]) == 0 {
-			continue
-		}
-		st, err := v.source.Lstat(s.folder)
-		if err != nil {
-			return Answer{Refusal: s.unreadable(err)}
-		}
-		st.Ino, st.Nlink = 1<<47|uint64(hashOf(at.Path))&(1<<46-1), 2
-		return Answer{Substitute: &tables.Substitute{Stat: st, Listed: true}}
+	holdsAny := s.blanksAnyIn(at.id[0])
+	if !holdsAny && s.madeByView() && !s.hasUnblanked() {
+		return unsure // A program that copies a repository expects to make its folders.
 	}
-	return Answer{}
+	st, err := v.source.Lstat(s.folder)
+	if err != nil {
+		return Answer{Refusal: s.unreadable(err)}
+	}
+	st.Ino, st.Nlink = 1<<47|uint64(hashOf(at.Path))&(1<<46-1), 2
+	return Answer{Substitute: &tables.Substitute{Stat: st, Listed: holdsAny, Steady: true}}
 }
 
 // madeUpNames returns what a listing of the store, or of a fan-out folder, has besides the disk's names.
@@ -307,16 +308,18 @@ func (s *store) madeUpNames(v *View, at *site) (a Answer) {
 	if a := s.packsUpToDate(v); a.stops() {
 		return a
 	}
-	for _, p := range s.packs {
-		if at.part == storeFolder {
-			for first := range p.blanked {
+	if at.part == storeFolder {
+		for first := range len(s.loose) {
+			if s.blanksAnyIn(byte(first)) {
 				a.Extra = append(a.Extra, fmt.Sprintf("%02x", first))
 			}
-			continue
 		}
-		for id, o := range p.blanked[at.id[0]] {
-			if o.still && !s.strays[keyOf(id)] {
-				a.Extra = append(a.Extra, id.String()[2:])
+		return a
+	}
+	for _, p := range s.packs {
+		for _, b := range p.blanksIn(at.id[0]) {
+			if !s.strays[keyOf(b.id)] {
+				a.Extra = append(a.Extra, b.id.String()[2:])
 			}
 		}
 	}
@@ -330,12 +333,7 @@ func (v *View) open(op *tables.Operation, at *site) Answer {
 	case alternates:
 		return v.openAlternates(s)
 	case head:
-		// Every git command starts here. It need not wait for a scan yet.
-		if s.tryTurn() {
-			s.lookForHidden(v, false)
-			s.endTurn()
-		}
-		return Answer{}
+		return s.beginGit(v)
 	case patch, resolution, lostBlob:
 		return v.openCopy(at)
 	case temporary:
@@ -354,13 +352,9 @@ func (v *View) open(op *tables.Operation, at *site) Answer {
 		if a.Refusal == unscannedPack.Refusal && at.isMade() {
 			return unsure
 		}
-		// git must find the loose objects that this index sends it to. An open holds no folder's lock, so it can wait.
-		if dropped := s.dropped; op.Op == tables.OpOpen && at.part == packIndex && a.Substitute != nil && dropped != nil {
-			select {
-			case <-dropped:
-			default:
-				return Answer{Wait: func() { <-dropped }}
-			}
+		// git opens an index before it looks for a loose object.
+		if wait := s.cachesDropped(); op.Op == tables.OpOpen && at.part == packIndex && wait.stops() {
+			return wait
 		}
 		return a
 	})
@@ -371,6 +365,34 @@ func (v *View) open(op *tables.Operation, at *site) Answer {
 		}}
 	}
 	return a
+}
+
+// beginGit is for the open with which every git command starts. It need not wait for a scan yet,
+// unless the kernel may have kept the made-up objects of a pack that has gone.
+func (s *store) beginGit(v *View) Answer {
+	if !s.tryTurn() {
+		return Answer{}
+	}
+	defer s.endTurn()
+	s.lookForHidden(v, false)
+	if s.failure == nil && s.masksPacks() && s.packsChanged() {
+		return s.scanFirst(v, true)
+	}
+	return s.cachesDropped()
+}
+
+// cachesDropped returns the wait until the kernel has forgotten what earlier masks made up. Only an open, which holds no folder's lock, may wait.
+func (s *store) cachesDropped() Answer {
+	dropped := s.dropped
+	if dropped == nil {
+		return Answer{}
+	}
+	select {
+	case <-dropped:
+		return Answer{}
+	default:
+		return Answer{Wait: func() { <-dropped }}
+	}
 }
 
 // needsRealBytes reports whether a command would send a placeholder on as the blob, or build on it.

@@ -99,7 +99,7 @@ func (sc *scan) judge(packs []*objects.Pack, whole bool) error {
 		return err
 	}
 	anew := sc.serial < sc.view.serial || remembered != sc.remembered
-	hidBefore := sc.hidesUnknown()
+	hidBefore, guardedBefore := sc.hidesUnknown(), sc.guarded()
 	if whole || anew {
 		moved := sc.findTops()
 		anew = anew || moved
@@ -139,7 +139,7 @@ func (sc *scan) judge(packs []*objects.Pack, whole bool) error {
 	}
 	masked, err := sc.maskPacks(packs, w.changed)
 	// No event in a folder tells the kernel that it has other names.
-	if sc.serial != 0 && (masked || w.released) {
+	if sc.serial != 0 && (masked || w.released || sc.guarded() != guardedBefore) {
 		dropped := make(chan struct{})
 		sc.dropped = dropped
 		go func() {
@@ -224,7 +224,8 @@ func (sc *scan) suspects() []factbook.Key {
 		mayCount[hash%pathHash(len(mayCount))] = true
 	}
 	return slices.Collect(sc.book.Select(func(f factbook.Fact) bool {
-		return f == stray || namesBlob(f) && (mayCount[f%pathHash(len(mayCount))] || kindOf(f) == namedByStash) && sc.nameCounts(f)
+		// The tests that are nearly always false come first, so that the processor can guess them.
+		return f == stray || (mayCount[f%pathHash(len(mayCount))] || kindOf(f) == namedByStash) && namesBlob(f) && sc.nameCounts(f)
 	}))
 }
 
