@@ -17,6 +17,8 @@ import (
 // historyFolder, in the state folder, has what the scans of git's objects have found.
 const historyFolder = "history"
 
+const historySource = "built-in " + tables.GroupHistory
+
 func (j *Judge) newHistory() *history.Guard {
 	o := &j.options
 	c := history.Config{
@@ -98,6 +100,9 @@ func (t *trial) decideWithHistory() verdict {
 	if a.Wait != nil || a.Refusal != nil {
 		return t.stoppedBy(a)
 	}
+	if a.Later != nil {
+		t.reportLater(a.Later)
+	}
 	v := t.decideHolding()
 	if !v.Allowed || t.waiter.Pending() {
 		return v
@@ -130,7 +135,7 @@ func (t *trial) stoppedBy(a history.Answer) verdict {
 	if t.op.To.Path != "" {
 		path = t.op.To.Path
 	}
-	cause, source := audit.CauseHistory, "built-in "+tables.GroupHistory
+	cause, source := audit.CauseHistory, historySource
 	if !t.withholdsHistory() {
 		cause, source = audit.CauseMask, ""
 	}
@@ -141,6 +146,19 @@ func (t *trial) stoppedBy(a history.Answer) verdict {
 	}
 	v.record.Source = source
 	return v
+}
+
+// reportLater gives the sentence for a program that an allowed open has been of no use to.
+func (t *trial) reportLater(outcome func() *history.Refusal) {
+	later := t.judge.aside(t.epoch, twins.Waiter{})
+	later.op.Op, later.op.Path, later.op.PID = t.op.Op, t.op.Path, t.op.PID
+	go func() {
+		if r := outcome(); r != nil {
+			record := later.deny(audit.CauseHistory, later.op.Path, tables.Read, nil, r.Why, r.Advice).record
+			record.Source = historySource
+			later.judge.report(*record)
+		}
+	}()
 }
 
 // refusedByRows has what a row refuses as well refused in its name, which tells nothing of what is there.

@@ -30,6 +30,9 @@ func (v *View) change(op *tables.Operation, at site) Answer {
 	if op.Op == tables.OpMkdir && at.part == 0 && op.Stored == "" && strings.HasSuffix(op.Path, "/objects") {
 		return Answer{Done: func() { v.noteNewStore(op.Path) }}
 	}
+	if op.Op == tables.OpCreate && op.Stored == "" && strings.HasSuffix(op.Path, "/ORIG_HEAD.lock") {
+		return v.beginMerge(op)
+	}
 	if at.part == 0 || at.part == harmless || at.part == head {
 		return Answer{}
 	}
@@ -248,6 +251,7 @@ func (v *View) leave(op *tables.Operation, from *site) Answer {
 // arrive answers for a name that is made, or that gets the file incoming.
 func (v *View) arrive(op *tables.Operation, at *site, incoming *tables.Subject) Answer {
 	s := at.store
+	v.noteStoring(op.PID)
 	var a Answer
 	switch at.part {
 	case index:
@@ -328,6 +332,10 @@ func (s *store) install(v *View, op *tables.Operation, at *site, incoming *table
 	key := keyOfFile(at.pack)
 	if at.part == looseObject {
 		key = keyOf(at.id)
+	}
+	// git makes no object in place. A program that copies a file has opened it first.
+	if _, wasRead := v.placeholders.Load(key); inPlace && wasRead {
+		return Answer{Refusal: copiesPlaceholder}
 	}
 	// The view has not read what is there, or would not be showing that it has the bytes.
 	unproven := at.part == looseObject && (at.Stat != nil || s.book.Has(key, stray))

@@ -68,6 +68,8 @@ type Guard struct {
 	// placeholders has the key of each blob that was read as one.
 	placeholders    sync.Map
 	anyPlaceholders atomic.Bool
+	// checking has each strict fetch that has opened one, with whether it has stored anything since.
+	checking sync.Map
 }
 
 // New reads nothing yet.
@@ -118,6 +120,8 @@ type Answer struct {
 	Prepare func() error
 	// Done, if set, is called once the operation has succeeded.
 	Done func()
+	// Later, if set, waits for the caller to end. It returns why that has failed, if history is the cause.
+	Later func() *Refusal
 }
 
 // A Refusal says why an operation may not go ahead. One with no Why is what git takes in its stride, and is not reported.

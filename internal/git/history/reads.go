@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -358,11 +357,8 @@ func (v *View) open(op *tables.Operation, at *site) Answer {
 		}
 		return a
 	})
-	if isPlaceholder(a.Substitute) && needsRealBytes(v.config.Arguments(op.PID)) {
-		return Answer{Refusal: &Refusal{
-			Why:    "git needs the bytes of a denied file's past for this push, fetch or copy, and those are withheld",
-			Advice: doItOnTheHost,
-		}}
+	if isPlaceholder(a.Substitute) {
+		return v.openPlaceholder(at, a)
 	}
 	return a
 }
@@ -393,46 +389,6 @@ func (s *store) cachesDropped() Answer {
 	default:
 		return Answer{Wait: func() { <-dropped }}
 	}
-}
-
-// needsRealBytes reports whether a command would send a placeholder on as the blob, or build on it.
-// One that checks what it has fetched also opens the blobs that it only names. It fails by itself if it needs one.
-func needsRealBytes(arguments []string) bool {
-	switch gitCommand(arguments) {
-	case "pack-objects", "fast-export":
-		return true
-	case "index-pack", "unpack-objects":
-		return !slices.ContainsFunc(arguments, func(a string) bool { return strings.HasPrefix(a, "--strict") || strings.HasPrefix(a, "--fsck-objects") })
-	}
-	return false
-}
-
-// onlyDeletes reports whether a command may be shown that a stray blob is there, so as to remove it as it would on the disk.
-func onlyDeletes(arguments []string) bool {
-	return gitCommand(arguments) == "prune" || len(arguments) > 0 && path.Base(arguments[0]) == "rm"
-}
-
-// gitCommand returns the name of the git command that a command line runs, if any.
-func gitCommand(arguments []string) string {
-	if len(arguments) == 0 {
-		return ""
-	}
-	program := path.Base(arguments[0])
-	if command, dashed := strings.CutPrefix(program, "git-"); dashed {
-		return command
-	}
-	if program != "git" {
-		return ""
-	}
-	for i := 1; i < len(arguments); i++ {
-		switch argument := arguments[i]; {
-		case slices.Contains([]string{"-C", "-c", "--git-dir", "--work-tree", "--shallow-file"}, argument):
-			i++
-		case !strings.HasPrefix(argument, "-"):
-			return argument
-		}
-	}
-	return ""
 }
 
 // openTemporary keeps what a failed fetch has left to the caller that wrote it. It has never been scanned.
