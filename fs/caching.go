@@ -36,9 +36,13 @@ func (p *pass) gitActsOnAbsence(dir *node, name string) bool {
 	return inGit != "" && strings.Contains("/"+inGit+"/", "/refs/")
 }
 
+func isSteady(ruling *tables.Ruling) bool {
+	return ruling.Substitute != nil && ruling.Substitute.Steady
+}
+
 // shelfLife is how long the answer about name in dir may be cached. The node table is locked.
 func (p *pass) shelfLife(dir *node, name string, ruling *tables.Ruling) time.Duration {
-	steady := ruling.Substitute != nil && ruling.Substitute.Steady
+	steady := isSteady(ruling)
 	switch {
 	case ruling.Fleeting, ruling.Substitute != nil && !steady, readUnderLock(dir, name):
 		return 0
@@ -92,6 +96,7 @@ func (p *pass) introduce(at *place, ruling *tables.Ruling, out *fuse.EntryOut) *
 	n := t.child(at.node, at.name, &at.info)
 	n.store = at.store
 	n.hidden = ruling.Substitute != nil && !shows(ruling)
+	n.steady = isSteady(ruling)
 	p.fs.relay.met(n)
 	life := p.shelfLife(at.node, at.name, ruling)
 	if !n.madeUp() && !n.volume.local.Load() || at.store != "" { // No event in this folder tells of a store.

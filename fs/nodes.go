@@ -37,6 +37,7 @@ type node struct {
 	pages    stamp
 	hasPages bool
 	hidden   bool  // the last ruling on it denied it, or made it a stand-in
+	steady   bool  // it is made up, and the kernel may keep it
 	owed     bool  // a watch is about to follow
 	watch    int32 // inotify's descriptor, or 0
 	backing  int32 // the passthrough id that all of handles share, or 0

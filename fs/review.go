@@ -122,9 +122,9 @@ func (r *folderReview) gather() (names []string) {
 		}
 		for name, child := range dir.folder.children {
 			switch {
-			case child.madeUp():
+			case child.steady:
 				r.expireMadeUp(child)
-			case child.volume.local.Load(): // Nothing on a network filesystem is cached for long, and it may be slow to ask.
+			case !child.madeUp() && child.volume.local.Load(): // Nothing on a network filesystem is cached for long, and it may be slow to ask.
 				names = append(names, name)
 			}
 		}
@@ -133,7 +133,7 @@ func (r *folderReview) gather() (names []string) {
 	for name, events := range r.change.names {
 		child := dir.folder.children[name]
 		known := child != nil
-		if known && child.madeUp() {
+		if known && child.steady {
 			r.expireMadeUp(child)
 		}
 		r.relist = r.relist || events&nameEvents != 0 || !known
@@ -148,7 +148,7 @@ func (r *folderReview) gather() (names []string) {
 	return names
 }
 
-// expireMadeUp is for a node that has no disk to be compared with. The node table is locked.
+// expireMadeUp is for a cached node that has no disk to be compared with. The node table is locked.
 func (r *folderReview) expireMadeUp(n *node) {
 	r.notices = append(r.notices, notice{id: r.dir.id, name: n.name, child: n.id})
 	if n.folder == nil {
