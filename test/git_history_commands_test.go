@@ -67,8 +67,11 @@ func TestHistoryLeavesNoPlaceholderInACopy(t *testing.T) {
 		w.sh(w.src, "git init -q -b main;"+gitPast)
 		w.mount(denySecrets...)
 		for _, script := range []string{"git clone -q . inside", "git clone -q --bare . ../outside", "mkdir copy; cp -r .git copy"} {
-			w.needsTheHost(script)
+			if w.attempt(script).status == 0 {
+				w.Errorf("it succeeded: %s", script)
+			}
 		}
+		w.contains(w.read(w.mnt+"/.denyfs-refusals"), "git worktree add")
 		w.sh(w.tmp, "test ! -e src/inside; test ! -e outside; test -d src/copy/.git; ! grep -r 'withheld by denyfs' src/copy")
 		w.sh(w.mnt, "rm -rf copy; git clone -qs . shared; test -f shared/docs/db")
 	})
