@@ -76,7 +76,7 @@ func (x *packIndex) ID(position int) (ID, error) {
 
 // Find returns the position of an id, which may be cut short, or -1.
 func (x *packIndex) Find(id ID) (int, error) {
-	if len(id) < sha1.Size || len(id) > x.idSize {
+	if id == "" || len(id) > x.idSize {
 		return -1, nil
 	}
 	low, high := 0, int(x.upTo[id[0]])
@@ -106,8 +106,12 @@ func (x *packIndex) Find(id ID) (int, error) {
 	return -1, nil
 }
 
-// valueOf reads the three bytes after an id's first.
-func valueOf[T ID | []byte](id T) int { return int(id[1])<<16 | int(id[2])<<8 | int(id[3]) }
+// valueOf reads the three bytes after an id's first. Those that are cut off count as zero.
+func valueOf[T ID | []byte](id T) int {
+	var start [4]byte
+	copy(start[:], id)
+	return int(start[1])<<16 | int(start[2])<<8 | int(start[3])
+}
 
 // Offset returns where the pack has the entry at a position.
 func (x *packIndex) Offset(position int) (int64, error) {
