@@ -2,9 +2,10 @@
 # The dev container, under the reference command-line tool and Docker.
 . ./expect.sh
 
+view=/run/user/1000/views$project.view/workspace
 container() { docker ps --quiet --filter label=devcontainer.local_folder=$project; }
 up() { as_dev devcontainer up --workspace-folder $project >/tmp/up.log 2>&1 || { cat /tmp/up.log && false; }; }
-trap 'docker rm --force "$(container)" >/dev/null; as_dev denyfs unmount /run/user/1000/views/*/workspace' EXIT
+trap 'docker rm --force "$(container)" >/dev/null; as_dev denyfs unmount $view' EXIT
 
 new_project
 start_docker
@@ -20,7 +21,7 @@ expect_view
 expect "the container cannot change what the host will run" '*Permission denied' in_view 'echo >>.devcontainer/devcontainer.json'
 expect_live_rules $project/.denyfs.json
 
-as_dev denyfs unmount "$(findmnt --noheadings --list --types fuse.denyfs --output TARGET)"
+as_dev denyfs unmount $view
 expect_no_view
 up
 expect_view_again "at the next start"
