@@ -76,3 +76,14 @@ func TestHistoryLeavesNoPlaceholderInACopy(t *testing.T) {
 		w.sh(w.mnt, "rm -rf copy; git clone -qs . shared; test -f shared/docs/db")
 	})
 }
+
+// The index has many pages for each blob that is looked for in it.
+func TestHistoryOfALargePack(t *testing.T) {
+	asRoot(t, func(w *world) {
+		w.sh(w.src, gitKey+`git init -q -b main; mkdir secrets; key a > secrets/db; git add -A; git commit -qm a
+			seq 1000 4000 | sed 's/.*/commit refs\/heads\/many\ncommitter a <a@example.com> & +0000\ndata 0/' | git fast-import --quiet; git repack -adq`)
+		w.mount(denySecrets...)
+		w.withheld(".", "HEAD:secrets/db")
+		w.nothingComesOutOf(".git")
+	})
+}

@@ -110,9 +110,10 @@ func (sc *scan) maskPacks(packs []*objects.Pack, verdictsChanged bool) (changed 
 
 func (sc *scan) mask(p *shownPack) error {
 	var positions []int64
+	find := p.Finder(len(sc.withheld) + len(sc.strays))
 	for _, keys := range []map[factbook.Key]bool{sc.withheld, sc.strays} {
 		for key := range keys {
-			position, err := p.Find(objects.ID(key[:]))
+			position, err := find(objects.ID(key[:]))
 			if err != nil {
 				return err
 			}

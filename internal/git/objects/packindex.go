@@ -75,7 +75,22 @@ func (x *packIndex) ID(position int) (ID, error) {
 }
 
 // Find returns the position of an id, which may be cut short, or -1.
-func (x *packIndex) Find(id ID) (int, error) {
+func (x *packIndex) Find(id ID) (int, error) { return x.find(id, x.index.bytes) }
+
+// Finder returns a [packIndex.Find] for a number of searches. If they are too few to share pages, it reads and keeps none.
+func (x *packIndex) Finder(searches int) func(ID) (int, error) {
+	if searches >= x.Len()*x.idSize/pageSize {
+		return x.Find
+	}
+	probe := make([]byte, x.idSize)
+	return func(id ID) (int, error) {
+		return x.find(id, func(offset int64, size int) ([]byte, error) {
+			return probe[:size], x.index.readAt(probe[:size], offset)
+		})
+	}
+}
+
+func (x *packIndex) find(id ID, read func(offset int64, size int) ([]byte, error)) (int, error) {
 	if id == "" || len(id) > x.idSize {
 		return -1, nil
 	}
@@ -91,7 +106,7 @@ func (x *packIndex) Find(id ID) (int, error) {
 		if step < guesses && lowest <= wanted && wanted < highest {
 			middle = low + (high-low)*(wanted-lowest)/(highest-lowest)
 		}
-		there, err := x.index.bytes(x.IDOffset(middle), len(id))
+		there, err := read(x.IDOffset(middle), len(id))
 		switch {
 		case err != nil:
 			return -1, err
