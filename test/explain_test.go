@@ -18,10 +18,10 @@ func suggested(text string) (flags []string) {
 	return flags
 }
 
-func (w *world) logged(dir string, flags ...string) map[string]audit.Record {
+func (w *world) logged(dir string) map[string]audit.Record {
 	w.Helper()
 	records := map[string]audit.Record{}
-	for line := range strings.Lines(w.sh(dir, "denyfs log --json "+strings.Join(flags, " "))) {
+	for line := range strings.Lines(w.sh(dir, "denyfs log --json")) {
 		var r audit.Record
 		w.must(json.Unmarshal([]byte(line), &r))
 		records[r.Path] = r
