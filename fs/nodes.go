@@ -291,7 +291,7 @@ func (f *filesystem) Forget(id, lookups uint64) {
 // shrink gives memory back when half the nodes are forgotten, once the rest have had a moment to follow.
 // A Go map never gets smaller by itself, and an idle process collects no garbage.
 func (t *nodeTable) shrink() {
-	const worthwhile = 10_000
+	const worthwhile = 5_000
 	if t.peak >= worthwhile && len(t.byID) <= t.peak/2 {
 		t.shrinkSoon()
 	}

@@ -35,6 +35,8 @@ type relayedFolder struct {
 	orphans map[string]*node
 	// watched is when its watch on the source began, in Unix nanoseconds.
 	watched int64
+	// told is when watchers heard that it was new, as far as a survey has made up for that.
+	told    int64
 	met     bool
 	listed  bool // shown has every name that is hidden
 	entered bool // a program may have it as its working folder
@@ -95,13 +97,13 @@ func (r *relay) met(n *node) {
 	if r == nil || n.folder == nil {
 		return
 	}
-	at := slot{n.parent, n.name}
-	told, fresh := r.fresh[at]
-	if n.folder.relayed.met && !fresh {
+	// The name stays fresh, since the kernel may throw its first node away, along with the ghost that it had there.
+	known := &n.folder.relayed
+	told, fresh := r.fresh[slot{n.parent, n.name}]
+	if known.met && (!fresh || known.told == told.UnixNano()) {
 		return
 	}
-	delete(r.fresh, at)
-	n.folder.relayed.met = true
+	known.met, known.told = true, told.UnixNano()
 	s := survey{dir: n, since: time.Now()}
 	if s.since.Sub(told) < freshLimit {
 		s.since, s.fresh = told.Add(-host.Tick(told)), true
