@@ -38,6 +38,8 @@ type pass struct {
 	at, to place
 	// epoch is the watcher's, from before anything was looked at.
 	epoch uint64
+	// waited says that the judge has held the operation up.
+	waited bool
 	// entryAwait is what a listing must wait for, once the pass is closed.
 	entryAwait func(context.Context) bool
 	own        ownChange
@@ -58,9 +60,9 @@ func (f *filesystem) admit(cancel <-chan struct{}, who *fuse.InHeader, op tables
 		f.relay.noteUse()
 	}
 	op.PID = who.Pid
-	for {
+	for waited := false; ; waited = true {
 		p, _ := passes.Get().(*pass)
-		p.fs, p.op, p.epoch = f, op, f.watcher.epoch.Load()
+		p.fs, p.op, p.epoch, p.waited = f, op, f.watcher.epoch.Load(), waited
 		status, await := p.enter(at, to, &op.Memo)
 		if status.Ok() {
 			if changing {

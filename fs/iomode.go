@@ -28,7 +28,9 @@ type openPlan struct {
 	fill     bool // the whole file goes into its cache
 	resize   bool
 	catchUp  bool // git is beginning its work
-	size     int64
+	// retimed says that the judge may have moved times for this git, which raises no event that we watch for.
+	retimed bool
+	size    int64
 }
 
 // grant registers h, and decides how the kernel will read and write through it. The node table is locked.
@@ -41,6 +43,7 @@ func (p *pass) grant(h *handle, out *fuse.OpenOut) (openPlan, error) {
 	}
 	h.interception = interceptionOf(&p.ruling)
 	plan := openPlan{outdated: n.told != now.stamp(), size: now.Size, catchUp: beginsGit(n.name) && !h.writable()}
+	plan.retimed = p.waited && n.name == ".git"
 	alone, writeOnly := len(n.handles) == 0, !h.reads()
 	sizeUnsure := n.told.size != now.Size || time.Since(now.Ctime) < unrest
 

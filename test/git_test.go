@@ -213,6 +213,7 @@ func TestGitInAFreshWorktreeAsTheSource(t *testing.T) {
 		w.gitCommitAll(w.tmp + "/origin")
 		w.sh(w.tmp+"/origin", "git worktree add -q ../src; sleep 0.02; printf edit > ../src/main.go")
 		w.mount("--deny", "*.pem")
+		w.list(w.mnt) // The kernel now has the times that git would take for unchanged.
 		w.gitStatusIs(w.mnt, " M main.go\n")
 		w.gitStatusIs(w.src, " M main.go\n")
 	})
