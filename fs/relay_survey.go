@@ -156,6 +156,9 @@ func (r *relay) surveyAll() {
 		case <-r.life.Done():
 			return
 		}
+		if slices.ContainsFunc(wanted, func(s survey) bool { return s.known != nil }) {
+			r.fs.watcher.drain() // After an overflow, the kernel's cache is put right first.
+		}
 		for _, s := range wanted {
 			switch watched := r.watch(&s); {
 			case !watched:
