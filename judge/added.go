@@ -66,26 +66,32 @@ func (j *Judge) added(s *tables.Subject) *tables.Substitute {
 
 // liesInMadeUpFolder reports whether a subject's folder is there only to hold added files.
 func (j *Judge) liesInMadeUpFolder(s *tables.Subject) bool {
-	return len(s.Folders) > 0 && s.Folders[len(s.Folders)-1] == tables.Identity{} && j.addedNames[path.Dir(s.Path)] != nil
+	return isMadeUp(s.Folders) && j.addedNames[path.Dir(s.Path)] != nil
 }
 
-// runWithAdded lays the added files over what run gives.
-func (t *trial) runWithAdded() verdict {
+// onAdded rules on an added file or a made-up folder.
+func (t *trial) onAdded() *verdict {
+	if t.dry || len(t.judge.addedNames) == 0 {
+		return nil
+	}
+	switch added := t.judge.added(&t.op.Subject); {
+	case added == nil:
+		return nil
+	case t.face() == tables.Write:
+		return &verdict{}
+	default:
+		return &verdict{Ruling: tables.Ruling{Allowed: true, Entry: noEntry, Substitute: added}}
+	}
+}
+
+// showAdded completes a ruling on a folder that holds added files, or on a name beside them.
+func (t *trial) showAdded(v *verdict) {
 	j := t.judge
-	if len(j.addedNames) == 0 {
-		return t.run()
-	}
-	v := verdict{Ruling: tables.Ruling{Allowed: true, Entry: noEntry, Substitute: j.added(&t.op.Subject)}}
 	switch {
-	case v.Substitute != nil && t.face() == tables.Write:
-		return verdict{}
-	case v.Substitute == nil:
-		v = t.run()
-		if t.op.Op == tables.OpLookup && v.Allowed && v.Substitute == nil && t.op.Stat == nil && j.liesInMadeUpFolder(&t.op.Subject) {
-			v.Substitute = &tables.Substitute{}
-		}
-	}
-	if t.op.Op == tables.OpList && v.Allowed && j.addedNames[t.op.Path] != nil {
+	case !v.Allowed, len(j.addedNames) == 0:
+	case t.op.Op == tables.OpLookup && v.Substitute == nil && t.op.Stat == nil && j.liesInMadeUpFolder(&t.op.Subject):
+		v.Substitute = &tables.Substitute{}
+	case t.op.Op == tables.OpList && j.addedNames[t.op.Path] != nil:
 		usual := v.Entry
 		v.Extra = slices.Concat(v.Extra, j.addedNames[t.op.Path])
 		v.Entry = func(s *tables.Subject) tables.Ruling {
@@ -95,5 +101,4 @@ func (t *trial) runWithAdded() verdict {
 			return usual(s)
 		}
 	}
-	return v
 }

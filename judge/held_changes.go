@@ -196,7 +196,7 @@ func (t *trial) removeAddition(h *heldFile, at *subject) verdict {
 // removeFolder rules on an rmdir. h is the folder's own held change, if any.
 func (t *trial) removeFolder(h *heldFile) verdict {
 	notEmpty := verdict{Ruling: tables.Ruling{Err: unix.ENOTEMPTY}}
-	store, folder := t.judge.held, t.op.Path
+	judge, store, folder := t.judge, t.judge.held, t.op.Path
 	inside := store.In(folder)
 	if h == nil && len(inside) == 0 {
 		if v := t.decide(); v.Allowed || !t.checksOut() {
@@ -226,7 +226,7 @@ func (t *trial) removeFolder(h *heldFile) verdict {
 	if !v.Allowed {
 		return t.holdIfGit(v)
 	}
-	afterSuccess(&v, t.judge, func() error { return store.End(store.Below(folder)...) })
+	afterSuccess(&v.Ruling, func() { judge.tellOfStore(store.End(store.Below(folder)...)) })
 	return v
 }
 
@@ -266,7 +266,7 @@ func (t *trial) emptyToGit(folder *subject) bool {
 
 // amongHeld completes an allowed ruling on a name that has no held change itself, but may lie beside or above some.
 func (t *trial) amongHeld(v verdict) verdict {
-	store, op := t.judge.held, t.op
+	judge, store, op := t.judge, t.judge.held, t.op
 	if parent, _ := host.Split(op.Path); v.Substitute == nil && store.At(parent) != nil && isMadeUp(op.Folders) {
 		if t.makesName() {
 			return t.hold(nil)
@@ -279,13 +279,13 @@ func (t *trial) amongHeld(v verdict) verdict {
 	case t.replacesIndex():
 		gitDir, _ := host.Split(op.Path)
 		later := t.forEntries()
-		afterSuccess(&v, t.judge, func() error { return later.noteStaged(gitDir) })
+		afterSuccess(&v.Ruling, func() { judge.tellOfStore(later.noteStaged(gitDir)) })
 	case op.Op == tables.OpMkdir && len(store.Below(op.Path)) > 0: // The host has removed the folder that they were in.
 		folder := op.Path
-		afterSuccess(&v, t.judge, func() error { return store.End(store.Below(folder)...) })
+		afterSuccess(&v.Ruling, func() { judge.tellOfStore(store.End(store.Below(folder)...)) })
 	case op.Op == tables.OpRename && op.Stat.IsDir() && !t.exchanges() && len(store.Below(op.Path)) > 0:
 		from, to := op.Path, op.To.Path
-		afterSuccess(&v, t.judge, func() error { return store.Move(from, to) })
+		afterSuccess(&v.Ruling, func() { judge.tellOfStore(store.Move(from, to)) })
 	}
 	return v
 }
@@ -320,19 +320,6 @@ func (t *trial) partListings(v *verdict) {
 		st := *cmp.Or(v.Stat, t.op.Stat)
 		st.Mtime = st.Mtime.Add(time.Nanosecond)
 		v.Stat = &st
-	}
-}
-
-// afterSuccess adds work on the store to the end of an operation.
-func afterSuccess(v *verdict, j *Judge, work func() error) {
-	before := v.Done
-	v.Done = func(err error) {
-		if before != nil {
-			before(err)
-		}
-		if err == nil {
-			j.tellOfStore(work())
-		}
 	}
 }
 

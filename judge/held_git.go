@@ -2,7 +2,6 @@ package judge
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"path"
 	"strings"
@@ -71,10 +70,7 @@ func (t *trial) beginGit() *verdict {
 	if seen, err := j.held.Refresh(); err != nil || seen == j.heldShown.Load() {
 		return nil
 	}
-	return &verdict{Ruling: tables.Ruling{Await: func(context.Context) bool {
-		j.followHeld()
-		return true
-	}}}
+	return waitFor(j.followHeld)
 }
 
 // makesName reports whether the operation would make a file, a folder or a symlink.

@@ -86,34 +86,15 @@ func (t *trial) sight(at *subject, d denial) {
 	}
 }
 
-// decideWithHistory asks history first, since deciding spends approvals and the operation may have to wait.
-func (t *trial) decideWithHistory() verdict {
-	var a history.Answer
+// askHistory returns the zero Answer where history has no say.
+func (t *trial) askHistory() history.Answer {
 	switch {
 	case t.withholdsHistory():
-		a = t.epoch.history.Ask(t.op)
+		return t.epoch.history.Ask(t.op)
 	case !t.dry && t.relocates():
-		a = t.epoch.history.ScreenAlone(t.op)
-	default:
-		return t.decideHolding()
+		return t.epoch.history.ScreenAlone(t.op)
 	}
-	if a.Wait != nil || a.Refusal != nil {
-		return t.stoppedBy(a)
-	}
-	if a.Later != nil {
-		t.reportLater(a.Later)
-	}
-	v := t.decideHolding()
-	if !v.Allowed || t.waiter.Pending() {
-		return v
-	}
-	if a.Prepare != nil {
-		if err := a.Prepare(); err != nil {
-			return verdict{Ruling: tables.Ruling{Err: err}}
-		}
-	}
-	amend(&v.Ruling, a)
-	return v
+	return history.Answer{}
 }
 
 func (t *trial) stoppedBy(a history.Answer) verdict {
@@ -175,15 +156,14 @@ func (t *trial) refusedByRows() *verdict {
 	return t.read(&at)
 }
 
-// stop returns the ruling for a wait or a refusal. No signal ends the wait, as git does not expect EINTR from a stat.
+// stop returns the ruling for a wait or a refusal.
 func stop(a history.Answer) tables.Ruling {
 	if a.Wait == nil {
 		return tables.Ruling{Fleeting: a.Fleeting, Err: a.Refusal.Err, Hidden: errors.Is(a.Refusal.Err, unix.ENOENT)}
 	}
-	return tables.Ruling{Fleeting: true, Await: func(context.Context) bool {
-		a.Wait()
-		return true
-	}}
+	r := waitFor(a.Wait).Ruling
+	r.Fleeting = true
+	return r
 }
 
 // amend adds history's answer to a ruling that allows.
@@ -209,14 +189,7 @@ func amend(r *tables.Ruling, a history.Answer) {
 			return entry
 		}
 	}
-	if earlier := r.Done; a.Done != nil {
-		r.Done = func(err error) {
-			if earlier != nil {
-				earlier(err)
-			}
-			if err == nil {
-				a.Done()
-			}
-		}
+	if a.Done != nil {
+		afterSuccess(r, a.Done)
 	}
 }

@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"context"
 	"sync"
 	"time"
 
@@ -86,7 +85,11 @@ func (t *trial) screenPaths(paths ...string) *verdict {
 	}
 	for i, run := range runs {
 		if !run.finished() {
-			return &verdict{Ruling: tables.Ruling{Await: awaitAll(runs)}}
+			return waitFor(func() {
+				for _, run := range runs {
+					<-run.done
+				}
+			})
 		}
 		row := &tables.Row{Rule: t.judge.options.Hook, Source: "--hook"}
 		switch run.decision.Verdict {
@@ -98,14 +101,4 @@ func (t *trial) screenPaths(paths ...string) *verdict {
 		}
 	}
 	return nil
-}
-
-// awaitAll lets no signal end the wait, which is short: programs do not expect EINTR from a mkdir.
-func awaitAll(runs []*screening) func(context.Context) bool {
-	return func(context.Context) bool {
-		for _, run := range runs {
-			<-run.done
-		}
-		return true
-	}
 }

@@ -167,7 +167,8 @@ func (j *Judge) Judge(ctx context.Context, op *tables.Operation) tables.Ruling {
 		defer endTurn()
 	}
 	t := trial{judge: j, ctx: ctx, op: op, waiter: waiter}
-	v := t.runWithAdded()
+	v := t.run()
+	t.showAdded(&v)
 	if t.waiter.Pending() {
 		return t.waiter.Ruling(op)
 	}

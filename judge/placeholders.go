@@ -70,7 +70,7 @@ func (t *trial) wantsPlaceholder() bool {
 func (t *trial) seemsMissing() bool {
 	look := *t
 	look.op, look.asks = &tables.Operation{Op: tables.OpLookup, Subject: t.op.Subject, Quiet: true}, nil
-	v := look.decideWithHistory()
+	v := look.onDisk()
 	if s := v.Substitute; s != nil {
 		return s.Folder == "" && s.Stat == nil
 	}
@@ -81,11 +81,9 @@ func (t *trial) makePlaceholder() verdict {
 	j, name := t.judge, t.op.Path
 	s := tables.Bytes(j.madeUpStat(name, t.op.Op == tables.OpMkdir), nil, false)
 	s.Stat.Born = j.options.Now()
-	return verdict{Ruling: tables.Ruling{Allowed: true, Fleeting: true, Substitute: s, Done: func(err error) {
-		if err == nil {
-			j.placeholders.put(name, s)
-		}
-	}}}
+	r := tables.Ruling{Allowed: true, Fleeting: true, Substitute: s}
+	afterSuccess(&r, func() { j.placeholders.put(name, s) })
+	return verdict{Ruling: r}
 }
 
 // onPlaceholder rules on a look at a placeholder or into one, and on its removal. Other changes are judged as ever.

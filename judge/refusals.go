@@ -28,10 +28,13 @@ func (j *Judge) isRefusalsFile(path string) bool {
 	return is && j.options.Refusals != nil && cmp.Or(folder, "/") == j.options.Project
 }
 
-// refusalsFile needs no rules, so that it can be read when all else is refused.
-func (t *trial) refusalsFile() verdict {
+// onRefusalsFile needs no rules, so that the file can be read when all else is refused.
+func (t *trial) onRefusalsFile() *verdict {
+	if t.dry || !t.judge.isRefusalsFile(t.op.Path) && !t.judge.isRefusalsFile(t.op.To.Path) {
+		return nil
+	}
 	if t.face() != tables.Read {
-		return verdict{}
+		return &verdict{}
 	}
 	text, now := t.judge.options.Refusals(), t.judge.options.Now()
 	v := allow
@@ -48,7 +51,7 @@ func (t *trial) refusalsFile() verdict {
 			return refusalsCopy{bytes.NewReader(text)}, nil
 		},
 	}
-	return v
+	return &v
 }
 
 // refusalsCopy is one reader's, which later refusals do not shift.

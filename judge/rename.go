@@ -76,6 +76,11 @@ func (t *trial) move(from, name *subject) *verdict {
 	}
 	t.raiseWriteAsks(from)
 	t.raiseWriteAsks(&to)
+	return t.carry(from, &to)
+}
+
+// carry judges what a move takes along: the asks of a file, the way that a symlink leads, and all that a folder holds.
+func (t *trial) carry(from, to *subject) *verdict {
 	for _, row := range lostAsks(&from.Place, &to.Place, tables.Read, from.isDir) {
 		t.raise(rowAsk(from.Path, tables.Read, row).because(reasonReadFreely))
 	}

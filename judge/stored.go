@@ -32,8 +32,8 @@ func (t *trial) useStored(at *subject) *verdict {
 	}
 	v := t.settle()
 	v.Fleeting = t.liesLoose(at)
-	if t.op.Op == tables.OpUnlink {
-		v.Done = t.dropDatabase(at)
+	if t.op.Op == tables.OpUnlink && at.Scope.Backing == tables.Database && at.Stat.IsSymlink() {
+		afterSuccess(&v.Ruling, t.judge.options.Home.DatabaseRemover(at.Stored))
 	}
 	return &v
 }
@@ -131,19 +131,6 @@ func (t *trial) dropBuiltinAsks() {
 	t.asks = slices.DeleteFunc(t.asks, func(a ask) bool { return a.row.Kind() == tables.BuiltIn })
 }
 
-// dropDatabase returns the Done of an operation that removes a name, if that is a database's link.
-func (t *trial) dropDatabase(at *subject) func(error) {
-	if at.Scope.Backing != tables.Database || !at.Stat.IsSymlink() {
-		return nil
-	}
-	remove := t.judge.options.Home.DatabaseRemover(at.Stored)
-	return func(err error) {
-		if err == nil {
-			remove()
-		}
-	}
-}
-
 // relocateAtHome judges a link or a rename that may have an end in the private home.
 func (t *trial) relocateAtHome(from end) *verdict {
 	at, refusal := t.locate(&t.op.To)
@@ -227,16 +214,7 @@ func (t *trial) moveStored(from, name end) *verdict {
 			return refusal
 		}
 	}
-	for _, row := range lostAsks(&from.Place, &to.Place, tables.Read, from.isDir) {
-		t.raise(rowAsk(from.Path, tables.Read, row).because(reasonReadFreely))
-	}
-	var refusal *verdict
-	switch {
-	case from.Stat.IsSymlink():
-		refusal = t.placeSymlink(&to.Place, to.Path)
-	case from.isDir:
-		refusal = t.moveFolder(from.subject, &to.Place)
-	}
+	refusal := t.carry(from.subject, &to)
 	if from.side == stored && name.side == stored {
 		t.dropBuiltinAsks()
 	}

@@ -47,6 +47,27 @@ type verdict struct {
 
 var allow = verdict{Ruling: tables.Ruling{Allowed: true}}
 
+// waitFor has the operation judged again after a wait that no signal ends: programs do not expect EINTR from a stat or a mkdir.
+func waitFor(wait func()) *verdict {
+	return &verdict{Ruling: tables.Ruling{Await: func(context.Context) bool {
+		wait()
+		return true
+	}}}
+}
+
+// afterSuccess adds work to the end of an operation.
+func afterSuccess(r *tables.Ruling, work func()) {
+	before := r.Done
+	r.Done = func(err error) {
+		if before != nil {
+			before(err)
+		}
+		if err == nil {
+			work()
+		}
+	}
+}
+
 // A subject is one path of an operation, in its place.
 type subject struct {
 	places.Place
@@ -57,9 +78,13 @@ type subject struct {
 	isDir bool
 }
 
+// run takes an operation down the layers of a view, until one answers. What denyfs makes up comes first.
 func (t *trial) run() verdict {
-	if !t.dry && (t.judge.isRefusalsFile(t.op.Path) || t.judge.isRefusalsFile(t.op.To.Path)) {
-		return t.refusalsFile()
+	if v := t.onAdded(); v != nil {
+		return *v
+	}
+	if v := t.onRefusalsFile(); v != nil {
+		return *v
 	}
 	if refusal := t.begin(); refusal != nil {
 		return *refusal
@@ -67,7 +92,30 @@ func (t *trial) run() verdict {
 	if v := t.onPlaceholder(); v != nil {
 		return *v
 	}
-	return t.decideWithHistory()
+	return t.onDisk()
+}
+
+// onDisk has the remaining layers: history, held changes, and below those the rows, in decide.
+// History is asked first, since deciding spends approvals and the operation may have to wait.
+func (t *trial) onDisk() verdict {
+	answer := t.askHistory()
+	if answer.Wait != nil || answer.Refusal != nil {
+		return t.stoppedBy(answer)
+	}
+	if answer.Later != nil {
+		t.reportLater(answer.Later)
+	}
+	v := t.decideHolding()
+	if !v.Allowed || t.waiter.Pending() {
+		return v
+	}
+	if answer.Prepare != nil {
+		if err := answer.Prepare(); err != nil {
+			return *failWith(err)
+		}
+	}
+	amend(&v.Ruling, answer)
+	return v
 }
 
 // begin takes the one snapshot that the operation is judged by.

@@ -1,8 +1,6 @@
 package judge
 
 import (
-	"context"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/internal/audit"
@@ -44,10 +42,7 @@ func (t *trial) awaitGitView(at *subject) *verdict {
 	if wait == nil {
 		return nil
 	}
-	return &verdict{Ruling: tables.Ruling{Await: func(context.Context) bool {
-		wait()
-		return true
-	}}}
+	return waitFor(wait)
 }
 
 // change judges an operation that makes, alters or removes one name.
