@@ -54,6 +54,8 @@ func (f *filesystem) Write(cancel <-chan struct{}, in *fuse.WriteIn, data []byte
 		return 0, fuse.EBADF
 	}
 	if taken, err := h.interception.takes(h.fd, data); taken || err != nil {
+		name, _ := f.nodes.nameOf(h.node.id) // The name is no longer this file's.
+		f.notifier.now([]notice{{id: h.node.id}, name})
 		return uint32(len(data)), statusOf(err)
 	}
 	e, flags := edit{offset: int64(in.Offset), data: data}, 0

@@ -33,6 +33,9 @@ func (t *trial) decideUnheld() verdict {
 		return t.holdIfGit(v)
 	}
 	if t.op.Op == tables.OpSymlink && t.writesPlaceholder([]byte(t.op.Target)) {
+		if _, err := t.holdOverDisplaced(); err != nil {
+			return t.cannotHold(err)
+		}
 		return t.hold(nil)
 	}
 	if err := t.keepStashed(); err != nil {
@@ -84,8 +87,8 @@ func (t *trial) hold(why *Record) verdict {
 	return v
 }
 
-// startHolding returns the held change to a file. earlier is the one that the view has just ended there, if any.
-func (t *trial) startHolding(path string, earlier *held.Change) (*held.Change, error) {
+// startHolding returns the held change to a file. old is set if the file has just been put back.
+func (t *trial) startHolding(path string, old *displaced) (*held.Change, error) {
 	if c := t.judge.held.At(path); c != nil {
 		return c, nil
 	}
@@ -101,8 +104,11 @@ func (t *trial) startHolding(path string, earlier *held.Change) (*held.Change, e
 	if r.WorkTree, r.GitDir = t.epoch.git.WorkTreeOf(t.ctx, path); r.WorkTree == "" {
 		return nil, errNoWorkTree
 	}
-	if earlier != nil {
-		r.Blob, r.Head = earlier.Blob, earlier.Head
+	if old != nil && st != nil {
+		st.Ctime = old.stat.Ctime // The index knows it by that.
+	}
+	if old != nil && old.change != nil {
+		r.Blob, r.Head = old.change.Blob, old.change.Head
 	} else if r.Blob = t.epoch.git.IndexedAs(t.ctx, t.judge.source.Subject(path, st)); r.Blob != "" {
 		commits := revisions.Open(t.ctx, t.judge.repos, r.GitDir)
 		defer commits.Close()

@@ -1,10 +1,10 @@
 package judge
 
 import (
-	"cmp"
 	"errors"
 	"path"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -20,12 +20,8 @@ import (
 // This file knows a checkout when it sees one. A program that imitates git gains nothing by it:
 // the source stays as it is, and git itself would check out any commit that the program made.
 
-const (
-	// followHeldEvery is how soon a change that another view has held shows to programs other than git.
-	followHeldEvery = 500 * time.Millisecond
-	// maxDisplaced bounds the file that is put back when git replaces it with a placeholder.
-	maxDisplaced = 256 << 10
-)
+// followHeldEvery is how soon a change that another view has held shows to programs other than git.
+const followHeldEvery = 500 * time.Millisecond
 
 // openHeld reads the held changes, and follows those of other views.
 func (j *Judge) openHeld() (err error) {
@@ -41,6 +37,7 @@ func (j *Judge) openHeld() (err error) {
 				return
 			case <-tick:
 				j.followHeld()
+				j.dropAbandoned()
 			}
 		}
 	}()
@@ -58,6 +55,25 @@ func (j *Judge) followHeld() {
 	}
 }
 
+// A gitCaller is a thread that is git, or that cannot be seen.
+type gitCaller struct {
+	seen bool
+	// command reads its command line when that is first needed.
+	command func() string
+}
+
+// gitCaller returns nil for another program.
+func (j *Judge) gitCaller(pid uint32) *gitCaller {
+	program := j.processes().Program(pid)
+	if program != "git" && program != "" {
+		return nil
+	}
+	return &gitCaller{seen: program != "", command: sync.OnceValue(func() string {
+		command, _ := gitnames.Command((&trial{judge: j, ctx: j.life}).arguments(pid))
+		return command
+	})}
+}
+
 // beginGit notes a git that begins its work, which it does by opening HEAD or a .git file.
 // It returns the wait in which other views' changes are taken in, or nil.
 func (t *trial) beginGit() *verdict {
@@ -65,8 +81,8 @@ func (t *trial) beginGit() *verdict {
 	if op.Op != tables.OpOpen || !strings.HasSuffix(op.Path, "/HEAD") && !strings.HasSuffix(op.Path, "/.git") {
 		return nil
 	}
-	program := j.processes().Program(op.PID)
-	j.gits.Put(op.PID, program == "git" || program == "")
+	j.gits.Put(op.PID, j.gitCaller(op.PID))
+	j.dropAbandoned()
 	if seen, err := j.held.Refresh(); err != nil || seen == j.heldShown.Load() {
 		return nil
 	}
@@ -167,85 +183,4 @@ func (t *trial) keepStashed() error {
 		}
 	}
 	return nil
-}
-
-// A displaced file is the last that git has removed, under a name that no rule guards.
-type displaced struct {
-	path    string
-	pid     uint32
-	stat    tables.Stat
-	content []byte
-	// change is set if the file was behind already, so that the index no longer speaks of it.
-	change *held.Change
-}
-
-// watchForPlaceholder is for an allowed operation. Only git's first write tells that a file is to be a placeholder,
-// and by then git has removed the old file and made the new one. So both steps are made ready to be undone.
-func (t *trial) watchForPlaceholder(v *verdict) {
-	j, op := t.judge, t.op
-	if op.Op != tables.OpCreate && op.Op != tables.OpUnlink || !t.isCheckoutStep() {
-		return
-	}
-	if isGit, _ := j.gits.Get(op.PID); !isGit || strings.Contains(op.Path, "/.git/") {
-		return
-	}
-	if op.Op == tables.OpUnlink {
-		j.displaced.Store(t.displace())
-		return
-	}
-	old := j.displaced.Swap(nil)
-	if old != nil && (old.path != op.Path || old.pid != op.PID) {
-		old = nil
-	}
-	creation := &tables.Operation{Op: op.Op, Subject: tables.Subject{Path: op.Path}, Flags: op.Flags, PID: op.PID}
-	later := trial{judge: j, ctx: t.ctx, op: creation, snapshot: t.snapshot, epoch: t.epoch}
-	v.Fleeting = true
-	v.Intercept = func(content []byte, file func() (*tables.Stat, error)) (*tables.Stat, error) {
-		if !later.writesPlaceholder(content) {
-			return nil, nil
-		}
-		made, err := file()
-		if err != nil {
-			return nil, err
-		}
-		return later.holdPlaceholder(made, content, old)
-	}
-}
-
-// displace returns nil for what cannot be put back.
-func (t *trial) displace() *displaced {
-	if !t.op.Stat.IsRegular() {
-		return nil
-	}
-	content, err := host.Content(&t.op.Subject, maxDisplaced)
-	if err != nil {
-		return nil
-	}
-	return &displaced{t.op.Path, t.op.PID, *t.op.Stat, content, t.judge.held.At(t.op.Path)}
-}
-
-// holdPlaceholder takes the empty file that git has made back out of the source, and returns what git is to note of it.
-func (t *trial) holdPlaceholder(made *tables.Stat, content []byte, old *displaced) (_ *tables.Stat, err error) {
-	var earlier *held.Change
-	if old != nil {
-		earlier, err = old.change, t.judge.source.Refill(t.op.Path, made, old.content, &old.stat)
-	} else {
-		err = t.judge.source.Withdraw(t.op.Path, made)
-	}
-	if err != nil {
-		return nil, err
-	}
-	c, err := t.startHolding(t.op.Path, earlier)
-	if err != nil {
-		return nil, err
-	}
-	t.judge.report(*t.heldRecord(nil))
-	if err := c.Write(t.op.PID, content, made.Mode); err != nil {
-		return nil, err
-	}
-	state, err := c.State(t.judge.source.Tree)
-	if err != nil || state.Git == nil {
-		return nil, cmp.Or(err, host.ErrReplaced)
-	}
-	return t.shownToGit(&heldFile{State: state}), nil
 }

@@ -37,7 +37,7 @@ func (t *trial) restage() error {
 	if mended.Index == nil {
 		return nil
 	}
-	return t.judge.source.Refill(t.op.Path, st, mended.Index, st)
+	return t.judge.source.Refill(t.op.Path, st, mended.Index)
 }
 
 // restagingBy reports whether a command of git's changes entries without checking them out, and how.

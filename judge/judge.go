@@ -55,9 +55,9 @@ type Judge struct {
 	// heldShown is the state of other views' held changes with which the kernel's cache agrees.
 	heldShown     atomic.Int64
 	followingHeld sync.Mutex
-	// gits says of each thread that has opened a HEAD whether it may be git.
-	gits      cache.Map[uint32, bool]
-	displaced atomic.Pointer[displaced]
+	// gits has, for each thread that has opened a HEAD, nil unless it may be git.
+	gits      cache.Map[uint32, *gitCaller]
+	displaced displacedFiles
 
 	// loginPrograms has those that the host has put in the shared login.
 	loginPrograms cache.Map[string, bool]

@@ -195,12 +195,9 @@ func TestHeldSymlinkDoesNotReplaceWhatAnAgentObeys(t *testing.T) {
 
 func TestHeldPlaceholderNeverReachesTheSource(t *testing.T) {
 	each(t, func(w *world) {
-		// A filter writes the line, as the view's object store does for a withheld blob.
-		w.sh(w.src, `git init -q -b main; echo old > copy; git add -A; git commit -qm main
-			git switch -qc team; echo new | tee copy > added; git add -A; git commit -qm team; git switch -q main
-			git config filter.line.smudge 'echo $(git hash-object --stdin) withheld by denyfs'
-			echo '* filter=line' > .git/info/attributes`)
-		w.mount()
+		w.sh(w.src, `git init -q -b main; echo old > copy; echo hidden > .key; git add -A; git commit -qm main
+			git switch -qc team; tee copy < .key > added; git add -A; git commit -qm team; git switch -q main`)
+		w.mount("--deny", ".key")
 		w.equal("status", w.sh(w.mnt, "git switch -q team; git status --porcelain 2>&1; grep -c withheld copy added"), "copy:1\nadded:1\n")
 		w.equal("the source", w.sh(w.src, "grep '' *"), "old\n")
 		w.audited(func(r audit.Record) bool { return r.Verdict == audit.Held && r.Path == w.src+"/added" })

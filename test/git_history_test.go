@@ -331,9 +331,9 @@ func TestHistoryCountsABuiltinRowOnceItsFileIsSeen(t *testing.T) {
 func TestHistoryShowsWhatAReadableFileHasToo(t *testing.T) {
 	each(t, func(w *world) {
 		w.sh(w.src, `git init -q -b main; mkdir secrets; echo the same text | tee notes secrets/notes; echo later > secrets/later; touch secrets/.keep
-			echo {} | tee gone.json secrets/a.json; echo a longer text | tee gone secrets/b; git add -A; git commit -qm a; git gc -q; git rm -q gone*`)
+			ln -s the-same-target link; cp -d link secrets; echo {} | tee gone.json secrets/a.json; echo a longer text | tee gone secrets/b; git add -A; git commit -qm a; git gc -q; git rm -q gone*`)
 		w.mount(denySecrets...)
-		w.equal("shown", w.sh(w.mnt, "git show HEAD:notes HEAD:secrets/.keep HEAD:gone.json"), "the same text\n{}\n")
+		w.equal("shown", w.sh(w.mnt, "git show HEAD:notes HEAD:secrets/.keep HEAD:gone.json HEAD:link"), "the same text\n{}\nthe-same-target")
 		w.withheld(".", "HEAD:gone")
 		w.withheld(".", "HEAD:secrets/later")
 		w.equal("added", w.sh(w.mnt, "echo later > later; git add later; git commit -qm b; git show HEAD:later"), "later\n")

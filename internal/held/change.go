@@ -185,8 +185,8 @@ func Look(tree *host.Tree, path string) (*tables.Stat, error) {
 	return st, err
 }
 
-// open reads a file's content, or a symlink's text.
-func open(tree *host.Tree, path string, st *tables.Stat) (io.ReadCloser, error) {
+// Content reads a file's content, or a symlink's text.
+func Content(tree *host.Tree, path string, st *tables.Stat) (io.ReadCloser, error) {
 	if st.IsSymlink() {
 		text, err := tree.Readlink(path)
 		return io.NopCloser(bytes.NewReader([]byte(text))), err

@@ -57,7 +57,7 @@ func (s State) Withheld() gitfiles.ObjectID {
 	if s.Git == nil || s.Git.IsDir() || s.Git.Size > int64(gitfiles.MaxPlaceholder) {
 		return ""
 	}
-	file, err := open(nil, s.Stored(), s.Git)
+	file, err := Content(nil, s.Stored(), s.Git)
 	if err != nil {
 		return ""
 	}
@@ -78,7 +78,7 @@ func (s State) SourceIs(id gitfiles.ObjectID) bool {
 }
 
 func isBlob(tree *host.Tree, path string, st *tables.Stat, id gitfiles.ObjectID) bool {
-	file, err := open(tree, path, st)
+	file, err := Content(tree, path, st)
 	if err != nil {
 		return false
 	}
@@ -127,7 +127,7 @@ func (s State) sameBytes(hidden bool) bool {
 
 // digest is empty if the file cannot be read.
 func digest(tree *host.Tree, path string, st *tables.Stat) string {
-	file, err := open(tree, path, st)
+	file, err := Content(tree, path, st)
 	if err != nil {
 		return ""
 	}

@@ -121,6 +121,15 @@ func (t *Tree) ReadFile(path string, limit int64) ([]byte, error) {
 	return Content(t.Subject(path, st), limit)
 }
 
+// Bytes returns a subject's content, or its text if it is a symlink.
+func (t *Tree) Bytes(s *tables.Subject, limit int64) ([]byte, error) {
+	if s.Stat.IsSymlink() {
+		text, err := t.Readlink(s.Path)
+		return []byte(text), err
+	}
+	return Content(s, limit)
+}
+
 // Content reads the whole of a subject's file, of at most limit bytes.
 func Content(s *tables.Subject, limit int64) ([]byte, error) {
 	if s.Stat.Size > limit {

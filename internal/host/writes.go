@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"errors"
+	"io"
 	"os"
 	"time"
 
@@ -42,9 +43,38 @@ func (t *Tree) Withdraw(path string, st *tables.Stat) error {
 	return unix.Unlinkat(dir, name, 0)
 }
 
-// Refill gives the file that st describes other content, and the permissions and mtime of like.
-// It is for a file that git has just made for a placeholder, and for an index that git is about to put in place.
-func (t *Tree) Refill(path string, st *tables.Stat, content []byte, like *tables.Stat) error {
+// PutBack makes a file or a symlink again, as like describes it. It is for one that git has removed for a placeholder.
+func (t *Tree) PutBack(path string, content io.Reader, like *tables.Stat) error {
+	folder, name := Split(path)
+	dir, err := t.Open(folder, unix.O_PATH|unix.O_DIRECTORY)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(dir)
+	if like.IsSymlink() {
+		text, err := io.ReadAll(content)
+		if err != nil {
+			return err
+		}
+		return unix.Symlinkat(string(text), dir, name)
+	}
+	fd, err := Beneath(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	file := os.NewFile(uintptr(fd), path)
+	_, err = io.Copy(file, content)
+	_ = unix.Fchown(fd, int(like.UID), int(like.GID)) // Only root can give it away, and only root serves others.
+	return errors.Join(err, unix.Fchmod(fd, like.Mode&0o777), setMtime(fd, like.Mtime), file.Close())
+}
+
+func setMtime(fd int, mtime time.Time) error {
+	times := []unix.Timespec{{Nsec: unix.UTIME_OMIT}, unix.NsecToTimespec(mtime.UnixNano())}
+	return unix.UtimesNanoAt(fd, "", times, unix.AT_EMPTY_PATH)
+}
+
+// Refill gives the file that st describes other content, and keeps its mtime. It is for an index that git is about to put in place.
+func (t *Tree) Refill(path string, st *tables.Stat, content []byte) error {
 	fd, err := t.Open(path, unix.O_WRONLY|unix.O_NONBLOCK|unix.O_NOCTTY)
 	if err != nil {
 		return err
@@ -55,8 +85,7 @@ func (t *Tree) Refill(path string, st *tables.Stat, content []byte, like *tables
 	}
 	_, err = file.Write(content)
 	if err == nil {
-		times := []unix.Timespec{{Nsec: unix.UTIME_OMIT}, unix.NsecToTimespec(like.Mtime.UnixNano())}
-		err = errors.Join(file.Truncate(int64(len(content))), unix.Fchmod(fd, like.Mode&0o777), unix.UtimesNanoAt(fd, "", times, unix.AT_EMPTY_PATH))
+		err = errors.Join(file.Truncate(int64(len(content))), setMtime(fd, st.Mtime))
 	}
 	return errors.Join(err, file.Close())
 }

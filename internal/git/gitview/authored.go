@@ -60,6 +60,6 @@ func (v *View) authoredText(s *tables.Subject) (text []byte, authored bool) {
 	if len(digests) == 0 || s.Stat == nil {
 		return nil, false
 	}
-	text, err := v.bytesOf(s, MaxAuthored)
+	text, err := v.source.Bytes(s, MaxAuthored)
 	return text, err == nil && slices.Contains(digests, sha256.Sum256(text))
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/denyfs/denyfs/internal/git/gitfiles"
-	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -61,7 +60,7 @@ func (v *View) matches(b blob, s *tables.Subject) bool {
 		return false
 	}
 	if s.Stat.Size <= maxText {
-		text, err := v.bytesOf(s, maxText)
+		text, err := v.source.Bytes(s, maxText)
 		if err != nil {
 			return false
 		}
@@ -76,15 +75,6 @@ func (v *View) matches(b blob, s *tables.Subject) bool {
 	defer file.Close()
 	same, err := b.id.MatchesBlob(file, s.Stat.Size)
 	return same && err == nil
-}
-
-// bytesOf returns a file's content, or a link's text.
-func (v *View) bytesOf(s *tables.Subject, limit int64) ([]byte, error) {
-	if s.Stat.IsSymlink() {
-		text, err := v.source.Readlink(s.Path)
-		return []byte(text), err
-	}
-	return host.Content(s, limit)
 }
 
 // keepOrphans remembers the env files of a repository whose index or .git file the view is deleting or replacing.

@@ -2,10 +2,12 @@ package history
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/denyfs/denyfs/internal/cache"
+	"github.com/denyfs/denyfs/internal/factbook"
 	"github.com/denyfs/denyfs/internal/git/objects"
 	"github.com/denyfs/denyfs/internal/git/repos"
 	"github.com/denyfs/denyfs/internal/host"
@@ -68,6 +70,9 @@ type Guard struct {
 	// placeholders has the key of each blob that was read as one.
 	placeholders    sync.Map
 	anyPlaceholders atomic.Bool
+	// withheldAt has the hash of each path that a withheld blob has had, in any store.
+	withheldAt  sync.Map
+	anyWithheld atomic.Bool
 	// checking has each strict fetch that has opened one, with whether it has stored anything since.
 	checking sync.Map
 }
@@ -75,6 +80,29 @@ type Guard struct {
 // New reads nothing yet.
 func New(c Config) *Guard {
 	return &Guard{config: c, source: c.Finder.Source, stores: map[string]*store{}}
+}
+
+func (g *Guard) notePathsOfWithheld(facts []factbook.Fact) {
+	g.anyWithheld.Store(true)
+	for _, f := range facts {
+		if namesBlob(f) {
+			g.withheldAt.LoadOrStore(pathOf(f), true)
+		}
+	}
+}
+
+// HasWithheld reports whether any store that has been scanned has withheld a blob.
+func (g *Guard) HasWithheld() bool { return g.anyWithheld.Load() }
+
+// HasWithheldAt reports whether a file's path ends in one that a withheld blob has had.
+func (g *Guard) HasWithheldAt(file string) bool {
+	for file != "" {
+		_, file, _ = strings.Cut(file, "/")
+		if _, had := g.withheldAt.Load(hashOf(file)); had {
+			return true
+		}
+	}
+	return false
 }
 
 // Rules is what the judge says of the files in a work tree.

@@ -274,6 +274,9 @@ func (w *weighing) weigh(key factbook.Key) {
 	}
 	w.changed = w.changed || withheld != w.withheld[key] || isStray != w.strays[key]
 	w.released = w.released || w.strays[key] && !isStray
+	if withheld {
+		w.guard.notePathsOfWithheld(w.facts)
+	}
 	setMember(w.withheld, key, withheld)
 	setMember(w.strays, key, isStray)
 }
@@ -322,10 +325,10 @@ func (w *weighing) readableAt(rel string) []factbook.Key {
 		return keys
 	}
 	for _, file := range w.filesAt(rel) {
-		if !file.Stat.IsRegular() || !w.view.rules.Readable(file) {
+		if !file.Stat.IsRegular() && !file.Stat.IsSymlink() || !w.view.rules.Readable(file) {
 			continue
 		}
-		if content, err := host.Content(file, maxProof); err == nil {
+		if content, err := w.guard.source.Bytes(file, maxProof); err == nil {
 			keys = append(keys, keyOf(objects.BlobID(sha1.Size, content)), keyOf(objects.BlobID(sha256.Size, content)))
 		}
 	}

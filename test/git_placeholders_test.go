@@ -1,0 +1,44 @@
+package test
+
+import (
+	"strings"
+	"testing"
+)
+
+// freeNames leaves main checked out. On team, names that no rule guards have a secret's bytes, and many other files have changed.
+const freeNames = gitKey + `git init -q -b main; mkdir secrets a many; key a > secrets/db; ln -s ` + secret + ` secrets/link
+	echo small > a/small; seq 100000 > a/large; chmod +x a/large; ln -s small a/link; echo file > a/file; echo old | tee many/{1..100} > /dev/null
+	git add -A; git commit -qm main; git switch -qc team; echo new | tee many/* > /dev/null; rm a/*
+	for name in small large link; do cp secrets/db a/$name; done; cp -d secrets/link a/file; git add -A; git commit -qm team; git switch -q main`
+
+func TestPlaceholderLeavesTheHostItsFile(t *testing.T) {
+	const state = `stat -c '%N %a' a/*; stat -c %y a/small a/large a/file; cat a/* | cksum`
+	for name, script := range map[string]string{
+		"switch":   "git switch -q team",
+		"parallel": "git -c checkout.workers=2 -c checkout.thresholdForParallelism=1 switch -q team",
+		"apply":    "git diff main team | git apply",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			inBothViews(t, freeNames, func(w *world, in view) {
+				before := w.sh(w.src, state)
+				w.equal("placeholders", in(script+" 2>&1; { cat a/small a/large a/link; readlink a/file; } | grep -c withheld"), "4\n")
+				w.equal("the source", w.sh(w.src, state), before)
+				w.equal("edits on the host", strings.Contains(w.denyfs("status").stdout, "edits"), false)
+				if name == "apply" {
+					in("git reset -q --hard")
+				} else {
+					w.takeHeld()
+				}
+				w.gitStatusIs(w.src, "")
+			})
+		})
+	}
+}
+
+func TestPlaceholderUnderANameThatOnlyTheIndexHas(t *testing.T) {
+	inBothViews(t, freeNames+"; git mv a/large large; git commit -qm moved", func(w *world, in view) {
+		in("git update-index --cacheinfo 100644,$(git rev-parse :secrets/db),large; git checkout -q -- large; grep -q withheld large")
+		w.sh(w.src, "seq 100000 | cmp - large")
+	})
+}
