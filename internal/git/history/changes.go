@@ -317,6 +317,9 @@ func (v *View) arriveBeside(op *tables.Operation, at *site, incoming *tables.Sub
 
 // install is for an object, a pack or an index that comes to be in the store. With no incoming file, it is still to be written.
 func (s *store) install(v *View, op *tables.Operation, at *site, incoming *tables.Subject) Answer {
+	if at.isExtract() {
+		return appendOnly
+	}
 	inPlace := incoming == nil
 	if inPlace && op.Op == tables.OpCreate && s.madeByView() {
 		// A copy of a repository cannot be scanned until it is whole.

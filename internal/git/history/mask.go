@@ -33,6 +33,8 @@ type shownPack struct {
 	dataOverlays, indexOverlays []overlay
 	// blanks are in the order of their ids.
 	blanks []blank
+	// extract has the allowed ones, or is nil.
+	extract *objects.Extract
 	// unblanked has the sizes of the objects that only earlier masks had. A git that has the old index open still asks for those.
 	unblanked map[objects.ID]int64
 }
@@ -138,6 +140,7 @@ func (sc *scan) mask(p *shownPack) error {
 	}
 	p.digest, p.made = digest, time.Now()
 	p.cover(blanks)
+	p.extract = sc.extractOf(p)
 	return nil
 }
 

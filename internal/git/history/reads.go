@@ -60,7 +60,7 @@ func (v *View) read(op *tables.Operation, at site) Answer {
 	if op.Op != tables.OpList || a.stops() {
 		return a
 	}
-	if at.part == storeFolder || at.part == fanOut {
+	if at.part == storeFolder || at.part == fanOut || at.part == packFolder && !at.store.madeByView() {
 		extra := at.store.inTurn(func() Answer { return at.store.madeUpNames(v, &at) })
 		if extra.Wait != nil {
 			return extra
@@ -87,7 +87,7 @@ func (v *View) look(at *site) Answer {
 		return s.inTurn(func() Answer { return s.lookAtFanOut(v, at) })
 	case looseObject, packData, packIndex, shortcut, temporary, lfsObject, lfsTemporary:
 		holdsBlobs := at.part == looseObject || at.part == packData || at.part == packIndex || at.part == lfsObject
-		if at.Stat == nil && at.part != looseObject || at.isMade() && !holdsBlobs {
+		if at.Stat == nil && at.part != looseObject && !at.isExtract() || at.isMade() && !holdsBlobs {
 			return Answer{}
 		}
 		return s.inTurn(func() Answer { return s.lookAtFile(v, at, at.isMade()) })
@@ -123,6 +123,9 @@ func (s *store) lookAtFile(v *View, at *site, lenient bool) Answer {
 }
 
 func (s *store) lookAtPack(v *View, at *site, lenient bool) Answer {
+	if at.isExtract() {
+		return s.lookAtExtract(v, at)
+	}
 	if p := s.packs[at.pack]; p != nil {
 		data, index := p.Stats()
 		if at.part == packData && objects.SameFile(at.Stat, data) || at.part == packIndex && objects.SameFile(at.Stat, index) {
@@ -225,11 +228,13 @@ func (s *store) lookInPacks(v *View, at *site) Answer {
 // madeUpLoose describes a loose object that is on no disk. Its bytes are settled by its name and by version.
 func madeUpLoose(like *tables.Stat, id objects.ID, size int64, version int64) *tables.Stat {
 	st := *like
-	// Real inode numbers do not reach this high.
-	st.Ino = 1<<47 | uint64(hashOf(string(id)))&(1<<46-1)
+	st.Ino = madeUpInode(string(id))
 	st.Mode, st.Nlink, st.Size, st.Born = unix.S_IFREG|0o444, 1, objects.LooseBlobSize(size), time.Unix(version, 0)
 	return &st
 }
+
+// madeUpInode is higher than real inode numbers reach.
+func madeUpInode(name string) uint64 { return 1<<47 | uint64(hashOf(name))&(1<<46-1) }
 
 func (g *Guard) placeholder(id objects.ID, like *tables.Stat) Answer {
 	text := gitfiles.Placeholder(id)
@@ -298,14 +303,17 @@ func (s *store) lookAtFanOut(v *View, at *site) Answer {
 	if err != nil {
 		return Answer{Refusal: s.unreadable(err)}
 	}
-	st.Ino, st.Nlink = 1<<47|uint64(hashOf(at.Path))&(1<<46-1), 2
+	st.Ino, st.Nlink = madeUpInode(at.Path), 2
 	return Answer{Substitute: &tables.Substitute{Stat: st, Listed: holdsAny, Steady: true}}
 }
 
-// madeUpNames returns what a listing of the store, or of a fan-out folder, has besides the disk's names.
+// madeUpNames returns what a listing of the store, or of a folder in it, has besides the disk's names.
 func (s *store) madeUpNames(v *View, at *site) (a Answer) {
 	if a := s.packsUpToDate(v); a.stops() {
 		return a
+	}
+	if at.part == packFolder {
+		return Answer{Extra: s.extractNames()}
 	}
 	if at.part == storeFolder {
 		for first := range len(s.loose) {
@@ -317,7 +325,7 @@ func (s *store) madeUpNames(v *View, at *site) (a Answer) {
 	}
 	for _, p := range s.packs {
 		for _, b := range p.blanksIn(at.id[0]) {
-			if !s.strays[keyOf(b.id)] {
+			if !s.strays[keyOf(b.id)] && !p.extract.Has(b.id) {
 				a.Extra = append(a.Extra, b.id.String()[2:])
 			}
 		}

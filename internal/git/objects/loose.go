@@ -42,9 +42,13 @@ func WithLoose(file io.Reader, use func(Object) error) error {
 // LooseBlob returns a file from which git reads content as a blob. It is not compressed,
 // so that [LooseBlobSize] can tell its size without the content.
 func LooseBlob(content []byte) []byte {
-	rest := append(header(Blob, int64(len(content))), content...)
+	return appendStored(nil, append(header(Blob, int64(len(content))), content...))
+}
+
+// appendStored adds a zlib stream that has some bytes as they are. There must be at least one.
+func appendStored(file, rest []byte) []byte {
 	sum := adler32.Checksum(rest)
-	file := append(make([]byte, 0, LooseBlobSize(int64(len(content)))), 0x78, 0x01)
+	file = append(slices.Grow(file, int(storedSize(int64(len(rest))))), 0x78, 0x01)
 	for len(rest) > 0 {
 		size, last := min(len(rest), math.MaxUint16), byte(0)
 		if size == len(rest) {
@@ -58,8 +62,9 @@ func LooseBlob(content []byte) []byte {
 }
 
 // LooseBlobSize is the size of what [LooseBlob] returns for content of a size.
-func LooseBlobSize(size int64) int64 {
+func LooseBlobSize(size int64) int64 { return storedSize(int64(len(header(Blob, size))) + size) }
+
+func storedSize(size int64) int64 {
 	const perStream, perBlock = 6, 5
-	size += int64(len(header(Blob, size)))
 	return perStream + size + perBlock*((size+math.MaxUint16-1)/math.MaxUint16)
 }

@@ -75,6 +75,11 @@ func (s *shelf) dropPages() {
 	s.paged, s.pages = nil, 0
 }
 
+func (s *shelf) dropCaches() {
+	s.dropPages()
+	s.objects = objectCache{}
+}
+
 func (s *shelf) closeFiles() {
 	for _, open := range s.open {
 		_ = open.Close() // It was only read.

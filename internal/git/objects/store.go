@@ -30,8 +30,7 @@ func Open(tree *host.Tree, folder string) *Store {
 // Rest closes the store's files and empties its caches. It can still be used.
 func (s *Store) Rest() {
 	s.shelf.closeFiles()
-	s.shelf.dropPages()
-	s.shelf = shelf{tree: s.shelf.tree}
+	s.shelf.dropCaches()
 }
 
 // Names lists a folder of the store or, given no name, the store itself. One that is not there is empty.

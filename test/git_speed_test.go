@@ -1,0 +1,68 @@
+package test
+
+import (
+	"strings"
+	"testing"
+)
+
+// requestsOf returns what a mount with --debug logs while a script runs in it.
+func (w *world) requestsOf(script string) string {
+	w.Helper()
+	before := len(w.read(w.logFile))
+	w.sh(w.mnt, script)
+	return w.read(w.logFile)[before:]
+}
+
+// gitChain has 40 versions of an allowed file in one chain of deltas, at whose start is a secret.
+const gitChain = gitKey + `git init -q -b main
+	put() { printf 'commit refs/heads/main\ncommitter a <a@example.com> 1 +0000\ndata 0\nM 644 inline %s\ndata <<END\n%s\nEND\n' "$1" "$2"; }
+	{ put secrets/db "$(key a)"; for i in $(seq 40); do put docs/db "$(seq 1000 1300; echo version $i)"; done; } | git fast-import --quiet
+	git reset -q --hard; echo '{}' > .denyfs.json
+	`
+
+func TestHistoryOpensNoFileForEachAllowedDelta(t *testing.T) {
+	each(t, func(w *world) {
+		w.sh(w.src, gitChain+"git init -q --bare ../copy.git")
+		check := w.unharmed()
+		w.mount(append(denySecrets, "--debug")...)
+		const log = "git log -p -- docs"
+		w.equal("the log", w.sh(w.mnt, log), w.sh(w.src, log))
+		if opens := strings.Count(w.requestsOf(log), ": OPEN "); opens > 30 {
+			w.Errorf("%d opens for the log of 40 versions", opens)
+		}
+		w.nothingComesOutOf(".git")
+		w.equal("the noise of a push", w.sh(w.mnt, "git push -q "+w.src+"/../copy.git $(git rev-parse HEAD:docs/db):refs/tags/db 2>&1"), "")
+		w.equal("the pushed blob", w.sh(w.src+"/../copy.git", "git fsck 2> /dev/null; git show db"), w.read(w.src+"/docs/db"))
+		w.sh(w.mnt, "git show HEAD~5:docs/db > docs/db; git commit -qam back")
+		w.needsTheHost(`echo x > x; mv x $(ls .git/objects/pack/pack-00000000*.pack)`)
+		check()
+	})
+}
+
+// One git goes on reading while the pack that was made up for it is replaced, and then while the host repacks.
+func TestHistoryReplacesItsMadeUpPack(t *testing.T) {
+	each(t, func(w *world) {
+		w.sh(w.src, gitChain+"git show HEAD~20:docs/db > old; git add old; git commit -qm old; rm old")
+		w.mount(denySecrets...)
+		made := strings.TrimSpace(w.sh(w.mnt, "ls .git/objects/pack/pack-00000000*.pack"))
+		w.contains(w.read(w.mnt+"/"+made), "version 20\n")
+		reader := w.startShell(w.mnt, "bash")
+		defer reader.finish()
+		reader.do(`coproc git cat-file --batch='%(objectsize)' 2>&1
+			show() { echo $1 >&${COPROC[1]}; read -u ${COPROC[0]} size; head -c $((size + 1)) <&${COPROC[0]}; }`)
+		stillReads := func(name string) {
+			w.Helper()
+			text, _ := reader.do("show " + name)
+			w.equal(name, strings.TrimSpace(text), strings.TrimSpace(w.sh(w.src, "git show "+name)))
+		}
+		stillReads("HEAD^{tree}:docs/db")
+
+		w.put(w.src+"/.denyfs.json", `{"permissions": {"deny": ["Read(/old)"]}}`)
+		w.eventually("the rule holds", func() bool { return strings.Contains(w.sh(w.mnt, "git show HEAD:old"), "withheld by denyfs") })
+		w.equal("the earlier pack can be opened", w.readable(made), false)
+		w.equal("files with the version that is now denied", w.sh(w.mnt, "grep -rl 'version 20$' .git || true"), "")
+		stillReads("HEAD~3:docs/db")
+		w.sh(w.src, "git repack -adfq")
+		stillReads("HEAD~30:docs/db")
+	})
+}
