@@ -2,10 +2,9 @@ package rulesrc
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/tailscale/hujson"
 
+	"github.com/denyfs/denyfs/internal/dirs"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
@@ -121,11 +121,11 @@ func (c Change) row() (tables.Row, error) {
 
 // rewrite saves what change makes of the file, unless that is the same or would be unreadable.
 func (e *Editor) rewrite(change func(*draft) error) error {
-	path, unlock, err := e.lock()
+	path, lock, err := e.lock()
 	if err != nil {
 		return err
 	}
-	defer unlock()
+	defer lock.Close()
 	d, err := e.load(path)
 	if err != nil {
 		return err
@@ -146,7 +146,7 @@ func (e *Editor) rewrite(change func(*draft) error) error {
 
 // lock returns the file that the path leads to, so that a link into a dotfiles folder stays one.
 // It locks that file's folder, as each change replaces the file itself.
-func (e *Editor) lock() (path string, unlock func(), err error) {
+func (e *Editor) lock() (path string, folder *os.File, err error) {
 	if err := os.MkdirAll(filepath.Dir(e.path), 0o700); err != nil {
 		return "", nil, err
 	}
@@ -156,40 +156,22 @@ func (e *Editor) lock() (path string, unlock func(), err error) {
 			return "", nil, fmt.Errorf("%s is a link that leads to no file: %w: create that file, or remove the link", e.path, err)
 		}
 	}
-	folder, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return "", nil, err
-	}
-	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX); err != nil {
-		folder.Close()
-		return "", nil, fmt.Errorf("locking %s: %w", folder.Name(), err)
-	}
-	return path, func() { folder.Close() }, nil
+	folder, err = dirs.Flock(filepath.Dir(path), syscall.LOCK_EX)
+	return path, folder, err
 }
 
 func (e *Editor) load(path string) (*draft, error) {
-	data, err := readIfThere(path)
-	if err != nil {
+	document, err := (&fileStore{path: path}).Read(context.Background())
+	if err != nil && !errors.Is(err, errNoFile) {
 		return nil, fmt.Errorf("%s: %w", e.path, err)
 	}
-	d, err := newDraft(e.path, data)
-	if err == nil {
-		d.project = e.project
-	}
-	if err == nil && e.format.versioned {
-		d.addMember(d.top, 0, "version", hujson.Literal(sessionVersion))
-	}
-	return d, err
-}
-
-func readIfThere(path string) ([]byte, error) {
-	file, _, err := openRegular(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
+	d, err := newDraft(e.path, document.Text)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, MaxFileBytes+1))
+	d.project = e.project
+	if e.format.versioned {
+		d.addMember(d.top, 0, "version", hujson.Literal(sessionVersion))
+	}
+	return d, nil
 }

@@ -125,9 +125,6 @@ func approvalIn(desk string, a Ask) (once, approved bool) {
 	return approval.Once, err == nil && len(approval.Asks) > 0
 }
 
-// Parked is Park.Parked.
-func (d *Desk) Parked(a Ask) bool { return d.park.Parked(a) }
-
 // Park stores an ask durably, and returns the id that answers it. The same ask
 // gets the same id until it is answered; other changes get another.
 func (d *Desk) Park(a Ask) (id string, err error) { return d.park.add(d.session, a) }

@@ -44,7 +44,7 @@ func TestApprovalCoversOneLiteralPathAndFace(t *testing.T) {
 		t.Errorf("got %+v", outcome)
 	}
 	for range 2 {
-		if !desk.Spend(asked) || desk.Parked(asked) {
+		if !desk.Spend(asked) || desk.park.Parked(asked) {
 			t.Error("the approval does not hold")
 		}
 	}
@@ -64,7 +64,7 @@ func TestApprovalCoversOneLiteralPathAndFace(t *testing.T) {
 func TestRefusalApprovesNothing(t *testing.T) {
 	desk := open(t, t.TempDir(), "s")
 	answer(desk, goMod, No)
-	if desk.Approved(goMod) || desk.Parked(goMod) {
+	if desk.Approved(goMod) || desk.park.Parked(goMod) {
 		t.Error("the ask is approved or still parked")
 	}
 }

@@ -18,15 +18,7 @@ func (p *Park) exclusively(change func() error) error {
 	deadline := time.Now().Add(host.Patience)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err := os.MkdirAll(p.root, 0o700); err != nil {
-		return err
-	}
-	root, err := dirs.Lock(p.root, deadline)
-	if err != nil {
-		return fmt.Errorf("cannot lock %s (is another denyfs stopped?): %w", p.root, err)
-	}
-	defer root.Close()
-	return change()
+	return dirs.Locked(p.root, deadline, change)
 }
 
 // occupy marks a folder as in use until the file is closed or the process ends.

@@ -43,7 +43,7 @@ func TestSessionsShareTheMandateButNotTheAnswer(t *testing.T) {
 	state := t.TempDir()
 	one, two := open(t, state, "one"), open(t, state, "two")
 	must(one.Park(goMod))
-	if !two.Parked(goMod) {
+	if !two.park.Parked(goMod) {
 		t.Error("another session does not see the mandate")
 	}
 	answer(two, goMod, ForSession)
@@ -109,7 +109,7 @@ func TestParkIsBounded(t *testing.T) {
 	for i := range MaxEntries - 1 {
 		write(t, filepath.Join(desk.park.parkedFolder(), strconv.Itoa(i)), nil)
 	}
-	if _, err := desk.Park(goMod); !errors.Is(err, ErrFull) || !desk.Parked(pager("")) {
+	if _, err := desk.Park(goMod); !errors.Is(err, ErrFull) || !desk.park.Parked(pager("")) {
 		t.Errorf("a full park gave %v", err)
 	}
 	if count := must(desk.park.RefuseAll()); count != MaxEntries {
@@ -133,7 +133,7 @@ func TestDamageIsReportedAndApprovesNothing(t *testing.T) {
 			for _, file := range []string{desk.park.entryFile(goMod), filepath.Join(desk.folder, goMod.approvalKey())} {
 				write(t, file, damage(must(os.ReadFile(file))))
 			}
-			if _, err := desk.park.Answer(id, ForSession); !errors.Is(err, errCorrupt) || desk.Approved(goMod) || !desk.Parked(goMod) {
+			if _, err := desk.park.Answer(id, ForSession); !errors.Is(err, errCorrupt) || desk.Approved(goMod) || !desk.park.Parked(goMod) {
 				t.Errorf("answering gave %v", err)
 			}
 			must(desk.Park(goMod))

@@ -129,19 +129,13 @@ func (l *Ledger) Note(gitDir *tables.Stat, c Change) error {
 	if !c.Unseen && len(c.After) == 0 {
 		return nil
 	}
-	if err := os.MkdirAll(l.folder, 0o700); err != nil {
-		return err
-	}
-	lock, err := dirs.Lock(l.folder, time.Now().Add(lockWait))
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	r := l.Read(gitDir)
-	r.apply(c, time.Now())
-	data, err := json.Marshal(r)
-	if err != nil {
-		return err
-	}
-	return renameio.WriteFile(l.fileOf(gitDir), data, 0o600)
+	return dirs.Locked(l.folder, time.Now().Add(lockWait), func() error {
+		r := l.Read(gitDir)
+		r.apply(c, time.Now())
+		data, err := json.Marshal(r)
+		if err != nil {
+			return err
+		}
+		return renameio.WriteFile(l.fileOf(gitDir), data, 0o600)
+	})
 }

@@ -118,14 +118,7 @@ func lockHome(projectDir string, how int) (*os.File, error) {
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, err
 	}
-	folder, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	if err := host.Uninterrupted(func() error { return syscall.Flock(int(folder.Fd()), how) }); err != nil {
-		return nil, errors.Join(err, folder.Close())
-	}
-	return folder, nil
+	return dirs.Flock(path, how)
 }
 
 // locked makes a change to the bookkeeping while no other thread or run does.
