@@ -38,21 +38,16 @@ func AuditFiles(ctx context.Context, c Config) (root string, files []string, err
 // RunCaveats returns a function that says how [Run] would fall short for a canonical path which no row denies, as by not showing it at all.
 // That gives "" if the command could use the path. Nothing is changed on the disk.
 func RunCaveats(ctx context.Context, c Config, command Command) (func(path string, face tables.Face) string, error) {
-	project, sources, err := c.findSavedProject(ctx, &command)
+	request, sources, err := c.request(ctx, &command)
 	if err != nil {
 		return nil, err
 	}
-	request, err := c.request(command)
-	if err != nil {
-		return nil, err
-	}
-	request.Project, request.StateDir, request.RuntimeDir = project, sources.StateDir, sources.RuntimeDir
 	r := rehearsal{&c, sources, request}
 	_, planned, homes, err := r.plan(ctx, runreport.Flags{})
 	if err != nil {
 		return nil, err
 	}
-	report := runreport.Report{Plan: planned, Names: runreport.NewNames(request.Dir, homes), Project: project, TryOut: r.tryOut}
+	report := runreport.Report{Plan: planned, Names: runreport.NewNames(request.Dir, homes), Project: request.Project, TryOut: r.tryOut}
 	return report.Caveat, nil
 }
 

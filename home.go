@@ -46,11 +46,6 @@ func (r *run) tellHiddenLogins(ctx context.Context) {
 	}
 }
 
-// tellMissed gives the summary what it needs of the private home, before that is closed.
-func (r *run) tellMissed(home *privatehome.Store) {
-	r.report.Missed = home.Missed()
-}
-
 func (c *Config) projectFolder() (string, error) {
 	project, sources, err := c.findSavedProject(context.Background(), &Command{})
 	if err != nil {

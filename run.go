@@ -20,6 +20,7 @@ import (
 	"github.com/denyfs/denyfs/internal/sandbox/confine"
 	"github.com/denyfs/denyfs/internal/sandbox/plan"
 	"github.com/denyfs/denyfs/judge"
+	"github.com/denyfs/denyfs/rulesrc"
 )
 
 // The names of a run's notices in the audit file.
@@ -119,20 +120,16 @@ func (c *Config) planRun(ctx context.Context, command Command, dry bool) (*run, 
 	if shown, _ := agents.Find("", command.Args); shown != nil && command.Agent == "" {
 		command.Agent = shown.Name
 	}
-	project, sources, err := c.findSavedProject(ctx, &command)
+	request, sources, err := c.request(ctx, &command)
 	if err != nil {
 		return nil, err
 	}
-	request, err := c.request(command)
-	if err != nil {
-		return nil, err
-	}
-	request.Project, request.StateDir, request.RuntimeDir, request.DryRun = project, sources.StateDir, sources.RuntimeDir, dry
+	request.DryRun = dry
 	s, err := c.openServing(ctx, sources, c.Log)
 	if err != nil {
 		return nil, err
 	}
-	r := &run{serving: s, command: command, project: project, agent: request.Agent}
+	r := &run{serving: s, command: command, project: request.Project, agent: request.Agent}
 	snapshot, err := s.rules.Current(ctx)
 	if err == nil {
 		err = r.filterEnvironment(ctx, &request, snapshot.Placement)
@@ -147,13 +144,13 @@ func (c *Config) planRun(ctx context.Context, command Command, dry bool) (*run, 
 	for _, sentence := range r.plan.Notices {
 		s.notice(noticeLeftOut, sentence)
 	}
-	if sentence := c.unusedIgnoreFiles(request.Agent, project, request.Dir); sentence != "" {
+	if sentence := c.unusedIgnoreFiles(request.Agent, r.project, request.Dir); sentence != "" {
 		s.notice(noticeIgnoreFile, sentence)
 	}
 	r.prepareBriefing(ctx, snapshot.Placement)
 	r.report = &runreport.Report{
 		Log: s.Log, Plan: r.plan, Names: runreport.NewNames(request.Dir, snapshot.Placement.Homes()),
-		Project: project, StateDir: s.stateDir, Session: s.rules.Session(), AuditFile: c.Audit,
+		Project: r.project, StateDir: s.stateDir, Session: s.rules.Session(), AuditFile: c.Audit,
 		Signing: command.Signing, TryOut: rehearsal{c, sources, request}.tryOut,
 	}
 	if r.agent != nil {
@@ -163,11 +160,18 @@ func (c *Config) planRun(ctx context.Context, command Command, dry bool) (*run, 
 	return r, nil
 }
 
-func (c *Config) request(command Command) (request plan.Request, err error) {
-	request = plan.Request{Args: command.Args, ProjectNamed: c.Project != "", NoNetwork: command.NoNetwork, Nested: command.Nested}
-	request.EveryWriteJudged = c.ReadOnly || c.Hook != ""
+// request completes c and command with what is saved, and returns what they ask for and where its rules come from.
+func (c *Config) request(ctx context.Context, command *Command) (request plan.Request, sources rulesrc.Config, err error) {
+	project, sources, err := c.findSavedProject(ctx, command)
+	if err != nil {
+		return request, sources, err
+	}
+	request = plan.Request{
+		Args: command.Args, Env: c.Env, Project: project, ProjectNamed: c.Project != "", StateDir: sources.StateDir, RuntimeDir: sources.RuntimeDir,
+		NoNetwork: command.NoNetwork, Nested: command.Nested, GPU: command.GPU, Signing: command.Signing, EveryWriteJudged: c.ReadOnly || c.Hook != "",
+	}
 	if request.Agent, err = agents.Find(command.Agent, command.Args); err != nil {
-		return request, err
+		return request, sources, err
 	}
 	if c.Dir == "" {
 		request.Dir, err = syscall.Getwd() // os.Getwd would answer with $PWD, which may hold links.
@@ -175,11 +179,11 @@ func (c *Config) request(command Command) (request plan.Request, err error) {
 		request.Dir, err = filepath.EvalSymlinks(c.Dir)
 	}
 	if err != nil {
-		return request, fmt.Errorf("the working directory cannot be used: %w", err)
+		return request, sources, fmt.Errorf("the working directory cannot be used: %w", err)
 	}
 	for _, socket := range command.Sockets {
 		if socket == "" {
-			return request, errors.New("--socket was given an empty path: start the socket's server, or drop the flag")
+			return request, sources, errors.New("--socket was given an empty path: start the socket's server, or drop the flag")
 		}
 		if !filepath.IsAbs(socket) {
 			socket = filepath.Join(request.Dir, socket)
@@ -189,8 +193,7 @@ func (c *Config) request(command Command) (request plan.Request, err error) {
 	for _, device := range command.Devices {
 		request.Devices = append(request.Devices, host.From(request.Dir, device))
 	}
-	request.Env, request.GPU, request.Signing = c.Env, command.GPU, command.Signing
-	return request, nil
+	return request, sources, nil
 }
 
 // serveSandbox serves the plan's view for as long as its command runs.
@@ -202,7 +205,7 @@ func (r *run) serveSandbox(ctx context.Context) (ended confine.Ending, err error
 		return ended, err
 	}
 	defer home.Close()
-	defer r.tellMissed(home)
+	defer func() { r.report.Missed = home.Missed() }()
 	view := judge.Options{SecretVariable: r.variables.LeavesOut, Source: "/", Project: r.project, Scope: r.plan.Scope, Home: home, Proc: proc}
 	r.fitToAgent(&view)
 	options, err := r.fsOptions(view)
@@ -228,7 +231,7 @@ func (r *run) serveSandbox(ctx context.Context) (ended confine.Ending, err error
 	if err != nil {
 		return ended, err
 	}
-	options.Replayer = box.Replayer()
+	options.Replayer = box.Replayer
 	if r.server, err = fs.Serve(device, options); err != nil {
 		box.Close()
 		return ended, err

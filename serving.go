@@ -93,14 +93,9 @@ func (s *serving) serve(about control.Status, unmount func()) {
 }
 
 func (s *serving) status(status control.Status) control.Status {
-	status.Refusals = s.Refused()
+	status.Refusals, status.RuleSources = s.Refused(), s.rules.Health()
 	if err := s.auditError.Load(); err != nil {
 		status.AuditError = (*err).Error()
-	}
-	for _, source := range s.rules.Health() {
-		status.RuleSources = append(status.RuleSources, control.RuleSource{
-			Name: source.Name, State: string(source.State), Rows: source.Rows, Error: source.Error,
-		})
 	}
 	return status
 }

@@ -27,12 +27,17 @@ const (
 // disk puts a time limit on each of a System's calls.
 type disk struct {
 	System
-	looks    sharedCalls[Entry]
-	listings sharedCalls[[]fs.DirEntry]
-	accounts sharedCalls[string]
+	// mountpoint, if set, is never looked at, and counts as a link to source.
+	mountpoint, source string
+	looks              sharedCalls[Entry]
+	listings           sharedCalls[[]fs.DirEntry]
+	accounts           sharedCalls[string]
 }
 
 func (d *disk) look(ctx context.Context, at string, patience time.Duration) (Entry, error) {
+	if at == d.mountpoint {
+		return Entry{Target: d.source}, nil
+	}
 	return d.looks.do(ctx, at, patience, func() (Entry, error) { return d.Look(at) })
 }
 

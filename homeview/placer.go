@@ -82,7 +82,7 @@ type learned struct {
 // NewPlacer returns a Placer. It looks nothing up yet.
 func NewPlacer(config Config) *Placer {
 	config.Home = cleanHome(config.Home)
-	p := &Placer{config: config, disk: disk{System: config.System.withDefaults().withLink(config.Mountpoint, cmp.Or(config.Source, config.Project))}, turn: make(chan struct{}, 1)}
+	p := &Placer{config: config, disk: disk{System: config.System.withDefaults(), mountpoint: config.Mountpoint, source: cmp.Or(config.Source, config.Project)}, turn: make(chan struct{}, 1)}
 	p.disk.looks.mounts = p.disk.Mounts
 	p.learned.homes = homes{declared: new(chain), auxiliary: new(chain)}
 	return p

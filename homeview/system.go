@@ -48,18 +48,6 @@ func (s System) withDefaults() System {
 	return s
 }
 
-// withLink returns a System in which the path at is a symlink to target.
-func (s System) withLink(at, target string) System {
-	look := s.Look
-	s.Look = func(path string) (Entry, error) {
-		if path == at {
-			return Entry{Target: target}, nil
-		}
-		return look(path)
-	}
-	return s
-}
-
 func look(path string) (Entry, error) {
 	st, target, err := host.Look(path)
 	if st.IsDir() {

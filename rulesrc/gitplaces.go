@@ -40,10 +40,7 @@ type gitStore struct {
 }
 
 func (f *finder) addGitPlaces(c *Config) {
-	isOff := func(group string) bool {
-		return slices.Contains(c.NoBuiltin, group) || slices.Contains(c.NoBuiltin, "all")
-	}
-	if c.GitPlaces == nil || isOff(tables.GroupGit) && isOff(tables.GroupTokens) {
+	if c.GitPlaces == nil || tables.IsOff(tables.GroupGit, c.NoBuiltin) && tables.IsOff(tables.GroupTokens, c.NoBuiltin) {
 		return
 	}
 	root := f.project.canonical
@@ -55,7 +52,7 @@ func (f *finder) addGitPlaces(c *Config) {
 			_, _ = reading.Wait(context.Background(), userGitPatience) // A late answer still adds its places.
 		})
 	}
-	parse := func(_ string, text []byte) (content, error) { return parseGitPlaces(text, isOff), nil }
+	parse := func(_ string, text []byte) (content, error) { return parseGitPlaces(text, c.NoBuiltin), nil }
 	f.sources = append(f.sources, &source{store: store, partition: ProjectPartition, parse: parse, optional: true})
 }
 
@@ -86,10 +83,10 @@ func (g *gitStore) add(found []tables.GitPlace) []byte {
 	return g.text
 }
 
-func parseGitPlaces(text []byte, isOff func(group string) bool) (c content) {
+func parseGitPlaces(text []byte, off []string) (c content) {
 	for place := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r == 0 }) {
 		rows := tables.GitPlace{Part: tables.GitPart(place[0]), Path: string(place[1:])}.Rows()
-		c.addFixed(slices.DeleteFunc(rows, func(row tables.Row) bool { return isOff(row.Group) })...)
+		c.addFixed(slices.DeleteFunc(rows, func(row tables.Row) bool { return tables.IsOff(row.Group, off) })...)
 	}
 	return c
 }

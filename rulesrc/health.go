@@ -1,6 +1,9 @@
 package rulesrc
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // State is how a source is doing.
 type State string
@@ -13,10 +16,10 @@ const (
 	Failing  State = "failing"  // it allows nothing, and denies and asks as it last did
 )
 
-// SourceHealth is the state of one source.
+// SourceHealth is the state of one source. Its JSON is that of denyfs status.
 type SourceHealth struct {
 	Name      string    `json:"name"`
-	Partition Partition `json:"partition"`
+	Partition Partition `json:"-"`
 	State     State     `json:"state"`
 	// Rows is how many rows from it are in force.
 	Rows int `json:"rows"`
@@ -57,15 +60,20 @@ func storeUnavailable(failure error) Notice {
 		failure)}
 }
 
-// rowsDropped keeps the rows out of the sentence, which is shown where rule text should not be.
-func rowsDropped(source string, c *content) (Notice, bool) {
+// tellOfDropped keeps the rows out of the sentence, which is shown where rule text should not be.
+func (w *watcher) tellOfDropped(s *source, c *content) {
 	var rows []string
 	for _, left := range c.leftOut {
 		if left.Reason == relativeKey {
 			rows = append(rows, left.Rule)
 		}
 	}
-	return Notice{Name: NoticeRowDropped, Rows: rows, Sentence: fmt.Sprintf(
-		`Rows of %s are not in force, as their key under "projects" is not an absolute path. Write the project's root there, starting with /.`,
-		source)}, rows != nil
+	if rows != nil {
+		w.tell(Notice{Name: NoticeRowDropped, Rows: rows, Sentence: fmt.Sprintf(
+			`Rows of %s are not in force, as their key under "projects" is not an absolute path. Write the project's root there, starting with /.`,
+			s.store.Name())})
+	}
+	if at := slices.IndexFunc(c.leftOut, func(left LeftOut) bool { return left.Rule == `"run"` }); at >= 0 {
+		w.tell(Notice{Name: NoticeRunLeftOut, Sentence: fmt.Sprintf(`"run" at %s is left out: %s.`, c.leftOut[at].Source, c.leftOut[at].Reason)})
+	}
 }

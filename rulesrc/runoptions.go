@@ -3,7 +3,6 @@ package rulesrc
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/tailscale/hujson"
@@ -110,12 +109,4 @@ func optionValue(value *hujson.Value) (any, bool) {
 		texts = append(texts, text)
 	}
 	return texts, true
-}
-
-func runLeftOut(c *content) (Notice, bool) {
-	at := slices.IndexFunc(c.leftOut, func(left LeftOut) bool { return left.Rule == `"run"` })
-	if at < 0 {
-		return Notice{}, false
-	}
-	return Notice{Name: NoticeRunLeftOut, Sentence: fmt.Sprintf(`"run" at %s is left out: %s.`, c.leftOut[at].Source, c.leftOut[at].Reason)}, true
 }

@@ -171,15 +171,6 @@ func (w *watcher) gather() wanted {
 	return next
 }
 
-func (w *watcher) tellOfDropped(s *source, c *content) {
-	if notice, ok := rowsDropped(s.store.Name(), c); ok {
-		w.tell(notice)
-	}
-	if notice, ok := runLeftOut(c); ok {
-		w.tell(notice)
-	}
-}
-
 func (w *watcher) tell(notice Notice) {
 	w.log.WithField("notice", notice.Name).Debug(notice.Sentence)
 	if w.notify != nil && !w.notified[notice.Name] {

@@ -147,12 +147,12 @@ func (r mountReport) describe(colours console.Palette) string {
 	field("process", fmt.Sprintf("%d, since %s", r.PID, r.Started.Local().Format(time.DateTime)))
 	field("session", escape.Text(r.Session))
 	for _, source := range r.RuleSources {
-		if source.State == string(rulesrc.Absent) {
+		if source.State == rulesrc.Absent {
 			continue
 		}
-		health := colours.Paint(console.Green, source.State)
+		health := colours.Paint(console.Green, string(source.State))
 		if source.Error != "" {
-			health = colours.Paint(console.Red, source.State+": "+escape.Text(source.Error))
+			health = colours.Paint(console.Red, string(source.State)+": "+escape.Text(source.Error))
 		}
 		field("rules", fmt.Sprintf("%s (rows: %d) %s", escape.Text(source.Name), source.Rows, health))
 	}

@@ -2,7 +2,9 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -42,10 +44,7 @@ func unmount(mnt string) error {
 	return mounting.Unmount(at.Path)
 }
 
-func completeMountpoints(*cobra.Command, []string, string) (points []string, _ cobra.ShellCompDirective) {
+func completeMountpoints(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 	mounted, _ := views.Mounted()
-	for point := range mounted {
-		points = append(points, point)
-	}
-	return points, cobra.ShellCompDirectiveNoFileComp
+	return slices.Collect(maps.Keys(mounted)), cobra.ShellCompDirectiveNoFileComp
 }

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/rulesrc"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -24,24 +25,15 @@ type Status struct {
 	// Mountpoint and Device are empty for denyfs run, whose mount only its command sees.
 	Mountpoint string `json:"mountpoint,omitempty"`
 	// Device is the mount's "major:minor". Unlike its path, no other mount shares it.
-	Device      string       `json:"-"`
-	PID         int          `json:"pid"`
-	Session     string       `json:"session"`
-	Started     time.Time    `json:"started"`
-	RuleSources []RuleSource `json:"rule_sources,omitempty"`
-	AuditFile   string       `json:"audit_file"`
+	Device      string                 `json:"-"`
+	PID         int                    `json:"pid"`
+	Session     string                 `json:"session"`
+	Started     time.Time              `json:"started"`
+	RuleSources []rulesrc.SourceHealth `json:"rule_sources,omitempty"`
+	AuditFile   string                 `json:"audit_file"`
 	// AuditError is why the audit file is losing lines, if it is.
 	AuditError string `json:"audit_error,omitempty"`
 	Refusals   int    `json:"refusals"`
-}
-
-// RuleSource is a place that a mount reads rules from.
-type RuleSource struct {
-	Name  string `json:"name"`
-	State string `json:"state"`
-	Rows  int    `json:"rows"`
-	// Error is why the source is failing, if it is.
-	Error string `json:"error,omitempty"`
 }
 
 // Question asks for the verdict on one path under a mount's source.

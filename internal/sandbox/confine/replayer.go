@@ -26,6 +26,3 @@ func standByToReplay() error {
 	}()
 	return nil
 }
-
-// Replayer returns the socket to that thread. It closes with the sandbox.
-func (s *Sandbox) Replayer() *os.File { return s.replayer }

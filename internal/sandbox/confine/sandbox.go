@@ -40,9 +40,11 @@ type Spec struct {
 
 // Sandbox is the daemon's hold on init.
 type Sandbox struct {
-	channel  *channel
-	replayer *os.File
-	pid      int
+	// Replayer is the socket to init's thread that tells file watchers. It closes with the sandbox.
+	Replayer *os.File
+
+	channel *channel
+	pid     int
 	// gone is closed once init, and so every process in the sandbox, has ended.
 	gone chan struct{}
 	job  *job // nil without job control
@@ -88,7 +90,7 @@ func (s *Sandbox) startInit(spec Spec, streams [3]*os.File) error {
 	defer unix.Close(ends[1])
 	s.channel = newChannel(ends[0])
 	var replayer *os.File
-	if s.replayer, replayer, err = replay.Sockets(); err != nil {
+	if s.Replayer, replayer, err = replay.Sockets(); err != nil {
 		_ = s.channel.socket.Close()
 		return err
 	}
@@ -143,11 +145,11 @@ func (s *Sandbox) build(what setup) (device int, err error) {
 	if device != noDevice {
 		return device, nil
 	}
-	if err != nil {
-		return noDevice, errInitEnded
-	}
 	var last report
-	if err := s.channel.receive(&last); err != nil {
+	if err == nil {
+		err = s.channel.receive(&last)
+	}
+	if err != nil {
 		return noDevice, errInitEnded
 	}
 	return noDevice, last.Failure
@@ -231,7 +233,7 @@ func (s *Sandbox) Close() {
 
 func (s *Sandbox) hangUp() {
 	_ = s.channel.socket.Close()
-	_ = s.replayer.Close()
+	_ = s.Replayer.Close()
 }
 
 // Ending is how a command ended.

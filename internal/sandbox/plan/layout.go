@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/sandbox/confine"
 	"github.com/denyfs/denyfs/tables"
@@ -18,14 +17,14 @@ import (
 //
 // A place inside another gets no mount of its own. So a rename between the two
 // stays on one filesystem, and the judge alone says what is shown or writable.
-func (p *Plan) layOut(ctx context.Context, placement *homeview.Placement, table host.MountTable, sockets []place) error {
-	hazards, err := p.findHazards(placement)
+func (p *Plan) layOut(ctx context.Context, sockets []place) (err error) {
+	p.hazards, err = p.findHazards(p.placement)
 	if err != nil {
 		return err
 	}
 	var views []string
 	for _, folder := range outermost(p.all.paths(system)) {
-		p.mountIfSafe(ctx, folder, table, hazards)
+		p.mountIfSafe(ctx, folder)
 		if !p.isNative(folder) {
 			views = append(views, folder)
 		}
@@ -41,14 +40,14 @@ func (p *Plan) layOut(ctx context.Context, placement *homeview.Placement, table 
 	}
 	for _, part := range systemParts {
 		if p.isFolder(part) && host.AnyHolds(views, part) {
-			p.mountIfSafe(ctx, part, table, hazards)
+			p.mountIfSafe(ctx, part)
 		}
 	}
 	if p.isFolder(sshFolder) && !host.AnyHolds(views, sshFolder) {
 		p.mounts = append(p.mounts, confine.Mount{Kind: confine.MountFiltered, Path: sshFolder})
 	}
-	p.mountToolchains(ctx, table, hazards)
-	p.mountSockets(ctx, placement, sockets)
+	p.mountToolchains(ctx)
+	p.mountSockets(ctx, sockets)
 	p.fillIn()
 	// A folder must be there before what is mounted in it.
 	slices.SortStableFunc(p.mounts, func(a, b confine.Mount) int { return strings.Compare(a.Path, b.Path) })
@@ -62,9 +61,9 @@ func (p *Plan) isFolder(path string) bool {
 }
 
 // mountIfSafe mounts a system folder natively, or else notes why it must be filtered.
-func (p *Plan) mountIfSafe(ctx context.Context, path string, table host.MountTable, h *hazards) {
-	folder := h.inspect(path, table)
-	if why := cmp.Or(p.request.whyFilteredForAgent(path), h.whyFiltered(ctx, folder)); why != "" {
+func (p *Plan) mountIfSafe(ctx context.Context, path string) {
+	folder := p.hazards.inspect(path, p.all.table)
+	if why := cmp.Or(p.request.whyFilteredForAgent(path), p.hazards.whyFiltered(ctx, folder)); why != "" {
 		p.filtered[path] = why
 		return
 	}

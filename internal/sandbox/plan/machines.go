@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/sandbox/confine"
 	"github.com/denyfs/denyfs/tables"
@@ -69,7 +68,7 @@ const maxAccountsBytes = 16 << 20
 
 // addAccount adds the user and the group to the sandbox's /etc/passwd and /etc/group, where
 // the host has them from a service such as SSSD. The sandbox cannot reach that service.
-func (p *Plan) addAccount(ctx context.Context, placement *homeview.Placement) {
+func (p *Plan) addAccount(ctx context.Context) {
 	env, uid, gid := p.all.env, os.Geteuid(), os.Getegid()
 	name := env.Get("USER")
 	for _, database := range []struct {
@@ -83,7 +82,7 @@ func (p *Plan) addAccount(ctx context.Context, placement *homeview.Placement) {
 		file, ok := p.all.find("/etc/"+database.name, wayOnly, "")
 		text, err := host.Machine.ReadFile(file.path, maxAccountsBytes)
 		if !ok || err != nil || lineOf(string(text), database.id) != "" || !p.isMounted(file.path) ||
-			placement.Find(ctx, file.path).Anchored().Match(tables.Read, false).Deny != nil {
+			p.placement.Find(ctx, file.path).Anchored().Match(tables.Read, false).Deny != nil {
 			continue
 		}
 		known, _ := p.all.ask(ctx, "getent", database.name, strconv.Itoa(database.id)) // The environment may know what it does not.

@@ -33,18 +33,18 @@ var (
 )
 
 // mountToolchains mounts each toolchain natively that can be. The views that hold them must be laid out already.
-func (p *Plan) mountToolchains(ctx context.Context, table host.MountTable, h *hazards) {
+func (p *Plan) mountToolchains(ctx context.Context) {
 	folders := p.all.paths(toolchain)
 	slices.Sort(folders)
 	for _, path := range folders {
 		// Root in a user namespace has no rights over another's files, which the filter reads for it.
 		stat := p.all.look(path).stat
-		if !stat.IsDir() || int(stat.UID) != os.Geteuid() || p.isInNative(path) || len(table.Below(path)) > 0 {
+		if !stat.IsDir() || int(stat.UID) != os.Geteuid() || p.isInNative(path) || len(p.all.table.Below(path)) > 0 {
 			continue
 		}
-		folder := h.inspect(path, table)
+		folder := p.hazards.inspect(path, p.all.table)
 		folder.scope = &toolchainScope
-		if h.whyFiltered(ctx, folder) != "" {
+		if p.hazards.whyFiltered(ctx, folder) != "" {
 			continue
 		}
 		p.mounts = slices.DeleteFunc(p.mounts, func(m confine.Mount) bool { return host.Holds(path, m.Path) })
@@ -58,11 +58,10 @@ func (p *Plan) mountBuildCaches(ctx context.Context, home *privatehome.Store) {
 	if p.request.EveryWriteJudged {
 		return
 	}
-	h := &hazards{placement: p.placement, scope: p.scope.Load()}
 	for _, spelled := range p.all.spellings(buildCaches) {
 		at, trusted := p.all.find(spelled, privateCache, "")
 		folder := nativeFolder{path: at.path, scope: &buildCacheScope}
-		if !trusted || p.isInNative(at.path) || !p.isMounted(at.path) || h.whyFiltered(ctx, folder) != "" {
+		if !trusted || p.isInNative(at.path) || !p.isMounted(at.path) || p.hazards.whyFiltered(ctx, folder) != "" {
 			continue
 		}
 		// What a command has put there in the folder's place stays.

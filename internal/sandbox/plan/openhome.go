@@ -16,14 +16,11 @@ import (
 
 // ProjectFolder makes the folder in which a request's project keeps its private home, and returns it.
 func ProjectFolder(request Request, homes []string) (string, error) {
-	table, err := host.ReadMounts()
+	s, err := surveyListed(request, homes)
 	if err != nil {
-		return "", fmt.Errorf("%w; mount /proc", err)
-	}
-	if err := checkProject(request, homes, table); err != nil {
 		return "", err
 	}
-	return projectdir.Make(request.StateDir, surveyListed(request, homes, table).main)
+	return projectdir.Make(request.StateDir, s.main)
 }
 
 // OpenHome opens the project's private home, which Spec needs. Close it once the sandbox is closed.

@@ -57,6 +57,7 @@ type Plan struct {
 	listed, all *survey
 	scope       atomic.Pointer[scopeTree]
 	unguarded   bool
+	hazards     *hazards // as they were at the start
 
 	mounts []confine.Mount
 	native []nativeFolder
@@ -70,17 +71,14 @@ type Plan struct {
 
 // New finds the places that a request shows. It looks at no more than the ways to them.
 func New(ctx context.Context, request Request, placement *homeview.Placement) (*Plan, error) {
-	table, err := host.ReadMounts()
-	if err != nil {
-		return nil, fmt.Errorf("%w; mount /proc", err)
-	}
-	if err := checkProject(request, placement.Homes(), table); err != nil {
-		return nil, err
-	}
 	// Of two variables of one name the plan would go by the last, and the command by the first. This drops the first.
 	request.Env = (&exec.Cmd{Env: append([]string{}, request.Env...)}).Environ()
+	listed, err := surveyListed(request, placement.Homes())
+	if err != nil {
+		return nil, err
+	}
 	p := &Plan{
-		request: request, placement: placement, listed: surveyListed(request, placement.Homes(), table),
+		request: request, placement: placement, listed: listed,
 		unguarded: request.nests() || !confine.CanGuardSockets(),
 		filtered:  map[string]string{}, dir: request.Dir, env: slices.Clone(request.Env),
 	}
@@ -92,10 +90,10 @@ func New(ctx context.Context, request Request, placement *homeview.Placement) (*
 	if err != nil {
 		return nil, err
 	}
-	if err := p.layOut(ctx, placement, table, sockets); err != nil {
+	if err := p.layOut(ctx, sockets); err != nil {
 		return nil, err
 	}
-	p.addAccount(ctx, placement)
+	p.addAccount(ctx)
 	if err := p.addDevices(); err != nil {
 		return nil, err
 	}
@@ -120,8 +118,15 @@ func checkProject(request Request, homes []string, table host.MountTable) error 
 }
 
 // surveyListed takes the writable places first, since they decide which links can be trusted.
-func surveyListed(request Request, homes []string, table host.MountTable) *survey {
-	s := &survey{lookups: lookups{}, project: request.Project, stateDir: request.StateDir, homes: homes, env: request.Env}
+func surveyListed(request Request, homes []string) (*survey, error) {
+	table, err := host.ReadMounts()
+	if err != nil {
+		return nil, fmt.Errorf("%w; mount /proc", err)
+	}
+	if err := checkProject(request, homes, table); err != nil {
+		return nil, err
+	}
+	s := &survey{lookups: lookups{}, project: request.Project, stateDir: request.StateDir, homes: homes, env: request.Env, table: table}
 	s.addCanonical(s.project, writable, "the project root")
 	s.addShared(request.Agent)
 	s.keepProjectRoot(request)
@@ -129,7 +134,7 @@ func surveyListed(request Request, homes []string, table host.MountTable) *surve
 	s.addGitFolders()
 	s.addSessions(request)
 	s.addSystem()
-	s.closeHomes(table)
+	s.closeHomes()
 	s.addTable(homeEntries...)
 	s.addPrivate(request.Agent)
 	s.addOtherWorktrees()
@@ -139,7 +144,7 @@ func surveyListed(request Request, homes []string, table host.MountTable) *surve
 	if pwd, ok := s.find(s.env.Get("PWD"), wayOnly, ""); ok && pwd.path == request.Dir {
 		s.add(pwd)
 	}
-	return s
+	return s, nil
 }
 
 func (s *survey) addSystem() {
@@ -156,7 +161,7 @@ func (s *survey) addSystem() {
 }
 
 // closeHomes keeps the homes, and other paths to them or to the project, from showing as parts of a system folder.
-func (s *survey) closeHomes(table host.MountTable) {
+func (s *survey) closeHomes() {
 	folders := s.paths(system)
 	if home, ok := s.find(s.home(), closed, "the home: but for what is listed, dot names are private and the rest is absent"); ok && home.stat.IsDir() {
 		if isMachinery(home.path) || host.HoldsAny(home.path, folders) || slices.Contains(privateFolders, home.path) {
@@ -168,10 +173,10 @@ func (s *survey) closeHomes(table host.MountTable) {
 	}
 	others := slices.Clone(s.homes)
 	for _, home := range s.homes {
-		whole, _ := aliasesOutside(table, home)
+		whole, _ := aliasesOutside(s.table, home)
 		others = append(others, whole...)
 	}
-	whole, parts := aliasesOutside(table, s.project)
+	whole, parts := aliasesOutside(s.table, s.project)
 	for _, path := range slices.Concat(others, whole, parts) {
 		// Accounts of daemons have homes such as /usr/sbin.
 		if host.AnyHolds(folders, path) && !host.HoldsAny(path, folders) && !slices.Contains(s.paths(closed), path) {

@@ -7,9 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
-	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/sandbox/confine"
 	"github.com/denyfs/denyfs/tables"
@@ -25,7 +23,7 @@ func (p *Plan) findSockets() ([]place, error) {
 	for _, path := range p.request.Sockets {
 		at, trusted := p.all.find(path, socket, "--socket")
 		switch {
-		case !at.exists() || at.stat.Mode&syscall.S_IFMT != syscall.S_IFSOCK:
+		case !isSocket(at):
 			return nil, fmt.Errorf("--socket %s is not a socket: start its server, or drop the flag", path)
 		case own.path == filepath.Dir(at.path):
 			return nil, fmt.Errorf("--socket %s is denyfs's own, and would let the command control a view: drop the flag", path)
@@ -43,10 +41,10 @@ func (p *Plan) findSockets() ([]place, error) {
 // mountSockets puts each socket at its own path. In the filtered view a row may
 // hide that path, as for an agent's socket in ~/.ssh. So there it gets a second
 // name, which replaces the first in every variable that holds it.
-func (p *Plan) mountSockets(ctx context.Context, placement *homeview.Placement, sockets []place) {
+func (p *Plan) mountSockets(ctx context.Context, sockets []place) {
 	for i, at := range sockets {
 		inView := p.isMounted(at.path)
-		if !inView || placement.Find(ctx, at.path).Match(tables.Read, false).Deny == nil {
+		if !inView || p.placement.Find(ctx, at.path).Match(tables.Read, false).Deny == nil {
 			p.mounts = append(p.mounts, confine.Mount{Kind: confine.MountSocket, Path: at.path, From: at.path})
 		}
 		if !inView && !slices.ContainsFunc(at.links, func(l host.Link) bool { return p.isMounted(l.Path) }) {

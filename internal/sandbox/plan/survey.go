@@ -37,6 +37,7 @@ type survey struct {
 	homes    []string // every spelling of every home
 	ownHome  string   // the canonical home, if its dot names are private
 	env      host.Env
+	table    host.MountTable // as it was at the start
 	places   []place
 	// tainted has the places that a command can write, in this run or with another agent.
 	tainted []place
