@@ -167,6 +167,10 @@ func (t *trial) readHeld(h *heldFile, at *subject) verdict {
 		}
 		v.Substitute = heldFolder(h)
 		return v
+	}
+	switch resolving := t.resolveByAdding(h); {
+	case resolving != nil:
+		return *resolving
 	case !h.hidden:
 		return toStore(h.Change)
 	case looksUp && t.justClaimed(h):
@@ -191,6 +195,9 @@ func (t *trial) shownToGit(h *heldFile) *tables.Stat {
 	if h.Same(h.denied) {
 		st := *h.Source // So that the host's git finds nothing to do either.
 		st.Born = time.Time{}
+		if h.denied && st.IsSymlink() { // git reads back a link that it has made, if that is as new as its index.
+			st.Mtime = gitview.LongAgo
+		}
 		return &st
 	}
 	unseen := h.obeyed && t.judge.processes().Program(t.op.PID) == ""

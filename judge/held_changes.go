@@ -30,6 +30,7 @@ func (t *trial) decideUnheld() verdict {
 	}
 	v := t.decide()
 	if !v.Allowed {
+		t.adviseOnConflict(v.record)
 		return t.holdIfGit(v)
 	}
 	if t.op.Op == tables.OpSymlink && t.writesPlaceholder([]byte(t.op.Target)) {
@@ -169,7 +170,8 @@ func (t *trial) changeHeld(h *heldFile, at *subject) verdict {
 
 // makeHeld rules on the making of a name that git has removed.
 func (t *trial) makeHeld(h *heldFile) verdict {
-	if h.Source == nil {
+	// While git is still refused there, the record stays: a new one would take git's version for what the host had.
+	if h.Source == nil && (!t.checksOut() || t.wouldAllow()) {
 		if err := t.judge.held.End(h.Change); err != nil {
 			return t.cannotHold(err)
 		}

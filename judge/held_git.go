@@ -132,7 +132,8 @@ func (t *trial) checksOut() bool {
 		command, _ := gitnames.Command(t.arguments(pid))
 		return command
 	}
-	return gitnames.ChecksOut(commandOf(pid), func() string { return commandOf(j.processes().Parent(pid)) })
+	command := commandOf(pid)
+	return gitnames.ChecksOut(command, func() string { return commandOf(j.processes().Parent(pid)) }) || t.resolvesByRemoving(command)
 }
 
 func (t *trial) indexIsLocked(gitDir string) bool {

@@ -19,12 +19,14 @@ func (t *trial) replacesIndex() bool {
 // restage is for a new index, in which git may have changed entries without their files.
 func (t *trial) restage() error {
 	how, restages := restagingBy(gitnames.Command(t.arguments(t.op.PID)))
-	if !restages {
+	if how.Resolved, _ = t.judge.resolved.Get(t.op.PID); how.Resolved != nil {
+		t.judge.resolved.Put(t.op.PID, nil)
+	} else if !restages {
 		return nil
 	}
 	// The file is looked at afresh, since its times may just have been moved.
 	st, err := t.judge.source.Lstat(t.op.Path)
-	if err != nil || st.Nlink > 1 {
+	if err != nil || st.Nlink > 1 && how.Resolved == nil {
 		return err
 	}
 	how.Hidden = t.forEntries().hiddenFromGit
@@ -33,6 +35,9 @@ func (t *trial) restage() error {
 		if err := t.holdEntry(path, entry); err != nil {
 			return err
 		}
+	}
+	if mended.Index == nil && how.Resolved != nil {
+		return errUnresolved
 	}
 	if mended.Index == nil {
 		return nil

@@ -58,6 +58,7 @@ type Judge struct {
 	// gits has, for each thread that has opened a HEAD, nil unless it may be git.
 	gits      cache.Map[uint32, *gitCaller]
 	displaced displacedFiles
+	resolved  cache.Map[uint32, resolvedSides]
 
 	// loginPrograms has those that the host has put in the shared login.
 	loginPrograms cache.Map[string, bool]

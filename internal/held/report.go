@@ -214,7 +214,7 @@ func Print(w io.Writer, behind []Behind, limit int) {
 		if b.HostEdits {
 			fmt.Fprintln(w, "    The host's file has edits that git does not have: merge the two by hand.")
 		} else if b.Take == "" {
-			fmt.Fprintln(w, "    The change is not staged: commit it in the view, and it can be taken.")
+			fmt.Fprintln(w, "    The change is not staged, so there is nothing to take yet.")
 		}
 		fmt.Fprintln(w, "    review:", b.Review)
 		if b.Take != "" {

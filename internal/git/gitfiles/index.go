@@ -101,6 +101,25 @@ func (x *Index) Lookup(path string) (Entry, bool) {
 	return x.records[i].entry(x.idSize), true
 }
 
+// Sides returns the entries of a path that is in conflict.
+func (x *Index) Sides(path string) (sides []Entry) {
+	for i, _ := x.search(path); i < len(x.records) && x.records[i].path == path && x.records[i].stage() != 0; i++ {
+		sides = append(sides, x.records[i].entry(x.idSize))
+	}
+	return sides
+}
+
+// Conflicts yields the path of each side of each conflict.
+func (x *Index) Conflicts() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i := range x.records {
+			if r := &x.records[i]; r.stage() != 0 && !yield(r.path) {
+				return
+			}
+		}
+	}
+}
+
 // HasFolder reports whether anything below path is tracked. The top is "".
 func (x *Index) HasFolder(path string) bool {
 	for range x.Below(path) {

@@ -54,6 +54,9 @@ func (v *View) reread(r *Repo) *reading {
 	default:
 		next.parse(v.source.Tree, path, st)
 		v.known.weigh(r, next.index)
+		if last != nil && last.index != nil && next.index != nil {
+			v.keepConflicted(r, last.index, next.index)
+		}
 	}
 	r.latest.Store(&next)
 	return &next

@@ -30,6 +30,8 @@ type Restaging struct {
 	KeepsAll bool
 	// Hidden reports whether git cannot read the file at a place.
 	Hidden func(places.Place) bool
+	// Resolved has the side of a conflict, with its size, for each file that git add has read as empty.
+	Resolved map[string]gitfiles.Entry
 }
 
 // A Mended index is to take the place of the one that git has written.
@@ -75,6 +77,12 @@ func (v *View) Restage(ctx context.Context, incoming *tables.Subject, to string,
 		}
 		if choice != keep && c.before.Mtime.After(LongAgo) {
 			v.unstaged.Put(file, detached(c.before))
+		}
+	}
+	for _, side := range how.Resolved {
+		if added, found := next.index.Lookup(side.Path); found && added.Stage == 0 {
+			added.ID, added.Mode, added.Size = side.ID, side.Mode, side.Size
+			entries[side.Path] = &added
 		}
 	}
 	if len(entries) > 0 {

@@ -28,13 +28,16 @@ func (v *View) WorkTreeOf(ctx context.Context, path string) (top, gitDir string)
 	return "", ""
 }
 
-// Entry returns what the innermost index around a path has for it, or the zero Entry.
+// Entry returns what the innermost index around a path has for it, or the zero Entry. Of a conflict, that is what it had before.
 func (v *View) Entry(ctx context.Context, path string) (entry gitfiles.Entry) {
 	for name, r := range v.indexes(ctx, path) {
 		if r.index != nil {
 			entry, _ = r.index.Lookup(name)
 		}
 		break
+	}
+	if entry.Stage != 0 {
+		return v.ours(ctx, path)
 	}
 	return detached(entry)
 }
@@ -51,7 +54,7 @@ func (v *View) IndexedAs(ctx context.Context, s *tables.Subject) gitfiles.Object
 		return ""
 	}
 	entry := v.Entry(ctx, s.Path)
-	if entry.ID == "" || entry.Stage != 0 || entry.IntentToAdd {
+	if entry.ID == "" || entry.IntentToAdd {
 		return ""
 	}
 	// Only the times can vouch for a file that has been through a filter.

@@ -21,7 +21,7 @@ const smallFile = 32 << 10
 var (
 	holdsPlaceholder = &Refusal{
 		Why:    "it would store the placeholder of a withheld file in the repository, as a merge does that conflicts in one",
-		Advice: doItOnTheHost,
+		Advice: "If a rebase or a cherry-pick has stopped there, abort it. " + doItOnTheHost,
 	}
 	holdsMask = &Refusal{
 		Why:    "it would store a masked file's made-up content in the repository",

@@ -1,0 +1,79 @@
+package test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+)
+
+// TestConflictInAWithheldFile ends each conflict in each way, in the view and in a twin that has no denyfs.
+func TestConflictInAWithheldFile(t *testing.T) {
+	const (
+		choose   = "if git checkout -q --%s $f; then git add -A; else git rm -q $f; fi; git $verb --continue"
+		filtered = "echo 'db filter=f' > .gitattributes; git config filter.f.clean 'sed s/this/that/'; git config filter.f.smudge 'sed s/that/this/';"
+		state    = "git status --porcelain; git log --format=%T; git ls-files --stage"
+	)
+	ends := []string{"git $verb --abort", fmt.Sprintf(choose, "ours"), "git checkout -q --ours $f || true; " + fmt.Sprintf(choose, "theirs")}
+	init, verbs := "git init -q -b main", "cherry-pick rebase"
+	if os.Getenv("DENYFS_TEST_GIT") != "" { // Debian's is too old. With files for refs, such a merge does not start.
+		init, verbs = init+" --ref-format=reftable", verbs+" merge"
+	}
+	for name, c := range map[string]struct{ file, base, ours, theirs string }{
+		"we delete":   {"secrets/db", "key a > $f", "rm $f", "key b > $f"},
+		"they delete": {"secrets/db", "key a > $f", "key b > $f", "rm $f"},
+		"filtered":    {"secrets/db", filtered + "key a > $f", "key b > $f", "rm $f"},
+		"symlink":     {"secrets/db", "ln -s first $f", "ln -sf second $f", "ln -sf the-third $f"},
+		"a free name": {"notes", "key a > $f; key b > secrets/db", "rm $f", "key b > $f"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			asRoot(t, func(w *world) {
+				w.mount(denySecrets...)
+				for _, verb := range strings.Fields(verbs) {
+					for i, end := range ends {
+						in := fmt.Sprintf("%s export GIT_EDITOR=true; verb=%s f=%s; mkdir -p $verb-%d; cd $verb-%[4]d;", gitKey, verb, c.file, i)
+						for _, tree := range []string{w.src, w.tmp} {
+							w.sh(tree, in+init+"; mkdir secrets;"+c.base+"; git add -A; git commit -qm base; git switch -qc side;"+
+								c.theirs+"; echo 1 > theirs; git add -A; git commit -qm theirs; git switch -q main;"+
+								c.ours+"; echo 2 > ours; git add -A; git commit -qm ours")
+						}
+						what := verb + ", then " + end
+						script := in + "{ git $verb side && exit 1; " + end + "; } > /dev/null;" + state
+						want := w.sh(w.tmp, script)
+						w.equal("the view after "+what, w.sh(w.mnt, script), want)
+						w.takeHeld()
+						w.equal("the host after "+what, w.sh(w.src, in+state+"; git fsck --no-dangling"), want)
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestConflictThatGitCannotWriteDownCanBeAborted(t *testing.T) {
+	each(t, func(w *world) {
+		w.sh(w.src, gitKey+`git init -q -b main; mkdir secrets; key a > secrets/db; git add -A; git commit -qm a
+			git switch -qc side; key b > secrets/db; git commit -qam b; git switch -q main; key c > secrets/db; git commit -qam c`)
+		const state = "git status --porcelain; git for-each-ref; cat secrets/db"
+		check, before := w.unharmed(), w.sh(w.src, state)
+		w.mount(denySecrets...)
+		for _, rebase := range []string{"git rebase side", "git rebase -X theirs side", "git rebase --apply side"} {
+			w.equal("the status of "+rebase, w.attempt(rebase+" || { git add -A; git rebase --continue; }").status != 0, true)
+			w.sh(w.mnt, "git rebase --abort")
+			w.equal("the host after "+rebase, w.sh(w.src, state), before)
+		}
+		w.contains(w.read(w.mnt+"/.denyfs-refusals"), "abort it")
+		check()
+	})
+}
+
+func TestConflictIsNotResolvedWithoutAChoice(t *testing.T) {
+	const conflict = mainAndTeam + "git rm -q key.pem; git commit -qm gone; git switch -q team"
+	inBothViews(t, conflict, func(w *world, in view) {
+		in("git cherry-pick main && exit 1; git add -A && exit 1; grep -q -e --ours .denyfs-refusals")
+		in("git checkout --ours key.pem; cp .git/index .git/other; GIT_INDEX_FILE=.git/other git add -A && exit 1; git add key.pem")
+		w.equal("the index", in("git status --porcelain 2>&1"), "")
+		w.gitStatusIs(w.src, "")
+	})
+}
