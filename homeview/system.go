@@ -37,7 +37,7 @@ func (s System) withDefaults() System {
 		s.Look = look
 	}
 	if s.List == nil {
-		s.List = list
+		s.List = host.Machine.List
 	}
 	if s.Mounts == nil {
 		s.Mounts = mountsAbove
@@ -54,15 +54,6 @@ func look(path string) (Entry, error) {
 		return Entry{Folder: st.Identity}, nil
 	}
 	return Entry{Target: target}, err
-}
-
-func list(path string, limit int) ([]fs.DirEntry, error) {
-	folder, err := host.Machine.Folder(path)
-	if err != nil {
-		return nil, err
-	}
-	defer folder.Close()
-	return folder.Entries(limit)
 }
 
 func mountsAbove(path string) (ids string) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/internal/hook"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -41,15 +42,6 @@ type screening struct {
 	ended    time.Time
 }
 
-func (s *screening) finished() bool {
-	select {
-	case <-s.done:
-		return true
-	default:
-		return false
-	}
-}
-
 // screen returns the hook's run for a path, and starts one if need be. The run belongs to no operation.
 func (j *Judge) screen(placement *homeview.Placement, path string) *screening {
 	all := &j.screenings
@@ -60,7 +52,7 @@ func (j *Judge) screen(placement *homeview.Placement, path string) *screening {
 	}
 	all.placement = placement
 	s := all.byPath[path]
-	if s == nil || s.finished() && s.decision.Failed && j.options.Now().Sub(s.ended) > failureLasts {
+	if s == nil || host.Closed(s.done) && s.decision.Failed && j.options.Now().Sub(s.ended) > failureLasts {
 		s = &screening{done: make(chan struct{})}
 		all.byPath[path] = s
 		go func() {
@@ -84,7 +76,7 @@ func (t *trial) screenPaths(paths ...string) *verdict {
 		runs[i] = t.judge.screen(t.snapshot.Placement, path)
 	}
 	for i, run := range runs {
-		if !run.finished() {
+		if !host.Closed(run.done) {
 			return waitFor(func() {
 				for _, run := range runs {
 					<-run.done

@@ -21,6 +21,7 @@ type liveRules interface {
 	Guard(source, mountpoint string, rows ...tables.Row) error
 	Follow() (release func())
 	OnChange(func())
+	FindWorktrees(context.Context) error
 }
 
 // FindGitPlaces is the [rulesrc.GitFinder] that goes with a Judge. It looks at the repository that holds root,

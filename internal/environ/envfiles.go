@@ -53,11 +53,7 @@ func EnvFiles(folder string, wanted func(path string) bool) map[string][]string 
 
 // read follows links, and opens only a regular file.
 func read(path string) []byte {
-	canonical, err := host.Canonical(path)
-	if err != nil {
-		return nil
-	}
-	text, _ := host.Machine.ReadFile(canonical, mask.MaxSize)
+	text, _ := host.ReadByName(path, mask.MaxSize)
 	return text
 }
 

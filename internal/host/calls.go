@@ -51,6 +51,16 @@ func (c *Call[T]) Result() (T, error) {
 	return c.value, c.err
 }
 
+// Closed reports whether a channel that carries nothing has been closed.
+func Closed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
+}
+
 // Slots bounds the threads that a hung disk can hold. Its capacity is their number.
 type Slots chan struct{}
 

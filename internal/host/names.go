@@ -11,7 +11,7 @@ import (
 	"github.com/denyfs/denyfs/tables"
 )
 
-// The functions here say where a name leads on the machine. They open nothing, and so go by the name and not by a [Tree].
+// The functions here say where a name leads on the machine. They go by the name and not by a [Tree].
 
 // Look describes what is at an absolute path, and returns its text if it is a symlink.
 func Look(path string) (st *tables.Stat, target string, err error) {
@@ -41,6 +41,15 @@ func Canonical(path string) (string, error) {
 		resolved = filepath.Join(resolved, filepath.Base(clean))
 	}
 	return resolved, err
+}
+
+// ReadByName reads a whole regular file of at most limit bytes, through any links.
+func ReadByName(path string, limit int64) ([]byte, error) {
+	canonical, err := Canonical(path)
+	if err != nil {
+		return nil, err
+	}
+	return Machine.ReadFile(canonical, limit)
 }
 
 // Machine is the tree that reaches every file by its name.

@@ -66,6 +66,15 @@ func (t *Tree) Lstat(path string) (*tables.Stat, error) {
 	return statAt(fd, "")
 }
 
+// Find is Lstat, but returns nil if nothing is at path, or if a file or a symlink is on the way.
+func (t *Tree) Find(path string) (*tables.Stat, error) {
+	st, err := t.Lstat(path)
+	if Absent(err) || errors.Is(err, unix.ELOOP) {
+		return nil, nil
+	}
+	return st, err
+}
+
 // Readlink returns the text of the symlink at path.
 func (t *Tree) Readlink(path string) (string, error) {
 	fd, err := t.Open(path, unix.O_PATH)
@@ -157,6 +166,16 @@ type Folder struct{ file *os.File }
 // Folder opens the folder at path.
 func (t *Tree) Folder(path string) (Folder, error) {
 	return asFolder(t.Open(path, unix.O_RDONLY|unix.O_DIRECTORY))
+}
+
+// List returns the first entries of the folder at path, as [Folder.Entries] does.
+func (t *Tree) List(path string, limit int) ([]fs.DirEntry, error) {
+	folder, err := t.Folder(path)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	return folder.Entries(limit)
 }
 
 func asFolder(fd int, err error) (Folder, error) {

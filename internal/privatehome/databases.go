@@ -25,9 +25,10 @@ func (s *Store) LinkDatabase(path string) error {
 	if s.Has(path) {
 		return nil
 	}
-	folder, name := host.Split(path)
-	return s.inFolder(folder, func(dir int) error {
-		err := unix.Symlinkat(DatabasesMount+"/"+rand.Text()[:8]+"-"+name, dir, name)
+	return s.locked(func() error {
+		err := s.atEntry(path, func(dir int, name string) error {
+			return unix.Symlinkat(DatabasesMount+"/"+rand.Text()[:8]+"-"+name, dir, name)
+		})
 		if errors.Is(err, unix.EEXIST) {
 			return nil
 		}

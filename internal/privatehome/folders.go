@@ -13,23 +13,13 @@ import (
 
 	"github.com/denyfs/denyfs/internal/escape"
 	"github.com/denyfs/denyfs/internal/host"
-	"github.com/denyfs/denyfs/tables"
 )
 
 const asFolder = unix.O_PATH | unix.O_DIRECTORY
 
-// look describes what is at a path of the machine, or returns nil if nothing is, or a link is on the way.
-func look(path string) (*tables.Stat, error) {
-	st, err := host.Machine.Lstat(path)
-	if host.Absent(err) || errors.Is(err, unix.ELOOP) {
-		return nil, nil
-	}
-	return st, err
-}
-
 // Has reports whether the store has its own version of a path.
 func (s *Store) Has(path string) bool {
-	st, _ := look(s.Mirror(path))
+	st, _ := host.Machine.Find(s.Mirror(path))
 	return st != nil
 }
 
@@ -40,12 +30,7 @@ func (s *Store) Names(folder string) []string {
 }
 
 func list(path string) (names []string, err error) {
-	dir, err := host.Machine.Folder(path)
-	if err != nil {
-		return nil, err
-	}
-	defer dir.Close()
-	entries, err := dir.Entries(-1)
+	entries, err := host.Machine.List(path, -1)
 	for _, entry := range entries {
 		names = append(names, entry.Name())
 	}
@@ -54,21 +39,15 @@ func list(path string) (names []string, err error) {
 
 // MakeFolder gives one of the host's folders a mirror, so that names can be made in that.
 func (s *Store) MakeFolder(folder string) error {
-	if st, _ := look(s.Mirror(folder)); st.IsDir() {
+	if st, _ := host.Machine.Find(s.Mirror(folder)); st.IsDir() {
 		return nil
 	}
-	return s.inFolder(folder, func(int) error { return nil })
-}
-
-// inFolder runs a change under the lock, with a descriptor of a folder's mirror.
-func (s *Store) inFolder(folder string, change func(dir int) error) error {
 	return s.locked(func() error {
 		dir, err := s.openFolder(folder)
-		if err != nil {
-			return err
+		if err == nil {
+			unix.Close(dir)
 		}
-		defer unix.Close(dir)
-		return change(dir)
+		return err
 	})
 }
 
@@ -90,7 +69,7 @@ func (s *Store) openFolder(folder string) (int, error) {
 			return -1, err
 		}
 	}
-	hosts, _ := look(folder)
+	hosts, _ := host.Machine.Find(folder)
 	mode := uint32(0o700)
 	if hosts.IsDir() {
 		mode |= hosts.Mode & 0o777

@@ -35,8 +35,8 @@ func (s *Store) Overrides(path string, hosts *tables.Stat) (bool, error) {
 
 // reconcile is Overrides under the lock, which looks afresh.
 func (s *Store) reconcile(path string) (overrides bool, err error) {
-	hosts, hostErr := look(path)
-	own, ownErr := look(s.Mirror(path))
+	hosts, hostErr := host.Machine.Find(path)
+	own, ownErr := host.Machine.Find(s.Mirror(path))
 	c, err := s.claimOn(path)
 	if err = errors.Join(err, hostErr, ownErr); err != nil || c.stamp == stampOf(hosts) {
 		return err == nil, err

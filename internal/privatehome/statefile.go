@@ -60,8 +60,8 @@ func (o object) text() []byte {
 // agree copies the host's state file if the store has none, and otherwise carries a changed login to the other side.
 // If both have changed it, the host's counts. Nothing is taken from the host's: the agent drops a file that it cannot parse.
 func (s *Store) agree(f *StateFile) error {
-	hosts, _ := look(f.OnHost)
-	own, _ := look(s.Mirror(f.Path))
+	hosts, _ := host.Machine.Find(f.OnHost)
+	own, _ := host.Machine.Find(s.Mirror(f.Path))
 	stamps := stampOf(hosts) + " " + stampOf(own)
 	if stamps == f.seen {
 		return nil

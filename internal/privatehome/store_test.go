@@ -48,7 +48,7 @@ func openSample(t *testing.T) (s *Store, home string) {
 }
 
 func overrides(t *testing.T, s *Store, path string) bool {
-	st, _ := look(path)
+	st, _ := host.Machine.Find(path)
 	overrides, err := s.Overrides(path, st)
 	if err != nil {
 		t.Error(err)
@@ -91,7 +91,7 @@ func TestRacingTakesLoseNoWrite(t *testing.T) {
 		path := fmt.Sprintf("%s/.lent/%d/file", home, round)
 		must(t, os.Mkdir(filepath.Dir(path), 0o700))
 		must(t, os.WriteFile(path, []byte("host"), 0o600))
-		st, _ := look(path)
+		st, _ := host.Machine.Find(path)
 		var all sync.WaitGroup
 		for range writers {
 			all.Go(func() {

@@ -2,12 +2,10 @@ package secrets
 
 import (
 	"bytes"
-	"io"
-	"os"
 	"path"
 	"strings"
-	"syscall"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/mask"
 	"github.com/denyfs/denyfs/internal/mask/tokens"
 	"github.com/denyfs/denyfs/internal/secretname"
@@ -66,14 +64,6 @@ func isLoaded(file string) bool {
 
 // smallFile returns a file's content, or nil if it is large or cannot be read.
 func smallFile(name string) []byte {
-	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, mask.MaxSize+1))
-	if err != nil || len(text) > mask.MaxSize {
-		return nil
-	}
+	text, _ := host.ReadByName(name, mask.MaxSize)
 	return text
 }

@@ -205,11 +205,11 @@ func (h *Search) latestScan(on places.Filesystem, since time.Time) (_ *scan, mov
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	last := h.scans[on]
-	needed := last == nil || finished(last.done) && last.started.Before(since)
+	needed := last == nil || host.Closed(last.done) && last.started.Before(since)
 	if needed && h.moves > 0 {
 		return nil, h.moved
 	}
-	if needed || h.moves == 0 && finished(last.done) && last.expiring() {
+	if needed || h.moves == 0 && host.Closed(last.done) && last.expiring() {
 		next := newScan(h, on)
 		next.previous.Store(last)
 		h.scans[on], last = next, next
@@ -223,13 +223,4 @@ func (h *Search) latestScan(on places.Filesystem, since time.Time) (_ *scan, mov
 
 func (s *scan) expiring() bool {
 	return s.search.now().Sub(s.started) > max(scanLasts-2*s.took, scanLasts/2)
-}
-
-func finished(done chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	default:
-		return false
-	}
 }

@@ -140,7 +140,7 @@ func TestScanIsRenewedBeforeItExpires(t *testing.T) {
 	}
 	first.took = scanLasts / 4
 	r.pass(scanLasts * 3 / 5)
-	if got, _ := r.search.latestScan(first.on, first.started); r.latestScan() == first || !finished(got.done) {
+	if got, _ := r.search.latestScan(first.on, first.started); r.latestScan() == first || !host.Closed(got.done) {
 		t.Error("the next scan has not started, or must be waited for")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -57,7 +58,7 @@ func (w *Waiter) Ruling(op *tables.Operation) tables.Ruling {
 
 // await returns nil once done is closed, which it should be within scanPatience of started.
 func (h *Search) await(w *Waiter, done chan struct{}, started time.Time) error {
-	if finished(done) {
+	if host.Closed(done) {
 		return nil
 	}
 	now, ctx := h.now(), w.ctx

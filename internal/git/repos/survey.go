@@ -124,12 +124,7 @@ func (s *survey) addLinkedHooks(folder string) {
 	if !at.Stat.IsDir() {
 		return
 	}
-	dir, err := s.source.Folder(at.Path)
-	if err != nil {
-		return
-	}
-	defer dir.Close()
-	entries, _ := dir.Entries(-1)
+	entries, _ := s.source.List(at.Path, -1)
 	for _, entry := range entries {
 		if entry.Type() == fs.ModeSymlink && gitnames.IsHookName(entry.Name()) {
 			s.add(tables.GitHook, host.Join(folder, entry.Name()))

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -157,7 +156,8 @@ func linksIn(top string, depth int) (links []string) {
 		var next []string
 		for _, folder := range level[:min(len(level), maxLinkFolders-opened)] {
 			opened++
-			for _, entry := range someEntries(folder) {
+			entries, _ := host.Machine.List(folder, maxLinkEntries) // One that cannot be listed has no links to follow.
+			for _, entry := range entries {
 				switch path := host.Join(folder, entry.Name()); {
 				case entry.Type() == fs.ModeSymlink:
 					links = append(links, path)
@@ -169,17 +169,6 @@ func linksIn(top string, depth int) (links []string) {
 		level = next
 	}
 	return links
-}
-
-// someEntries returns none for a folder that cannot be listed, which has no links to follow.
-func someEntries(folder string) []fs.DirEntry {
-	dir, err := os.Open(folder + "/")
-	if err != nil {
-		return nil
-	}
-	defer dir.Close()
-	entries, _ := dir.ReadDir(maxLinkEntries)
-	return entries
 }
 
 // addInstructions lends the instruction files in the folders from the project up to the home.
