@@ -101,7 +101,7 @@ func (c *Config) anchorAtHomes(l *layout, p tables.Placed, head string, h homes)
 // A command can make a worktree, so a negation there applies only to the rows that were repeated with it.
 func (l *layout) addInWorktrees(sites []site) {
 	for _, s := range sites {
-		for tree := range s.Row.Worktrees() {
+		for _, tree := range s.Row.Worktrees() {
 			if head, ok := host.Below(tree.Outer, s.Head); ok && s.Reach == tables.FromRoot && !host.Holds(tree.Inner, s.Head) {
 				repeated := site{Placed: s.Placed, ifExists: s.ifExists}
 				repeated.Via = tree.Inner

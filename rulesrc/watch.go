@@ -163,7 +163,7 @@ func (w *watcher) gather() wanted {
 	}
 	w.rules.health.Store(&health)
 	next.addPassedOver()
-	if trees := w.worktrees.list(); trees != "" {
+	if trees := w.worktrees.current.Load(); len(*trees) > 0 {
 		for i := range next.rows {
 			next.rows[i] = next.rows[i].AlsoIn(trees)
 		}

@@ -100,8 +100,8 @@ type worktrees struct {
 	slots  host.Slots
 	// changed wakes the watcher, which closes what it is sent once operations wait for the new rows.
 	changed chan chan struct{}
-	// current is a tables.Worktrees.
-	current atomic.Value
+	// current is replaced only by a list that differs, since the rows are then placed again.
+	current atomic.Pointer[[]tables.Worktree]
 
 	mu    sync.Mutex
 	known map[tables.Worktree]bool // true once it is in memory
@@ -112,7 +112,7 @@ func newWorktrees(root string, c *Config) *worktrees {
 		root: root, mountpoint: c.Mountpoint, memory: within(host.From(c.Dir, c.StateDir), worktreesFolder), keep: c.KeepWorktrees,
 		slots: make(host.Slots, maxWorktreeLooks), changed: make(chan chan struct{}), known: map[tables.Worktree]bool{},
 	}
-	w.current.Store(tables.Worktrees(""))
+	w.current.Store(new([]tables.Worktree))
 	entries, _ := os.ReadDir(w.memory) // Most people have none.
 	for _, entry := range entries {
 		text, _ := os.Readlink(filepath.Join(w.memory, entry.Name()))
@@ -123,8 +123,6 @@ func newWorktrees(root string, c *Config) *worktrees {
 	}
 	return w
 }
-
-func (w *worktrees) list() tables.Worktrees { return w.current.Load().(tables.Worktrees) }
 
 func (w *worktrees) matters(tree tables.Worktree) bool {
 	nested := tree.Outer != "" && tree.Outer != tree.Inner && host.Holds(tree.Outer, tree.Inner)
@@ -156,7 +154,7 @@ func (w *worktrees) look() (err error) {
 			w.known[tree] = false
 		}
 	}
-	var all tables.Worktrees
+	var all []tables.Worktree
 	byPath := func(a, b tables.Worktree) int {
 		return cmp.Or(strings.Compare(a.Inner, b.Inner), strings.Compare(a.Outer, b.Outer))
 	}
@@ -165,10 +163,12 @@ func (w *worktrees) look() (err error) {
 			w.forget(tree)
 			continue
 		}
-		all = all.With(tree)
+		all = append(all, tree)
 		err = cmp.Or(err, w.remember(tree))
 	}
-	w.current.Store(all)
+	if !slices.Equal(all, *w.current.Load()) {
+		w.current.Store(&all)
+	}
 	return err
 }
 
@@ -224,14 +224,14 @@ func (w *worktrees) announce(ctx context.Context) error {
 func (w *worktrees) follow(ctx context.Context) {
 	ticks := time.NewTicker(pollEvery)
 	defer ticks.Stop()
-	for told := w.list(); ; {
+	for told := w.current.Load(); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticks.C:
 		}
 		_ = w.look() // What could not be recorded is in force here, and is tried again.
-		if now := w.list(); now != told {
+		if now := w.current.Load(); now != told {
 			told = now
 			_ = w.announce(ctx)
 		}

@@ -79,7 +79,7 @@ type Row struct {
 	covers          cover
 	lingering       bool
 	inProject       bool
-	worktrees       Worktrees
+	worktrees       *[]Worktree
 	translated      bool // Rule is in another language, and text says just what it means
 }
 

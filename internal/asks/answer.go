@@ -54,7 +54,7 @@ func (p *Park) locate(id string) (entry []Parked, i int, err error) {
 }
 
 func (p *Park) approve(parked Parked, answer Answer) (running bool, err error) {
-	desks, err := p.runningDesks(parked.Session)
+	desks, _, err := p.desks(digest(parked.Session))
 	if err != nil {
 		return false, err
 	}
@@ -74,25 +74,26 @@ func (p *Park) approve(parked Parked, answer Answer) (running bool, err error) {
 	return running, nil
 }
 
-func (p *Park) runningDesks(session string) ([]string, error) {
-	desks, err := contents(p.desksFolder())
+// desks returns the folders of the desks whose names have a prefix: those of running mounts, and those that dead ones left.
+func (p *Park) desks(prefix string) (running, dead []string, _ error) {
+	all, err := contents(p.desksFolder())
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var running []string
-	for _, desk := range desks {
-		if !strings.HasPrefix(filepath.Base(desk), digest(session)) {
+	for _, desk := range all {
+		if !strings.HasPrefix(filepath.Base(desk), prefix) {
 			continue
 		}
-		alive, err := occupied(desk)
-		if err != nil {
-			return nil, err
-		}
-		if alive {
+		switch alive, err := occupied(desk); {
+		case err != nil:
+			return nil, nil, err
+		case alive:
 			running = append(running, desk)
+		default:
+			dead = append(dead, desk)
 		}
 	}
-	return running, nil
+	return running, dead, nil
 }
 
 // RefuseAll empties the park, unreadable entries included, and says how many it removed.

@@ -56,20 +56,11 @@ func Open(stateDir, session string) (*Desk, error) {
 }
 
 func (p *Park) clearDeadDesks() error {
-	desks, err := contents(p.desksFolder())
-	if err != nil {
-		return err
+	_, dead, err := p.desks("")
+	for _, desk := range dead {
+		err = errors.Join(err, os.RemoveAll(desk))
 	}
-	for _, desk := range desks {
-		alive, err := occupied(desk)
-		if err == nil && !alive {
-			err = os.RemoveAll(desk)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return os.MkdirAll(p.desksFolder(), 0o700)
+	return errors.Join(err, os.MkdirAll(p.desksFolder(), 0o700))
 }
 
 // Close ends this mount's approvals and its waits. Its asks stay parked.
@@ -113,7 +104,7 @@ func (d *Desk) Spend(a Ask) bool {
 // Approved reports whether the session's running mount, or its next one if none
 // is running, holds an approval for a. It changes nothing.
 func (p *Park) Approved(session string, a Ask) bool {
-	desks, err := p.runningDesks(session)
+	desks, _, err := p.desks(digest(session))
 	return err == nil && slices.ContainsFunc(append(desks, p.nextFolder(session)), func(desk string) bool {
 		_, approved := approvalIn(desk, a)
 		return approved

@@ -46,29 +46,19 @@ git add -A; git commit -qm rules
 git switch -qc other; echo 'another' > secrets/db.txt; git commit -qam other; git switch -q -`
 
 // A job is a whole command, from the start of its sandbox to the end.
-type job struct {
-	workload
-	// tool must answer --version, or the job is left out.
-	tool string
-}
-
-func inProject(name, tool, project, script string) job {
-	return job{workload{name: name, script: script, project: project}, tool}
-}
-
-var jobs = []job{
-	inProject("npm-ci", "npm", "web", `npm ci --offline --silent --no-audit --no-fund`),
-	inProject("tsc", "npm", "web", `npx tsc --noEmit --skipLibCheck rate.ts`),
-	inProject("pnpm", "npm", "linked", `rm -rf node_modules; ~/.local/bin/pnpm install --offline --silent`),
-	inProject("uv", "uv", "wheels", `rm -rf .venv; uv venv -q -p /usr/bin/python3; uv pip install -q --offline dist/*.whl`),
-	inProject("cargo", "cargo", "crate", `rm -rf target; cargo build -q --offline`),
-	inProject("go-build", "go", "sources", `cd hello; echo "package main; const stamp = 1$(date +%N)" > stamp.go; go build -o hello .; rm hello stamp.go`),
-	inProject("git-switch", "git", "sources", `git switch -q fewer; git switch -q -`),
-	inProject("search", "rg", "sources", `git status --porcelain; `+search),
-	inProject("private", "tar", "sources", `mkdir ~/.unpacked; tar -cf - net os | tar -C ~/.unpacked -xf -; rm -r ~/.unpacked`),
-	inProject("masked", "cat", "guarded", `for _ in {1..1000}; do read -r _ < .env; done`),
-	inProject("held", "git", "guarded", `git switch -q other; git switch -q -`),
-	inProject("withheld", "git", "guarded", `git log -p -- net | cksum`),
+var jobs = []workload{
+	{name: "npm-ci", tool: "npm", project: "web", script: `npm ci --offline --silent --no-audit --no-fund`},
+	{name: "tsc", tool: "npm", project: "web", script: `npx tsc --noEmit --skipLibCheck rate.ts`},
+	{name: "pnpm", tool: "npm", project: "linked", script: `rm -rf node_modules; ~/.local/bin/pnpm install --offline --silent`},
+	{name: "uv", tool: "uv", project: "wheels", script: `rm -rf .venv; uv venv -q -p /usr/bin/python3; uv pip install -q --offline dist/*.whl`},
+	{name: "cargo", tool: "cargo", project: "crate", script: `rm -rf target; cargo build -q --offline`},
+	{name: "go-build", tool: "go", project: "sources", script: `cd hello; echo "package main; const stamp = 1$(date +%N)" > stamp.go; go build -o hello .; rm hello stamp.go`},
+	{name: "git-switch", tool: "git", project: "sources", script: `git switch -q fewer; git switch -q -`},
+	{name: "search", tool: "rg", project: "sources", script: `git status --porcelain; ` + search},
+	{name: "private", tool: "tar", project: "sources", script: `mkdir ~/.unpacked; tar -cf - net os | tar -C ~/.unpacked -xf -; rm -r ~/.unpacked`},
+	{name: "masked", tool: "cat", project: "guarded", script: `for _ in {1..1000}; do read -r _ < .env; done`},
+	{name: "held", tool: "git", project: "guarded", script: `git switch -q other; git switch -q -`},
+	{name: "withheld", tool: "git", project: "guarded", script: `git log -p -- net | cksum`},
 }
 
 // reportJobs compares denyfs run with a sandbox of bind mounts, which judges nothing and so is the floor.
@@ -82,7 +72,7 @@ func reportJobs(folder string) error {
 	var possible []workload
 	for _, j := range jobs {
 		if exec.Command(j.tool, "--version").Run() == nil || exec.Command(j.tool, "version").Run() == nil {
-			possible = append(possible, j.workload)
+			possible = append(possible, j)
 		} else {
 			fmt.Printf("%s is left out: install %s.\n", j.name, j.tool)
 		}

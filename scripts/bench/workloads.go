@@ -45,6 +45,8 @@ type workload struct {
 	fresh bool
 	// project is the folder of the home in which a job starts.
 	project string
+	// tool must answer --version, or the job is left out.
+	tool string
 }
 
 const search = `rg -j2 --no-messages -c TODO . | sort | cksum`
