@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -237,7 +238,7 @@ func TestHeadsAreFollowedInAnyLetterCase(t *testing.T) {
 	rows := append(parseAll(t, tables.Deny, "Read(/conf/keys/*.key)", "Read(vault)", "Read(/exact/k)"), exact)
 	var broken error
 	failing := func(at string, limit int) ([]fs.DirEntry, error) {
-		entries, err := list(at, limit)
+		entries, err := host.Machine.List(at, limit)
 		return entries, errors.Join(err, broken)
 	}
 	placer := NewPlacer(Config{Project: project, Home: project, System: System{List: failing}})
