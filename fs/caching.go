@@ -97,6 +97,7 @@ func (p *pass) introduce(at *place, ruling *tables.Ruling, out *fuse.EntryOut) *
 	n.store = at.store
 	n.hidden = ruling.Substitute != nil && !shows(ruling)
 	n.steady = isSteady(ruling)
+	n.restated = n.restated || ruling.Stat != nil
 	p.fs.relay.met(n)
 	life := p.shelfLife(at.node, at.name, ruling)
 	if !n.madeUp() && !n.volume.local.Load() || at.store != "" { // No event in this folder tells of a store.

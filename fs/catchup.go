@@ -2,6 +2,7 @@ package fs
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -14,6 +15,9 @@ import (
 
 // catchUpLimit is how long such an open waits for the kernel to take its notices.
 const catchUpLimit = 40 * time.Second
+
+// expiryStride is how many things are expired at once, so that requests get the table's lock in between.
+const expiryStride = 512
 
 var errBehind = errors.New("the kernel's cache could not be brought up to date")
 
@@ -86,12 +90,19 @@ func (t *nodeTable) takeBriefs() []cached {
 	return answers
 }
 
-// everything returns all that the kernel has cached for long.
-func (t *nodeTable) everything() []cached {
+// expireEverything expires all that the kernel has cached for long.
+func (f *filesystem) expireEverything() {
+	f.nodes.Lock()
+	nodes := slices.AppendSeq(make([]*node, 0, len(f.nodes.byID)), maps.Values(f.nodes.byID))
+	f.nodes.Unlock()
+	shareOut(nodes, expiryStride, func(some []*node) { f.expire(f.nodes.cachedOf(some)) })
+}
+
+func (t *nodeTable) cachedOf(nodes []*node) []cached {
 	t.Lock()
 	defer t.Unlock()
-	all := make([]cached, 0, len(t.byID)+t.absent)
-	for _, n := range t.byID {
+	all := make([]cached, 0, len(nodes)*5/4)
+	for _, n := range nodes {
 		all = append(all, cached{node: n})
 		if n.folder == nil {
 			continue
@@ -107,9 +118,8 @@ func (t *nodeTable) everything() []cached {
 // expire has the kernel ask again about things that may have changed, with no look at the disk for most of them:
 // a request for a node's attributes also finds out whether it still has its name.
 func (f *filesystem) expire(things []cached) {
-	const stride = 1024 // so that requests get the table's lock in between
 	doubtful := map[*node]*change{}
-	for some := range slices.Chunk(things, stride) {
+	for some := range slices.Chunk(things, expiryStride) {
 		f.reviewing.RLock()
 		f.notifier.send(f.nodes.noticesFor(some, doubtful))
 		f.reviewing.RUnlock()
@@ -120,13 +130,14 @@ func (f *filesystem) expire(things []cached) {
 }
 
 // noticesFor also adds to doubtful the names whose nodes would go on answering if they lost them.
-func (t *nodeTable) noticesFor(things []cached, doubtful map[*node]*change) (notices []notice) {
+func (t *nodeTable) noticesFor(things []cached, doubtful map[*node]*change) []notice {
+	notices := make([]notice, 0, len(things))
 	t.Lock()
 	defer t.Unlock()
 	for _, what := range things {
 		n := what.node
 		switch {
-		case t.byID[n.id] != n:
+		case !n.known():
 		case what.absent != "":
 			t.dropAbsent(n, what.absent)
 			notices = append(notices, notice{id: n.id, name: what.absent})
@@ -140,7 +151,7 @@ func (t *nodeTable) noticesFor(things []cached, doubtful map[*node]*change) (not
 				n.expired = true
 				notices = append(notices, n.rewritten())
 			}
-			if n.parent != nil && n.attached() && (len(n.handles) > 0 || n.watch != 0 && n.parent.watch == 0) {
+			if n.parent != nil && (len(n.handles) > 0 || n.watch != 0 && n.parent.watch == 0) && n.attached() {
 				changeOf(doubtful, n.parent).add(n.name, unix.IN_MODIFY)
 			}
 		}

@@ -26,6 +26,8 @@ type ref struct {
 	held fallback
 	// watch has the node watched before it is looked at, so that what is found can be cached for long.
 	watch bool
+	// fromMemory lets a node be taken for what the kernel was last told, with no descriptor. It is for a review of rulings.
+	fromMemory bool
 	// lastTry marks an open that the kernel will not try again, so a node that has just lost its name may still follow it.
 	lastTry bool
 }
@@ -194,7 +196,7 @@ func (p *pass) close() {
 // entry judges one name in the folder that an allowed OpList holds. If known is set, the disk is not looked at.
 // It leaves no descriptor in at.
 func (p *pass) entry(name string, known *info, at *place, subject *tables.Subject) tables.Ruling {
-	*at = place{fs: p.fs, node: p.at.node, fd: p.at.fd, name: name}
+	*at = place{fs: p.fs, node: p.at.node, route: p.at.route, fd: p.at.fd, name: name}
 	*subject = p.at.route.subject(name)
 	var err error
 	switch {

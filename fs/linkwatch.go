@@ -51,7 +51,7 @@ func (w *watcher) watchSiblings(links []*node) []*node {
 			return links[i:]
 		}
 		var notices []notice
-		if n.owed = false; t.byID[n.id] == n && n.watch == 0 && (!entered || !w.watchLink(n, fd)) {
+		if n.owed = false; n.known() && n.watch == 0 && (!entered || !w.watchLink(n, fd)) {
 			notices = append(notices, n.rewritten())
 		}
 		t.Unlock()

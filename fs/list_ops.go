@@ -84,13 +84,13 @@ func (p *pass) list(in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
 	}
 	batch, _ := batches.Get().(*[]listed)
 	defer batches.Put(batch)
-	var whole, steady bool
-	*batch, whole, steady = p.sift(rest, int(in.Size), (*batch)[:0])
+	var found sifting
+	*batch, found = p.sift(rest, int(in.Size), (*batch)[:0])
 	defer clear(*batch)
 	if p.entryAwait != nil {
 		return fuse.EACCES
 	}
-	if whole && len(*batch) > 0 {
+	if found.whole && len(*batch) > 0 {
 		(*batch)[len(*batch)-1].position = endOfList
 	}
 
@@ -103,33 +103,43 @@ func (p *pass) list(in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
 			p.introduce(&e.at, &e.ruling, entry)
 		}
 	}
-	if whole {
+	if found.irregular || p.ruling.Extra != nil {
+		p.at.node.folder.irregular = true
+	}
+	if found.whole {
 		p.at.node.folder.listing = nil
 		p.at.node.listedWhole()
 	}
-	if !steady || p.shelfLife(p.at.node, "", &p.ruling) != lasting {
+	if !found.steady || p.shelfLife(p.at.node, "", &p.ruling) != lasting {
 		f.keepPagesBriefly(p.at.node)
 	}
 	return fuse.OK
 }
 
-// sift judges entries until their answers fill room bytes. It also reports whether it reached the end,
-// and whether every ruling, for or against, may be cached.
-func (p *pass) sift(entries []dirent, room int, batch []listed) (_ []listed, whole, steady bool) {
+// sifting is what the judging of some entries has found.
+type sifting struct {
+	whole     bool // it reached the end
+	steady    bool // every ruling, for or against, may be cached
+	irregular bool // a name was left out, or has no node
+}
+
+// sift judges entries until their answers fill room bytes.
+func (p *pass) sift(entries []dirent, room int, batch []listed) ([]listed, sifting) {
 	const overhead = int(unsafe.Sizeof(fuse.EntryOut{})) + 24
-	subject, steady := new(tables.Subject), p.ruling.Steady || p.ruling.Extra == nil && !p.at.madeUp
+	subject, found := new(tables.Subject), sifting{steady: p.ruling.Steady || p.ruling.Extra == nil && !p.at.madeUp}
 	for _, d := range entries {
 		size := overhead + (len(d.name)+7)&^7
 		if size > room {
-			return batch, false, steady
+			return batch, found
 		}
 		batch = append(batch, listed{dirent: d})
 		if e := &batch[len(batch)-1]; d.position > afterDotDot {
 			e.ruling = p.entry(d.name, nil, &e.at, subject)
 			if p.entryAwait = e.ruling.Await; p.entryAwait != nil {
-				return batch, false, false
+				return batch, sifting{}
 			}
-			steady = steady && !e.ruling.Fleeting && !e.at.unread && (!e.at.madeUp || p.ruling.Steady) && e.at.store == ""
+			found.irregular = found.irregular || !e.ruling.Allowed || !e.at.exists
+			found.steady = found.steady && !e.ruling.Fleeting && !e.at.unread && (!e.at.madeUp || p.ruling.Steady) && e.at.store == ""
 			if !e.ruling.Allowed || !e.at.exists && !e.at.unread {
 				p.fs.relay.withhold(p.at.node, d.name)
 				batch = batch[:len(batch)-1]
@@ -141,7 +151,8 @@ func (p *pass) sift(entries []dirent, room int, batch []listed) (_ []listed, who
 		}
 		room -= size
 	}
-	return batch, true, steady
+	found.whole = true
+	return batch, found
 }
 
 // listingAfter returns the folder's entries past a position, in order.

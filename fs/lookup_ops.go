@@ -72,6 +72,7 @@ func (p *pass) attributes(out *fuse.AttrOut) fuse.Status {
 	} else if !t.adopt(n, &p.at.info) {
 		return stale
 	}
+	n.restated = n.restated || p.ruling.Stat != nil
 	out.SetTimeout(t.tell(n, &p.at.info, p.shelfLife(n.parent, n.name, &p.ruling)))
 	return fuse.OK
 }

@@ -34,26 +34,32 @@ type node struct {
 	// expired is set from a notice about a twin until the kernel is told again, so that many links cost one notice each.
 	expired bool
 	// pages is the state of the file that the kernel's cached data belongs to, if hasPages.
-	pages    stamp
-	hasPages bool
-	hidden   bool  // the last ruling on it denied it, or made it a stand-in
-	steady   bool  // it is made up, and the kernel may keep it
-	owed     bool  // a watch is about to follow
-	watch    int32 // inotify's descriptor, or 0
-	backing  int32 // the passthrough id that all of handles share, or 0
-	handles  []*handle
-	folder   *folder
-	own      ownChanges
+	pages     stamp
+	hasPages  bool
+	hidden    bool  // the last ruling on it denied it, or made it a stand-in
+	forgotten bool  // the kernel has it no more
+	restated  bool  // a ruling has had other attributes shown than its own
+	steady    bool  // it is made up, and the kernel may keep it
+	owed      bool  // a watch is about to follow
+	watch     int32 // inotify's descriptor, or 0
+	backing   int32 // the passthrough id that all of handles share, or 0
+	handles   []*handle
+	folder    *folder
+	own       ownChanges
 }
 
 // folder is the part of a node that only folders have.
 type folder struct {
 	children map[string]*node
+	// lent says that a survey has children too, so a change is made to a copy.
+	lent bool
 	// absent has the names that the kernel was told, for long, are not there. It is true for one that the mount has set about making.
 	absent map[string]bool
 	// listing is kept while a program is part of the way through it.
 	listing []dirent
-	route   *route
+	// irregular is set once the kernel may have a listing that is not just children, so that no ruling on those covers it.
+	irregular bool
+	route     *route
 	// gitLooked is set once git has asked whether this is a repository.
 	gitLooked bool
 	relayed   relayedFolder
@@ -169,19 +175,30 @@ func (t *nodeTable) child(dir *node, name string, i *info) *node {
 }
 
 func (t *nodeTable) attach(n, dir *node, name string) {
-	if dir.folder.children == nil {
-		dir.folder.children = map[string]*node{}
-	}
 	n.parent, n.name = dir, name
-	dir.folder.children[name] = n
+	dir.folder.changeChildren()[name] = n
 	t.dropAbsent(dir, name)
 }
 
 // detach takes the node at name, if any, out of its folder. It keeps its last path, to be judged by.
 func (t *nodeTable) detach(dir *node, name string) *node {
 	n := dir.folder.children[name]
-	delete(dir.folder.children, name)
+	if n != nil {
+		delete(dir.folder.changeChildren(), name)
+		dir.folder.irregular = true
+	}
 	return n
+}
+
+// changeChildren returns the children, for a change to them.
+func (f *folder) changeChildren() map[string]*node {
+	if f.lent {
+		f.children, f.lent = maps.Clone(f.children), false
+	}
+	if f.children == nil {
+		f.children = map[string]*node{}
+	}
+	return f.children
 }
 
 func (t *nodeTable) dropAbsent(dir *node, name string) {
@@ -213,6 +230,9 @@ func (t *nodeTable) nameOf(id uint64) (notice, bool) {
 	}
 	return notice{id: n.parent.id, name: n.name, child: id}, true
 }
+
+// isRemembered reports whether n is a file of the source that the kernel has been told of. The table is locked.
+func (n *node) isRemembered() bool { return n.told.links > 0 && n.store == "" && !n.madeUp() }
 
 // remembered returns n's file as the kernel was last told of it. The table is locked.
 func (n *node) remembered() info {
@@ -285,6 +305,7 @@ func (f *filesystem) Forget(id, lookups uint64) {
 	f.watcher.unwatch(n)
 	t.rekey(n, key{})
 	delete(t.byID, id)
+	n.forgotten = true
 	t.shrink()
 }
 

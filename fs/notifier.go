@@ -14,6 +14,8 @@ const (
 	lap = 250 * time.Millisecond
 	// maxSenders bounds the threads that wait in the kernel for the locks of busy folders and pages.
 	maxSenders = 64
+	// senderStall is how long a node waits in line before another sender is called.
+	senderStall = time.Millisecond
 )
 
 // notice tells the kernel that something it has cached is out of date:
@@ -40,6 +42,7 @@ type notifier struct {
 	queues  map[uint64][]queued
 	line    []uint64
 	senders int
+	relief  *time.Timer // set while there may be a line
 	stopped bool
 
 	young, old map[notice]struct{}
@@ -65,16 +68,19 @@ func (n *notifier) now(notices []notice) {
 }
 
 func (n *notifier) send(notices []notice) {
+	var slow []notice
+	attrs := make([]uint64, 0, len(notices))
 	for _, what := range notices {
 		if what.name != "" || what.pages {
-			n.enqueue(what)
-			continue
+			slow = append(slow, what)
+		} else {
+			attrs = append(attrs, what.id)
 		}
-		if n.device.ExpireAttrs(what.id) {
-			continue
-		}
-		// The answer that brings the node may still be on its way. A notice for its name waits for that.
-		if name, has := n.nodes.nameOf(what.id); has {
+	}
+	n.enqueue(slow...)
+	// The answer that brings a node may still be on its way. A notice for its name waits for that.
+	for _, id := range n.device.ExpireAttrs(attrs...) {
+		if name, has := n.nodes.nameOf(id); has {
 			n.enqueue(name)
 		}
 	}
@@ -99,20 +105,48 @@ func (n *notifier) flush() <-chan struct{} {
 	return done
 }
 
-func (n *notifier) enqueue(what notice) {
+func (n *notifier) enqueue(notices ...notice) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	queue, known := n.queues[what.id]
-	if n.queues == nil {
-		n.queues = map[uint64][]queued{}
+	for _, what := range notices {
+		if n.queues == nil {
+			n.queues = map[uint64][]queued{}
+		}
+		queue, known := n.queues[what.id]
+		n.queues[what.id] = append(queue, queued{notice: what})
+		if !known {
+			n.line = append(n.line, what.id)
+		}
 	}
-	if n.queues[what.id] = append(queue, queued{notice: what}); known {
-		return
+	if n.senders == 0 {
+		n.addSender()
 	}
-	if n.line = append(n.line, what.id); n.senders < maxSenders {
+	n.watchLine()
+}
+
+// addSender starts one, if there is a line. The notifier is locked.
+func (n *notifier) addSender() {
+	if len(n.line) > 0 && n.senders < maxSenders {
 		n.senders++
 		go n.work()
 	}
+}
+
+// watchLine adds senders for as long as the line stands still, since those at work may be waiting. The notifier is locked.
+func (n *notifier) watchLine() {
+	if len(n.line) == 0 || n.relief != nil || n.senders == maxSenders {
+		return
+	}
+	first := n.line[0]
+	n.relief = time.AfterFunc(senderStall, func() {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		if len(n.line) > 0 && n.line[0] == first {
+			n.addSender()
+		}
+		n.relief = nil
+		n.watchLine()
+	})
 }
 
 func (n *notifier) work() {

@@ -81,6 +81,10 @@ func (at *place) resolve(f *filesystem, r ref, subject *tables.Subject) error {
 	at.describe(subject)
 	want, volume, watch := n.key, n.volume, (r.watch || r.name != "") && n.wantsWatch()
 	at.madeUp, at.detached, at.rights = n.madeUp(), !n.attached(), n.told.rights
+	remembered := r.fromMemory && r.name == "" && n.isRemembered() && !at.detached && subject.Stored == ""
+	if remembered {
+		at.info = n.remembered()
+	}
 	t.Unlock()
 
 	switch {
@@ -89,6 +93,9 @@ func (at *place) resolve(f *filesystem, r ref, subject *tables.Subject) error {
 	case at.madeUp:
 		at.fd = -1
 		return nil
+	case remembered:
+		at.fd = -1
+		return at.found(nil, subject)
 	case r.name == "":
 		return at.resolveNode(cmp.Or(subject.Stored, subject.Path), want, volume, watch, subject)
 	}
@@ -278,7 +285,7 @@ func (at *place) openFile(flags int) (int, error) {
 		return host.Reopen(at.fd, flags)
 	}
 	var now info
-	fd, err := at.fs.source.reach(&now, at.info.volume, at.fd, at.name, unix.O_PATH)
+	fd, err := at.reachEntry(&now)
 	if err != nil {
 		return -1, err
 	}
@@ -287,6 +294,14 @@ func (at *place) openFile(flags int) (int, error) {
 		return -1, unix.ESTALE
 	}
 	return host.Reopen(fd, flags)
+}
+
+// reachEntry opens what has the place's name now. A folder that was taken from memory has no descriptor.
+func (at *place) reachEntry(now *info) (int, error) {
+	if at.fd < 0 && at.route != nil {
+		return at.fs.source.open(now, at.info.volume, host.Join(at.route.path, at.name), unix.O_PATH)
+	}
+	return at.fs.source.reach(now, at.info.volume, at.fd, at.name, unix.O_PATH)
 }
 
 // Open implements [tables.File].

@@ -252,7 +252,7 @@ func (r *relay) next() *event {
 
 // isUnheard reports whether e is a removal that nobody can be watching for: a watch keeps its node in the kernel. The node table is locked.
 func (r *relay) isUnheard(e *event) bool {
-	return e.mask&unix.IN_DELETE != 0 && !r.fs.nodes.knows(e.dir) && !r.fs.nodes.knows(e.predecessor(key{}))
+	return e.mask&unix.IN_DELETE != 0 && !e.dir.known() && !e.predecessor(key{}).known()
 }
 
 // awaitPair gives the other half of the move e a moment to come. The kernel queues the two one by one.
@@ -305,8 +305,8 @@ func (e *event) predecessor(now key) *node {
 	return nil
 }
 
-// knows reports whether the kernel still has n. The table is locked.
-func (t *nodeTable) knows(n *node) bool { return n != nil && t.byID[n.id] == n }
+// known reports whether the kernel still has n. The table is locked.
+func (n *node) known() bool { return n != nil && !n.forgotten }
 
 // turnLimit is the longest that a replayer's call and a notice about a name keep one another waiting.
 const turnLimit = 250 * time.Millisecond

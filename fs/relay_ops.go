@@ -106,7 +106,7 @@ func (r *relay) lookUpEnd(s *scene, x *end, out *fuse.EntryOut) fuse.Status {
 
 // canRevive reports whether the kernel still has n, and last knew it by that name. The node table is locked.
 func (r *relay) canRevive(n *node, at slot) bool {
-	return r.fs.nodes.knows(n) && at == slot{n.parent, n.name} && (n.folder == nil || !n.folder.relayed.buried)
+	return n.known() && at == slot{n.parent, n.name} && (n.folder == nil || !n.folder.relayed.buried)
 }
 
 // takeBack prepares to give the kernel a node that has lost its name. The node table is locked.
@@ -249,7 +249,7 @@ func (f relayed) Rename(cancel <-chan struct{}, in *fuse.RenameIn, name, newName
 			return
 		}
 		s.to.bury()
-		if s.at == nil || !f.nodes.knows(s.at.revived) {
+		if s.at == nil || !s.at.revived.known() {
 			return
 		}
 		if n := s.at.revived; n.key == s.to.now && !n.madeUp() && s.to.occupant() == nil {

@@ -124,9 +124,12 @@ func (r *relay) noteFresh(at slot) {
 // surveyEverything makes up for the events that were lost since they were last read. The node table is locked.
 func (r *relay) surveyEverything() {
 	since, until := r.drained.Add(-host.Tick(r.drained)), time.Now()
-	for _, n := range r.fs.nodes.byID {
-		if n.watch != 0 && r.covers(n) {
-			r.wanted = append(r.wanted, survey{dir: n, since: since, until: until, known: maps.Clone(n.folder.children)})
+	for _, watched := range r.fs.watcher.watches {
+		for n := range r.fs.nodes.twins(watched.file) {
+			if n.watch != 0 && r.covers(n) {
+				n.folder.lent = true
+				r.wanted = append(r.wanted, survey{dir: n, since: since, until: until, known: n.folder.children})
+			}
 		}
 	}
 	signal(r.noticed)
@@ -180,7 +183,7 @@ func (r *relay) surveyAll() {
 func (r *relay) watch(s *survey) bool {
 	t, n := r.fs.nodes, s.dir
 	t.Lock()
-	matters := r.life.Err() == nil && t.knows(n) && r.covers(n) && (!s.until.IsZero() || host.Holds(r.fs.opts.Project, t.route(n).path))
+	matters := r.life.Err() == nil && n.known() && r.covers(n) && (!s.until.IsZero() || host.Holds(r.fs.opts.Project, t.route(n).path))
 	watched, possible := n.watch != 0, matters && n.wantsWatch() && r.fs.watcher.affords(n, r.fs.watcher.budget/4)
 	t.Unlock()
 	if !possible {

@@ -2,6 +2,7 @@ package fs
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -51,14 +52,31 @@ func (f *filesystem) review(n *node, c *change) {
 		f.notifier.now(notices)
 		return
 	}
-	r := &folderReview{fs: f, dir: n, change: c}
-	f.reviewing.RLock()
-	r.run()
-	f.notifier.now(r.notices)
-	f.reviewing.RUnlock()
-	for _, below := range r.deeper {
-		f.review(below, &change{whole: true, verdicts: c.verdicts})
+	const stride = 32
+	below := &change{whole: true, verdicts: c.verdicts}
+	for level := f.reviewFolders([]*node{n}, c); len(level) > 0; {
+		var mu sync.Mutex
+		var next []*node
+		shareOut(level, stride, func(some []*node) {
+			deeper := f.reviewFolders(some, below)
+			mu.Lock()
+			defer mu.Unlock()
+			next = append(next, deeper...)
+		})
+		level = next
 	}
+}
+
+// reviewFolders returns the folders in dirs that must be reviewed whole.
+func (f *filesystem) reviewFolders(dirs []*node, c *change) (deeper []*node) {
+	f.reviewing.RLock()
+	defer f.reviewing.RUnlock()
+	r := &folderReview{fs: f, change: c}
+	for _, r.dir = range dirs {
+		r.run()
+	}
+	f.notifier.now(r.notices)
+	return r.deeper
 }
 
 // rewritten is the notice for a node whose content may have changed. The node table is locked.
@@ -81,12 +99,28 @@ type folderReview struct {
 	deeper  []*node
 	// relist is set if the listing may have changed.
 	relist bool
+
+	// These serve one folder after another.
+	entries []reviewedEntry
+	at      place
+	subject tables.Subject
+}
+
+// reviewedEntry is a name with the node that it had before the look, or a file made just after that would pass for missing.
+type reviewedEntry struct {
+	name string
+	node *node
+	// remembered is the node's file, where the disk is not looked at.
+	remembered info
+	// plain is set if the kernel has no more of that file than a plain yes would give it.
+	plain bool
 }
 
 func (r *folderReview) run() {
-	names := r.gather()
-	if len(names) > 0 {
-		r.compare(names)
+	r.relist, r.entries = false, r.entries[:0]
+	r.gather()
+	if len(r.entries) > 0 || r.change.verdicts {
+		r.compare()
 	}
 	r.fs.nodes.Lock()
 	defer r.fs.nodes.Unlock()
@@ -94,41 +128,26 @@ func (r *folderReview) run() {
 		r.dir.folder.listing = nil
 		r.notices = append(r.notices, notice{id: r.dir.id, pages: true})
 	}
-	// A listing is dropped only in its turn, and attributes at once.
-	if r.change.whole || !r.relist && r.change.self != 0 {
+	// A listing is dropped only in its turn, and attributes at once. A new ruling on a folder is found in the one above.
+	if r.change.whole && (!r.change.verdicts || r.dir.parent == nil) || !r.relist && r.change.self != 0 {
 		r.notices = append(r.notices, notice{id: r.dir.id})
 	}
 }
 
-// gather expires the missing names that may now be there, and returns the names to compare.
-func (r *folderReview) gather() (names []string) {
+// gather expires the missing names that may now be there, and finds the entries to compare.
+func (r *folderReview) gather() {
 	t, dir := r.fs.nodes, r.dir
 	t.Lock()
 	defer t.Unlock()
-	expireAbsent := func(name string) {
-		switch making, absent := dir.folder.absent[name]; {
-		case making:
-			t.noteBrief(cached{node: dir, absent: name})
-			r.fs.notifier.later(notice{id: dir.id, name: name})
-		case absent:
-			r.notices = append(r.notices, notice{id: dir.id, name: name})
-		}
-		t.dropAbsent(dir, name)
-	}
 	if r.change.whole {
-		r.relist = true
+		r.relist = !r.change.verdicts || dir.folder.irregular
 		for name := range dir.folder.absent {
-			expireAbsent(name)
+			r.expireAbsent(name)
 		}
-		for name, child := range dir.folder.children {
-			switch {
-			case child.steady:
-				r.expireMadeUp(child)
-			case !child.madeUp() && child.volume.local.Load(): // Nothing on a network filesystem is cached for long, and it may be slow to ask.
-				names = append(names, name)
-			}
+		for _, child := range dir.folder.children {
+			r.gatherChild(child)
 		}
-		return names
+		return
 	}
 	for name, events := range r.change.names {
 		child := dir.folder.children[name]
@@ -138,14 +157,42 @@ func (r *folderReview) gather() (names []string) {
 		}
 		r.relist = r.relist || events&nameEvents != 0 || !known
 		if !known && events&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0 {
-			expireAbsent(name)
+			r.expireAbsent(name)
 		}
 		// An unknown name that is still there may be a new link to a known file.
 		if known || events != unix.IN_DELETE && events != unix.IN_MOVED_FROM {
-			names = append(names, name)
+			r.entries = append(r.entries, reviewedEntry{name: name, node: child})
 		}
 	}
-	return names
+}
+
+// gatherChild is for a folder that is reviewed whole. The node table is locked.
+func (r *folderReview) gatherChild(n *node) {
+	switch {
+	case n.steady:
+		r.relist = true
+		r.expireMadeUp(n)
+	case n.madeUp() || !n.volume.local.Load(): // Nothing on a network filesystem is cached for long, and it may be slow to ask.
+		r.relist = true
+	case r.change.verdicts && n.isRemembered():
+		plain := n.key.kind == unix.S_IFREG && !n.hidden && !n.restated
+		r.entries = append(r.entries, reviewedEntry{n.name, n, n.remembered(), plain})
+	default:
+		r.entries = append(r.entries, reviewedEntry{name: n.name, node: n})
+	}
+}
+
+// expireAbsent is for a name that the kernel may take for missing. The node table is locked.
+func (r *folderReview) expireAbsent(name string) {
+	t, dir := r.fs.nodes, r.dir
+	switch making, absent := dir.folder.absent[name]; {
+	case making:
+		t.noteBrief(cached{node: dir, absent: name})
+		r.fs.notifier.later(notice{id: dir.id, name: name})
+	case absent:
+		r.notices = append(r.notices, notice{id: dir.id, name: name})
+	}
+	t.dropAbsent(dir, name)
 }
 
 // expireMadeUp is for a cached node that has no disk to be compared with. The node table is locked.
@@ -158,36 +205,33 @@ func (r *folderReview) expireMadeUp(n *node) {
 	}
 }
 
-func (r *folderReview) compare(names []string) {
-	op := tables.Operation{Op: tables.OpList, Quiet: true}
-	p, status := r.fs.admit(r.fs.life.Done(), new(fuse.InHeader), op, ref{id: r.dir.id}, ref{})
+func (r *folderReview) compare() {
+	needsDisk := slices.ContainsFunc(r.entries, func(e reviewedEntry) bool { return e.remembered.volume == nil })
+	p, status := r.fs.admit(r.fs.life.Done(), new(fuse.InHeader), quietList, ref{id: r.dir.id, fromMemory: !needsDisk}, ref{})
 	if status.Ok() {
 		defer p.close()
 	}
-	var (
-		at         place
-		remembered info
-		subject    tables.Subject
-		ruling     tables.Ruling
-	)
-	t, looking := r.fs.nodes, status.Ok() && !p.at.madeUp
-	for _, name := range names {
-		// Taken before the look, or a file made just after it would pass for missing.
-		t.Lock()
-		n := r.dir.folder.children[name]
-		var known *info
-		if r.change.verdicts && n != nil && n.told.links > 0 && n.store == "" {
-			remembered = n.remembered()
-			known = &remembered
+	t, at, looking := r.fs.nodes, &r.at, status.Ok() && !p.at.madeUp
+	r.relist = r.relist || !looking || p.ruling.Extra != nil || p.ruling.Fleeting || p.ruling.Brief
+	*at = place{}
+	for i := range r.entries {
+		e := &r.entries[i]
+		var ruling tables.Ruling
+		switch {
+		case looking && e.remembered.volume != nil:
+			ruling = p.entry(e.name, &e.remembered, at, &r.subject)
+		case looking:
+			ruling = p.entry(e.name, nil, at, &r.subject)
 		}
-		t.Unlock()
-		if looking {
-			ruling = p.entry(name, known, &at, &subject)
+		if e.plain && ruling.Allowed && !ruling.Fleeting && ruling.Stat == nil && ruling.Substitute == nil && at.store == "" {
+			continue
 		}
 		t.Lock()
-		r.fs.relay.reviewed(r.dir, name, r.change.names[name], &at)
-		if n == r.dir.folder.children[name] {
-			r.correct(name, n, looking && !at.exists && !at.unread, &at, &ruling)
+		r.fs.relay.reviewed(r.dir, e.name, r.change.names[e.name], at)
+		if e.node == r.dir.folder.children[e.name] {
+			r.correct(e.name, e.node, looking && !at.exists && !at.unread, at, &ruling)
+		} else if r.change.verdicts {
+			r.relist = true
 		}
 		t.Unlock()
 	}
@@ -214,6 +258,9 @@ func (r *folderReview) correct(name string, n *node, missing bool, at *place, ru
 	if !same || !ruling.Allowed || ruling.Fleeting || at.madeUp {
 		r.relist = true
 		r.notices = append(r.notices, notice{id: r.dir.id, name: name, child: n.id, gone: missing}, notice{id: n.id})
+	}
+	if r.change.verdicts && (n.restated || ruling.Stat != nil) {
+		r.notices = append(r.notices, notice{id: n.id})
 	}
 	if missing {
 		r.fs.nodes.orphan(r.dir, name)

@@ -2,7 +2,9 @@ package fs
 
 import (
 	"context"
+	"runtime"
 	"sync"
+	"sync/atomic"
 )
 
 // rounds runs one job on request, never twice at once. Requests that come during a round share the next one.
@@ -38,4 +40,25 @@ func (r *rounds) serve(life context.Context, job func()) {
 			return
 		}
 	}
+}
+
+// shareOut calls do on each run of at most size things, on as many processors as there are runs, and waits for them all.
+func shareOut[T any](things []T, size int, do func(some []T)) {
+	var taken atomic.Int64
+	work := func() {
+		for {
+			from := int(taken.Add(int64(size))) - size
+			if from >= len(things) {
+				return
+			}
+			do(things[from:min(from+size, len(things))])
+		}
+	}
+	const maxSharers = 4 // More would only queue for the node table.
+	var others sync.WaitGroup
+	for range min((len(things)-1)/size, runtime.GOMAXPROCS(0)-1, maxSharers-1) {
+		others.Go(work)
+	}
+	work()
+	others.Wait()
 }

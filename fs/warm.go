@@ -76,7 +76,7 @@ func (r *relay) isWorthWarming(dir *node) bool {
 	t, w := r.fs.nodes, r.fs.watcher
 	t.Lock()
 	defer t.Unlock()
-	return len(t.byID) < maxWarmed && t.knows(dir) && dir.attached() && r.covers(dir) && !dir.isHidden() &&
+	return len(t.byID) < maxWarmed && dir.known() && dir.attached() && r.covers(dir) && !dir.isHidden() &&
 		dir.volume.local.Load() && w.affords(dir, w.budget/2)
 }
 

@@ -193,7 +193,7 @@ func (w *watcher) drain() int {
 	w.epoch.Add(1)
 	if overflowed {
 		w.fs.relay.overflowed()
-		w.fs.expire(w.fs.nodes.everything())
+		w.fs.expireEverything()
 		w.reviewAll() // to free the nodes of what has gone
 	}
 	for n, c := range changes {

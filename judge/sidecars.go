@@ -33,7 +33,7 @@ func (t *trial) keepSidecar(at *subject) *verdict {
 	if path == "" || !t.losesData() || !at.Stat.IsRegular() {
 		return nil
 	}
-	database := t.epoch.places.Locate(t.ctx, &tables.Subject{Path: path, Folders: at.Folders})
+	database := t.locator.Locate(t.ctx, t.epoch.places, &tables.Subject{Path: path, Folders: at.Folders})
 	rows := database.Match(tables.Write, false)
 	if rows.Deny == nil && len(rows.Asks) == 0 {
 		return nil
@@ -70,7 +70,7 @@ func (t *trial) openSidecar(at *subject) *verdict {
 	if path == "" || suffix == shmSuffix || !at.Stat.IsRegular() {
 		return nil
 	}
-	database := t.epoch.places.Locate(t.ctx, &tables.Subject{Path: path, Folders: at.Folders})
+	database := t.locator.Locate(t.ctx, t.epoch.places, &tables.Subject{Path: path, Folders: at.Folders})
 	if row := database.Match(t.face(), false).Deny; row != nil && !row.SparesPublic() && t.mayBeSQLite(path) {
 		return t.deniedBy(audit.CauseDatabase, at.Path, t.face(), row, "it is part of a database that %s denies")
 	}

@@ -24,6 +24,7 @@ type trial struct {
 
 	snapshot *rulesrc.Snapshot
 	epoch    *epoch
+	locator  places.Locator
 	asks     []ask
 	// screen says that each write through the handle being opened must be judged.
 	screen bool
@@ -205,7 +206,7 @@ func (t *trial) locate(s *tables.Subject) (subject, *verdict) {
 	if s.Unread != "" {
 		return subject{}, t.unread(s.Path, s.Unread)
 	}
-	at := subject{Place: t.epoch.places.Locate(t.ctx, s), Subject: s, Path: s.Path, isDir: s.Stat.IsDir() || t.op.Op == tables.OpMkdir}
+	at := subject{Place: t.locator.Locate(t.ctx, t.epoch.places, s), Subject: s, Path: s.Path, isDir: s.Stat.IsDir() || t.op.Op == tables.OpMkdir}
 	if unread := at.Spot.Unread(); unread != "" {
 		return at, t.unread(s.Path, unread)
 	}

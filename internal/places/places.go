@@ -47,7 +47,12 @@ func (m *Map) Hides(s host.Stop) bool {
 // A knownFolder is valid for as long as the same folders lead to it.
 type knownFolder struct {
 	Place
+	in    *Map
 	chain []tables.Identity
+}
+
+func (f *knownFolder) isAt(path string, chain []tables.Identity) bool {
+	return f != nil && f.Path == path && slices.Equal(f.chain, chain)
 }
 
 // A Place is a path with the rows and the scope that hold there.
@@ -127,10 +132,14 @@ func (m *Map) placeAt(path string, spot homeview.Spot) Place {
 // Folder returns the place of a folder, given the identities from the source down to it.
 // Its scope may be out of date, and is not inherited.
 func (m *Map) Folder(ctx context.Context, path string, chain []tables.Identity) *Place {
-	if known, ok := m.folders.Get(path); ok && slices.Equal(known.chain, chain) {
-		return &known.Place
+	return &m.folder(ctx, path, chain).Place
+}
+
+func (m *Map) folder(ctx context.Context, path string, chain []tables.Identity) *knownFolder {
+	if known, _ := m.folders.Get(path); known.isAt(path, chain) {
+		return known
 	}
-	known := &knownFolder{chain: slices.Clone(chain)}
+	known := &knownFolder{in: m, chain: slices.Clone(chain)}
 	if len(chain) <= 1 {
 		known.Place = m.Find(ctx, path)
 	} else {
@@ -145,11 +154,14 @@ func (m *Map) Folder(ctx context.Context, path string, chain []tables.Identity) 
 	if known.Spot.Unread() == "" && m.Mounts.Table().Err == nil {
 		m.folders.Put(path, known)
 	}
-	return &known.Place
+	return known
 }
 
+// A Locator finds the subjects of one operation. It keeps the last folder, which the entries of a listing share.
+type Locator struct{ last *knownFolder }
+
 // Locate returns the place of a filesystem's subject.
-func (m *Map) Locate(ctx context.Context, s *tables.Subject) Place {
+func (l *Locator) Locate(ctx context.Context, m *Map, s *tables.Subject) Place {
 	if s.Path == m.Source && s.Stat != nil {
 		p := *m.Folder(ctx, s.Path, []tables.Identity{s.Stat.Identity})
 		p.Scope = m.Scope(s.Path)
@@ -158,8 +170,10 @@ func (m *Map) Locate(ctx context.Context, s *tables.Subject) Place {
 	if len(s.Folders) == 0 {
 		return m.Find(ctx, s.Path)
 	}
-	parent, _ := host.Split(s.Path)
-	return m.Child(m.Folder(ctx, parent, s.Folders), s.Path, folderIdentity(s.Stat))
+	if parent, _ := host.Split(s.Path); !l.last.isAt(parent, s.Folders) || l.last.in != m {
+		l.last = m.folder(ctx, parent, s.Folders)
+	}
+	return m.Child(&l.last.Place, s.Path, folderIdentity(s.Stat))
 }
 
 func folderIdentity(st *tables.Stat) tables.Identity {

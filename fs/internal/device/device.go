@@ -107,10 +107,24 @@ func (d *Device) notify(code int32, body, payload []byte) error {
 	})
 }
 
-// ExpireAttrs makes the kernel ask for a node's attributes again. It takes no lock in the kernel,
-// so a handler may call it. Like every notice, it fails only if the kernel has no such thing cached.
-func (d *Device) ExpireAttrs(id uint64) (known bool) {
-	return d.notify(fuse.NOTIFY_INVAL_INODE, bytesOf(&fuse.NotifyInvalInodeOut{Ino: id, Off: -1}), nil) == nil
+// ExpireAttrs makes the kernel ask for the attributes of nodes again, and returns those that it does not have.
+// It takes no lock in the kernel, so a handler may call it.
+func (d *Device) ExpireAttrs(ids ...uint64) (unknown []uint64) {
+	var message struct {
+		fuse.OutHeader
+		fuse.NotifyInvalInodeOut
+	}
+	message.OutHeader = fuse.OutHeader{Length: uint32(unsafe.Sizeof(message)), Status: -fuse.NOTIFY_INVAL_INODE}
+	message.Off = -1
+	_ = d.use(func(fd int) error {
+		for _, message.Ino = range ids {
+			if _, err := unix.Write(fd, bytesOf(&message)); err != nil {
+				unknown = append(unknown, message.Ino)
+			}
+		}
+		return nil
+	})
+	return unknown
 }
 
 // DropPages also drops a node's data, listing or link text. It waits for reads and writes of that data.
