@@ -20,7 +20,7 @@ const (
 )
 
 // Index is git's list of tracked files. It is immutable and safe to share.
-// Paths are relative to the top of the work tree.
+// Paths are relative to the top of the work tree. The nil Index has no entries.
 type Index struct {
 	records         []record // in git's order: by path, then by stage
 	idSize          int
@@ -90,21 +90,23 @@ func staysInWorkTree(path string) bool {
 func (x *Index) Len() int { return len(x.records) }
 
 // CachesUntracked reports whether the index also notes each folder's untracked names.
-func (x *Index) CachesUntracked() bool { return x.cachesUntracked }
+func (x *Index) CachesUntracked() bool { return x != nil && x.cachesUntracked }
 
 // Lookup finds the entry for path. Of a conflict's, it returns the lowest stage.
 func (x *Index) Lookup(path string) (Entry, bool) {
-	i, found := x.search(path)
-	if !found {
-		return Entry{}, false
+	if records := x.from(path); len(records) > 0 && records[0].path == path {
+		return records[0].entry(x.idSize), true
 	}
-	return x.records[i].entry(x.idSize), true
+	return Entry{}, false
 }
 
 // Sides returns the entries of a path that is in conflict.
 func (x *Index) Sides(path string) (sides []Entry) {
-	for i, _ := x.search(path); i < len(x.records) && x.records[i].path == path && x.records[i].stage() != 0; i++ {
-		sides = append(sides, x.records[i].entry(x.idSize))
+	for _, r := range x.from(path) {
+		if r.path != path || r.stage() == 0 {
+			break
+		}
+		sides = append(sides, r.entry(x.idSize))
 	}
 	return sides
 }
@@ -112,8 +114,8 @@ func (x *Index) Sides(path string) (sides []Entry) {
 // Conflicts yields the path of each side of each conflict.
 func (x *Index) Conflicts() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for i := range x.records {
-			if r := &x.records[i]; r.stage() != 0 && !yield(r.path) {
+		for _, r := range x.from("") {
+			if r.stage() != 0 && !yield(r.path) {
 				return
 			}
 		}
@@ -137,8 +139,7 @@ func (x *Index) Below(folder string) iter.Seq[Entry] {
 		folder += "/"
 	}
 	return func(yield func(Entry) bool) {
-		first, _ := x.search(folder)
-		for _, r := range x.records[first:] {
+		for _, r := range x.from(folder) {
 			if !strings.HasPrefix(r.path, folder) || !yield(r.entry(x.idSize)) {
 				return
 			}
@@ -146,8 +147,11 @@ func (x *Index) Below(folder string) iter.Seq[Entry] {
 	}
 }
 
-func (x *Index) search(path string) (int, bool) {
-	return slices.BinarySearchFunc(x.records, path, func(r record, path string) int {
-		return strings.Compare(r.path, path)
-	})
+// from returns the records at and after a path.
+func (x *Index) from(path string) []record {
+	if x == nil {
+		return nil
+	}
+	first, _ := slices.BinarySearchFunc(x.records, path, func(r record, path string) int { return strings.Compare(r.path, path) })
+	return x.records[first:]
 }

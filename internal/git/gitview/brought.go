@@ -25,27 +25,10 @@ func (v *View) HostTracks(ctx context.Context, file string) bool {
 }
 
 // entryOf returns a file's entry in the innermost repository around it.
-func (v *View) entryOf(ctx context.Context, file string) (r *Repo, entry gitfiles.Entry, tracked bool) {
-	for top := file; top != "/"; {
-		top, _ = host.Split(top)
-		r, err := v.repoAt(ctx, top)
-		if r == nil && err == nil {
-			continue
-		}
-		if err == nil {
-			rel, _ := host.Below(top, file)
-			entry, tracked = lookup(v.read(ctx, r).index, rel)
-		}
-		return r, entry, tracked
-	}
-	return nil, entry, false
-}
-
-func lookup(index *gitfiles.Index, rel string) (gitfiles.Entry, bool) {
-	if index == nil {
-		return gitfiles.Entry{}, false
-	}
-	return index.Lookup(rel)
+func (v *View) entryOf(ctx context.Context, file string) (_ *Repo, entry gitfiles.Entry, tracked bool) {
+	rel, r := v.innermost(ctx, file)
+	entry, tracked = r.index.Lookup(rel)
+	return r.repo, entry, tracked
 }
 
 // hostsID returns the id that the host's index had at an entry's path, or "". With no ledger, that is the entry's own.
@@ -152,9 +135,6 @@ func (v *View) repoWith(ctx context.Context, gitDir string) *Repo {
 
 // releasing returns every entry that can release something.
 func (v *View) releasing(r *Repo, index *gitfiles.Index) (all []ledger.Entry) {
-	if index == nil {
-		return nil
-	}
 	walk := v.places.Descent(r.top)
 	for e := range index.All() {
 		if p := walk.To(e.Path); canRelease(&p) {
@@ -168,7 +148,7 @@ func (v *View) releasing(r *Repo, index *gitfiles.Index) (all []ledger.Entry) {
 func (v *View) compare(ctx context.Context, r *Repo, last, next *gitfiles.Index) (c ledger.Change) {
 	walk := v.places.Descent(r.top)
 	for e := range next.All() {
-		old, had := lookup(last, e.Path)
+		old, had := last.Lookup(e.Path)
 		if had && old.ID == e.ID {
 			continue
 		}
@@ -186,7 +166,7 @@ func (v *View) compare(ctx context.Context, r *Repo, last, next *gitfiles.Index)
 // isKnown reports whether a new entry is for the bytes in its file, and the view has written those or could read them.
 func (v *View) isKnown(ctx context.Context, r *Repo, last *gitfiles.Index, e gitfiles.Entry) bool {
 	s := v.fileOf(r, e)
-	return s != nil && (v.Authored(s) || v.Committed(ctx, s.Path, s) || last != nil && v.wasMoved(r, last, e))
+	return s != nil && (v.Authored(s) || v.Committed(ctx, s.Path, s) || v.wasMoved(r, last, e))
 }
 
 // wasMoved reports whether the host's index has the same file in another folder, which it has left, as after git mv.

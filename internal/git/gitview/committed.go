@@ -41,9 +41,6 @@ func (v *View) Committed(ctx context.Context, path string, s *tables.Subject) bo
 		if r.err != nil {
 			return false
 		}
-		if r.index == nil {
-			continue
-		}
 		if entry, tracked := r.index.Lookup(path); tracked {
 			if !entry.IntentToAdd && v.matches(blob{entry.ID, entry.Size}, s) && !v.isBrought(r.repo, entry) {
 				return true
@@ -81,12 +78,8 @@ func (v *View) matches(b blob, s *tables.Subject) bool {
 // rm -r or git reset would otherwise leave them behind as secrets.
 // It widens nothing, since whoever can do that to an index could as well have kept it.
 func (v *View) keepOrphans(ctx context.Context, r *Repo) {
-	index := v.read(ctx, r).index
-	if index == nil {
-		return
-	}
 	walk := v.places.Descent(r.top)
-	for entry := range index.All() {
+	for entry := range v.read(ctx, r).index.All() {
 		p := walk.To(entry.Path)
 		if row := p.Match(tables.Read, false).Deny; !row.SparesPublic() && !row.SparesMost() || entry.IntentToAdd || v.isBrought(r, entry) {
 			continue

@@ -12,13 +12,9 @@ const stageOurs = 2
 
 // Sides returns the entries of a path that the innermost index around it has in conflict.
 func (v *View) Sides(ctx context.Context, path string) (sides []gitfiles.Entry) {
-	for name, r := range v.indexes(ctx, path) {
-		if r.index != nil {
-			for _, side := range r.index.Sides(name) {
-				sides = append(sides, detached(side))
-			}
-		}
-		break
+	name, r := v.innermost(ctx, path)
+	for _, side := range r.index.Sides(name) {
+		sides = append(sides, detached(side))
 	}
 	return sides
 }

@@ -29,6 +29,14 @@ func (v *View) indexes(ctx context.Context, path string) iter.Seq2[string, *read
 	}
 }
 
+// innermost returns the first of those, or a reading with no index.
+func (v *View) innermost(ctx context.Context, path string) (rel string, _ *reading) {
+	for rel, r := range v.indexes(ctx, path) {
+		return rel, r
+	}
+	return "", &reading{}
+}
+
 // RepoOf returns the repository whose index or .git file is at path, or nil.
 // Only the .git file tells which work tree a git folder has, and git reads that first.
 func (v *View) RepoOf(ctx context.Context, path string) *Repo {

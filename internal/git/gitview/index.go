@@ -54,7 +54,7 @@ func (v *View) reread(r *Repo) *reading {
 	default:
 		next.parse(v.source.Tree, path, st)
 		v.known.weigh(r, next.index)
-		if last != nil && last.index != nil && next.index != nil {
+		if last != nil {
 			v.keepConflicted(r, last.index, next.index)
 		}
 	}

@@ -18,7 +18,7 @@ import (
 func (v *View) Strands(ctx context.Context, folder string, byGit func() bool) (bool, error) {
 	for rel, r := range v.indexes(ctx, folder) {
 		top := path.Clean(strings.TrimSuffix(folder, rel))
-		atRisk := r.err != nil || r.index != nil && v.tracksDenied(top, r.index, rel)
+		atRisk := r.err != nil || v.tracksDenied(top, r.index, rel)
 		if atRisk && (!v.isLocked(ctx, top) || !byGit()) {
 			return true, r.err
 		}
@@ -93,12 +93,8 @@ func (v *View) FirstHidden(ctx context.Context, top string) string {
 	if r == nil {
 		return ""
 	}
-	index := v.read(ctx, r).index
-	if index == nil {
-		return ""
-	}
 	walk := v.places.Descent(r.top)
-	for entry := range index.All() {
+	for entry := range v.read(ctx, r).index.All() {
 		if p := walk.To(entry.Path); expected(entry) && v.hiddenFromGit(ctx, &p) {
 			return p.Path
 		}

@@ -132,9 +132,6 @@ func (v *View) shiftedFile(ctx context.Context, r *Repo, path string, own *table
 	if last == nil || last.at.Before(own.Ctime.Add(unsettledFor)) {
 		last = v.read(ctx, r)
 	}
-	if last.index == nil {
-		return nil
-	}
 	entry, tracked := last.index.Lookup(path)
 	// Once git has recorded the later time, going back would look like another edit.
 	later := own.Ctime.Add(time.Second)

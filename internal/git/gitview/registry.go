@@ -84,10 +84,8 @@ func (all *registry) add(r *Repo) *Repo {
 func (all *registry) weigh(r *Repo, index *gitfiles.Index) {
 	const perEntry = 100
 	var size int64
-	if index != nil {
-		for entry := range index.All() {
-			size += perEntry + int64(len(entry.Path))
-		}
+	for entry := range index.All() {
+		size += perEntry + int64(len(entry.Path))
 	}
 	all.mu.Lock()
 	defer all.mu.Unlock()

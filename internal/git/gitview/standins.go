@@ -19,9 +19,6 @@ func (v *View) StandIn(ctx context.Context, at *tables.Subject, asFile, asFolder
 		if r.err != nil {
 			err = r.err
 		}
-		if r.index == nil {
-			continue
-		}
 		entry, tracked := r.index.Lookup(path)
 		tracked = tracked && expected(entry)
 		switch {

@@ -12,13 +12,7 @@ import (
 // Tracks reports whether an index has a path, or may have and cannot be read.
 func (v *View) Tracks(ctx context.Context, path string) bool {
 	for path, r := range v.indexes(ctx, path) {
-		if r.err != nil {
-			return true
-		}
-		if r.index == nil {
-			continue
-		}
-		if _, tracked := r.index.Lookup(path); tracked {
+		if _, tracked := r.index.Lookup(path); tracked || r.err != nil {
 			return true
 		}
 	}
@@ -26,11 +20,9 @@ func (v *View) Tracks(ctx context.Context, path string) bool {
 }
 
 // Uncovers returns a row that spares tracked files, if moving a folder would bring a file that it hides to a tracked name.
+// An index that cannot be read spares nothing.
 func (v *View) Uncovers(ctx context.Context, from, to string) *tables.Row {
 	for rel, r := range v.indexes(ctx, to) {
-		if r.index == nil { // One that cannot be read spares nothing.
-			continue
-		}
 		walk := v.places.Descent(path.Clean(strings.TrimSuffix(to, rel)))
 		for entry := range r.index.Below(rel) {
 			p := walk.To(entry.Path)

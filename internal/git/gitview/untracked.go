@@ -27,7 +27,7 @@ func (v *View) padFolders(ctx context.Context, r *Repo) Wait {
 	if v.untracked.announced.Load() {
 		return nil
 	}
-	if index := v.read(ctx, r).index; (index == nil || !index.CachesUntracked()) && !v.settings.Any(ctx, r.gitDir, gitfiles.Setting.CachesUntracked) {
+	if !v.read(ctx, r).index.CachesUntracked() && !v.settings.Any(ctx, r.gitDir, gitfiles.Setting.CachesUntracked) {
 		return nil
 	}
 	v.untracked.used.Store(true)

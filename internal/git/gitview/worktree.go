@@ -29,13 +29,8 @@ func (v *View) WorkTreeOf(ctx context.Context, path string) (top, gitDir string)
 }
 
 // Entry returns what the innermost index around a path has for it, or the zero Entry. Of a conflict, that is what it had before.
-func (v *View) Entry(ctx context.Context, path string) (entry gitfiles.Entry) {
-	for name, r := range v.indexes(ctx, path) {
-		if r.index != nil {
-			entry, _ = r.index.Lookup(name)
-		}
-		break
-	}
+func (v *View) Entry(ctx context.Context, path string) gitfiles.Entry {
+	_, entry, _ := v.entryOf(ctx, path)
 	if entry.Stage != 0 {
 		return v.ours(ctx, path)
 	}
@@ -69,9 +64,6 @@ func (v *View) IndexedAs(ctx context.Context, s *tables.Subject) gitfiles.Object
 func (v *View) ExpectedBelow(ctx context.Context, folder string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for rel, r := range v.indexes(ctx, folder) {
-			if r.index == nil {
-				continue
-			}
 			for entry := range r.index.Below(rel) {
 				if expected(entry) && !yield(folder+entry.Path[len(rel):]) {
 					return
