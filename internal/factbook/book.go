@@ -7,8 +7,9 @@
 package factbook
 
 import (
+	"crypto/sha256"
 	"errors"
-	"iter"
+	"fmt"
 	"slices"
 )
 
@@ -109,22 +110,31 @@ func (b *Book) take(r record) {
 // Full reports whether the facts in memory have reached their bound.
 func (b *Book) Full() bool { return len(b.recent) >= maxRecent }
 
-// Select yields the key of each fact that is wanted. Facts may not be added meanwhile.
-func (b *Book) Select(wanted func(Fact) bool) iter.Seq[Key] {
-	return func(yield func(Key) bool) {
-		for _, r := range b.recent {
-			if wanted(r.fact) && !yield(r.key) {
-				return
-			}
-		}
-		for _, t := range b.tables {
-			for i := range t.len() {
-				if wanted(t.fact(i)) && !yield(t.record(i).key) {
-					return
-				}
-			}
+// Select returns the key of each fact that is wanted. What the tables have is kept for the next call with the same question,
+// so that must tell this test from any other.
+func (b *Book) Select(question []byte, wanted func(Fact) bool) (keys []Key) {
+	for _, r := range b.recent {
+		if wanted(r.fact) {
+			keys = append(keys, r.key)
 		}
 	}
+	if len(b.tables) == 0 {
+		return keys
+	}
+	var names []tableName
+	for _, t := range b.tables {
+		names = append(names, t.name)
+	}
+	selection, _ := recall(b.folder, selectionName, sha256.Sum256(fmt.Appendf(nil, "%s %s", names, question)), func() (found []byte, _ error) {
+		for _, t := range b.tables {
+			found = t.appendKeys(found, wanted)
+		}
+		return found, nil
+	})
+	for key := range slices.Chunk(selection, len(Key{})) {
+		keys = append(keys, Key(key))
+	}
+	return keys
 }
 
 // Changes returns the keys that have gained a fact since the last call, or else that any may have.

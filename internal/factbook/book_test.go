@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 func keyOf(n int) Key { return sha1.Sum(fmt.Append(nil, n)) }
@@ -39,7 +42,7 @@ func expect(t *testing.T, b *Book, count int) {
 			t.Fatalf("of %d, it has %v", n, facts)
 		}
 	}
-	if more := slices.Collect(b.Select(func(f Fact) bool { return f >= Fact(count) })); more != nil || len(b.Notes()) != min(count, 10) {
+	if more := b.Select(fmt.Append(nil, count), func(f Fact) bool { return f >= Fact(count) }); more != nil || len(b.Notes()) != min(count, 10) {
 		t.Fatalf("it has %d facts too many, and the notes %q", len(more), b.Notes())
 	}
 }
@@ -110,6 +113,54 @@ func TestDamagedBookStartsAgain(t *testing.T) {
 	}
 }
 
+// settle waits until the files of a book are older than the clock's tick.
+func settle() { time.Sleep(2 * host.Tick(time.Unix(0, 1))) }
+
+func TestLaterOpenReadsNoTableWhole(t *testing.T) {
+	folder, tests := t.TempDir(), 0
+	fill(t, Open(folder), 0, settleAt)
+	settle()
+	selected := func(fact Fact) []Key {
+		b := Open(folder)
+		defer b.Close()
+		must(t, b.Sync())
+		tests = 0
+		return b.Select(fmt.Append(nil, fact), func(f Fact) bool { tests++; return f == fact })
+	}
+	for _, step := range []struct {
+		fact  Fact
+		tests int
+	}{{5, settleAt}, {5, 0}, {6, settleAt}} {
+		if keys := selected(step.fact); !slices.Equal(keys, []Key{keyOf(int(step.fact))}) || tests != step.tests {
+			t.Errorf("for %d it found %x with %d tests", step.fact, keys, tests)
+		}
+	}
+	b := Open(folder)
+	b.Add(keyOf(-1), 6)
+	fill(t, b, settleAt, 2*settleAt)
+	if keys := selected(6); len(keys) != 2 {
+		t.Errorf("in a new table it found %x", keys)
+	}
+}
+
+func TestTableThatChangesAfterItsCheckIsCheckedAgain(t *testing.T) {
+	folder := t.TempDir()
+	b := Open(folder)
+	fill(t, b, 0, settleAt)
+	table := b.tables[0].name.in(folder)
+	b.Close()
+	settle()
+	expect(t, b, settleAt)
+	b.Close()
+	_, err := os.Stat(table + checkedSuffix)
+	must(t, err)
+	must(t, os.WriteFile(table, make([]byte, settleAt*recordSize), 0o600))
+	settle()
+	if err := b.Sync(); !errors.Is(err, ErrRestarted) {
+		t.Fatal(err)
+	}
+}
+
 func TestNewerBookIsLeftAlone(t *testing.T) {
 	journal := filepath.Join(t.TempDir(), journalName)
 	must(t, os.WriteFile(journal, []byte(signature+"2\n"), 0o600))
@@ -126,9 +177,7 @@ func TestVersion1Opens(t *testing.T) {
 	must(t, os.CopyFS(folder, os.DirFS("testdata/version1")))
 	b := Open(folder)
 	expect(t, b, 12)
-	if got := b.Kept("name"); string(got) != "result" {
-		t.Errorf("the result is %q", got)
-	}
+	expect(t, Open(folder), 12) // With what the first has kept.
 }
 
 func FuzzBatch(f *testing.F) {

@@ -1,33 +1,50 @@
 package factbook
 
 import (
+	"bytes"
+	"crypto/sha256"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
 
 // Beside its facts, a book keeps results that can be worked out again. One that cannot be saved or read is just not there.
-const resultPrefix = "result-"
+// A result's file is a frame that has the digest of a question, and then the answer.
+const (
+	resultPrefix = "result-"
+	// selectionName has the result of the last [Book.Select], and the name of a table with checkedSuffix that of its check.
+	selectionName = "selection"
+	checkedSuffix = ".checked"
+)
 
-// Keep saves a result under a name that has no slash.
-func (b *Book) Keep(name string, result []byte) {
-	if b.folder == "" {
-		return
-	}
-	if err := os.MkdirAll(b.folder, 0o700); err == nil {
-		_ = os.WriteFile(filepath.Join(b.folder, resultPrefix+name), appendFrame(nil, result), 0o600) // The frame tells if it is whole.
-	}
+// A Question is the digest of all that a result depends on.
+type Question = [sha256.Size]byte
+
+// Recall returns the answer that is kept under a name with no slash, if it is to the same question. Else it keeps a new one.
+func (b *Book) Recall(name string, question Question, workOut func() ([]byte, error)) ([]byte, error) {
+	return recall(b.folder, resultPrefix+name, question, workOut)
 }
 
-// Kept returns a result, or nil.
-func (b *Book) Kept(name string) []byte {
-	if b.folder == "" {
-		return nil
+func recall(folder, name string, question Question, workOut func() ([]byte, error)) ([]byte, error) {
+	if folder == "" {
+		return workOut()
 	}
-	data, _ := os.ReadFile(filepath.Join(b.folder, resultPrefix+name))
-	result, _ := cutFrame(data)
-	return result
+	path := filepath.Join(folder, name)
+	data, _ := os.ReadFile(path)
+	kept, _ := cutFrame(data)
+	if answer, same := bytes.CutPrefix(kept, question[:]); same {
+		return answer, nil
+	}
+	answer, err := workOut()
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(folder, 0o700); err == nil {
+		_ = os.WriteFile(path, appendFrame(nil, slices.Concat(question[:], answer)), 0o600) // The frame tells if it is whole.
+	}
+	return answer, nil
 }
 
 // KeepOnly removes the results that are not wanted.

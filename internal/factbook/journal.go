@@ -72,6 +72,9 @@ func appendBatch(data []byte, notes []string, records []record) []byte {
 
 func (b *Book) takeBatch(body []byte) error {
 	count, n := binary.Uvarint(body)
+	if len(b.notes) == 0 { // Growing takes longer than filling.
+		b.noted = make(map[string]bool, min(count, uint64(len(body))))
+	}
 	for ; count > 0 && n > 0; count-- {
 		body = body[n:]
 		var size uint64
@@ -292,7 +295,7 @@ func (b *Book) rewrite(start head) error {
 	}
 	b.head, b.read, b.unsaved, b.unsavedNotes = next, int64(len(data)), nil, nil
 	for _, t := range merged {
-		_ = os.Remove(t.name.in(b.folder)) // If it stays, it only takes room.
+		_, _ = os.Remove(t.name.in(b.folder)), os.Remove(t.name.in(b.folder)+checkedSuffix) // What stays only takes room.
 	}
 	return nil
 }

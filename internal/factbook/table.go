@@ -3,6 +3,7 @@ package factbook
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
@@ -11,8 +12,11 @@ import (
 	"path/filepath"
 	"slices"
 	"sort"
+	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 // A record is stored as its key and then its fact, high byte first, so that records sort as their bytes do.
@@ -39,9 +43,9 @@ type table struct {
 // A tableName is a random number and then the file's checksum.
 type tableName uint64
 
-func (n tableName) in(folder string) string {
-	return filepath.Join(folder, fmt.Sprintf("table-%016x", uint64(n)))
-}
+func (n tableName) String() string { return fmt.Sprintf("table-%016x", uint64(n)) }
+
+func (n tableName) in(folder string) string { return filepath.Join(folder, n.String()) }
 
 func newTable(records []record) table {
 	slices.SortFunc(records, compareRecords)
@@ -62,22 +66,40 @@ func mapTable(folder string, name tableName) (table, error) {
 		return table{}, err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
+	var st unix.Stat_t
+	if err := unix.Fstat(int(file.Fd()), &st); err != nil {
 		return table{}, err
 	}
-	if info.Size() == 0 {
+	if st.Size == 0 {
 		return table{}, errDamaged
 	}
 	t := table{name: name, mapped: true}
-	if t.data, err = unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED|unix.MAP_POPULATE); err != nil {
+	if t.data, err = unix.Mmap(int(file.Fd()), 0, int(st.Size), unix.PROT_READ, unix.MAP_SHARED); err != nil {
 		return table{}, err
 	}
-	if crc32.ChecksumIEEE(t.data) != uint32(name) {
+	if err := t.check(folder, &st); err != nil {
 		t.release()
-		return table{}, errDamaged
+		return table{}, err
 	}
 	return t, nil
+}
+
+// check reads all of a table, unless that was done since the file last changed and the machine last started.
+// A power cut can damage it, since nothing waits for the disk.
+func (t table) check(folder string, st *unix.Stat_t) error {
+	compare := func() ([]byte, error) {
+		if crc32.ChecksumIEEE(t.data) != uint32(t.name) {
+			return nil, errDamaged
+		}
+		return nil, nil
+	}
+	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	if changed := time.Unix(st.Ctim.Unix()); err != nil || time.Since(changed) < host.Tick(changed) {
+		_, err = compare()
+		return err
+	}
+	_, err = recall(folder, t.name.String()+checkedSuffix, sha256.Sum256(fmt.Append(boot, st.Dev, st.Ino, st.Size, st.Ctim)), compare)
+	return err
 }
 
 func (t table) release() {
@@ -93,6 +115,15 @@ func (t table) fact(i int) Fact {
 }
 
 func (t table) record(i int) record { return record{Key(t.data[i*recordSize:]), t.fact(i)} }
+
+func (t table) appendKeys(keys []byte, wanted func(Fact) bool) []byte {
+	for i := range t.len() {
+		if wanted(t.fact(i)) {
+			keys = append(keys, t.data[i*recordSize:][:len(Key{})]...)
+		}
+	}
+	return keys
+}
 
 // search returns the place of the first record that is not below r.
 func (t table) search(r record) int {

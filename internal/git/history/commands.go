@@ -151,7 +151,7 @@ func (s *store) changedAndDeleted(commits *revisions.Reader, ours, theirs object
 	}
 	base := sync.OnceValue(func() objects.ID { return commits.MergeBase(ours, theirs) })
 	for hash := range s.counted {
-		file := s.paths[hash]
+		file := s.pathWith(hash)
 		for _, sides := range [][2]objects.ID{{ours, theirs}, {theirs, ours}} {
 			changer, deleter := sides[0], sides[1]
 			changed := commits.FileAt(changer, file)
@@ -169,6 +169,6 @@ func (s *store) changedAndDeleted(commits *revisions.Reader, ours, theirs object
 // hasElsewhere reports whether a commit has a blob under any of its names, so that git may find it renamed.
 func (s *store) hasElsewhere(commits *revisions.Reader, commit, blob objects.ID) bool {
 	return slices.ContainsFunc(s.book.Facts(keyOf(blob), nil), func(f factbook.Fact) bool {
-		return namesBlob(f) && commits.FileAt(commit, s.paths[pathOf(f)]) == blob
+		return namesBlob(f) && commits.FileAt(commit, s.pathWith(pathOf(f))) == blob
 	})
 }

@@ -6,8 +6,12 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"math/big"
 	"slices"
+	"sort"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/denyfs/denyfs/internal/factbook"
@@ -23,16 +27,18 @@ import (
 // blankHeader is that of an empty blob. The zeroes that follow are no zlib stream, or git could read the entry as one.
 const blankHeader = "\x30"
 
+// positionsSuffix follows a pack's name, which is that of its kept blanks, in the name of its kept positions.
+const positionsSuffix = ".positions"
+
 // A shownPack is a pack that has been scanned.
 type shownPack struct {
 	*objects.Pack
 	// digest stands for the entries that are kept out, and made is when that last changed.
 	digest [sha256.Size]byte
 	made   time.Time
-	// The overlays are empty if it is shown as it is.
-	dataOverlays, indexOverlays []overlay
-	// blanks are in the order of their ids.
+	// blanks are in the order of their ids, and inFile has their numbers in that of the file. With none, it is shown as it is.
 	blanks []blank
+	inFile []int32
 	// extract has the allowed ones, or is nil.
 	extract *objects.Extract
 	// unblanked has the sizes of the objects that only earlier masks had. A git that has the old index open still asks for those.
@@ -76,7 +82,7 @@ type overlay struct {
 
 func (s *store) masksPacks() bool {
 	for _, p := range s.packs {
-		if len(p.dataOverlays) > 0 {
+		if len(p.blanks) > 0 {
 			return true
 		}
 	}
@@ -88,6 +94,11 @@ func (sc *scan) maskPacks(packs []*objects.Pack, verdictsChanged bool) (changed 
 	before := sc.packs
 	sc.packs = map[string]*shownPack{} // If this fails, all are masked anew.
 	shown := make(map[string]*shownPack, len(packs))
+	keptOut := sync.OnceValue(func() []factbook.Key {
+		keys := slices.AppendSeq(slices.Collect(maps.Keys(sc.withheld)), maps.Keys(sc.strays))
+		slices.SortFunc(keys, func(a, b factbook.Key) int { return bytes.Compare(a[:], b[:]) })
+		return keys
+	})
 	for _, p := range packs {
 		old := before[p.Name]
 		if shown[p.Name] = old; old == nil || old.Pack != p {
@@ -95,46 +106,32 @@ func (sc *scan) maskPacks(packs []*objects.Pack, verdictsChanged bool) (changed 
 		}
 		if next := shown[p.Name]; next != old || verdictsChanged {
 			made := next.made
-			if err := sc.mask(next); err != nil {
+			if err := sc.mask(next, keptOut()); err != nil {
 				return true, fmt.Errorf("%s.pack: %w", p.Name, err)
 			}
 			changed = changed || !next.made.Equal(made)
 		}
 	}
 	for name, old := range before {
-		changed = changed || shown[name] != old && len(old.dataOverlays) > 0
+		changed = changed || shown[name] != old && len(old.blanks) > 0
 	}
-	if sc.packs = shown; changed && (len(before) > 0 || sc.surveyed) {
-		sc.book.KeepOnly(func(name string) bool { return shown[name] != nil })
+	if sc.packs = shown; sc.surveyed || changed && len(before) > 0 {
+		sc.book.KeepOnly(func(name string) bool { return shown[strings.TrimSuffix(name, positionsSuffix)] != nil })
 	}
 	return changed, nil
 }
 
-func (sc *scan) mask(p *shownPack) error {
-	var positions []int64
-	find := p.Finder(len(sc.withheld) + len(sc.strays))
-	for _, keys := range []map[factbook.Key]bool{sc.withheld, sc.strays} {
-		for key := range keys {
-			position, err := find(objects.ID(key[:]))
-			if err != nil {
-				return err
-			}
-			if position >= 0 {
-				positions = append(positions, int64(position))
-			}
-		}
-	}
-	if len(positions) == 0 && len(p.dataOverlays) == 0 {
-		return nil
-	}
-	slices.Sort(positions)
+func (sc *scan) mask(p *shownPack, keptOut []factbook.Key) error {
 	key := keyOfPack(p.Pack)
-	question, _ := binary.Append(key[:], binary.BigEndian, positions) // It fails only for a type of no fixed size.
-	digest := sha256.Sum256(question)
+	positions, err := sc.positionsOf(p.Pack, key, keptOut)
+	if err != nil || len(positions) == 0 && len(p.blanks) == 0 {
+		return err
+	}
+	digest := sha256.Sum256(slices.Concat(key[:], positions))
 	if digest == p.digest {
 		return nil
 	}
-	blanks, err := sc.blanksFor(p.Pack, positions, digest[:])
+	blanks, err := sc.blanksFor(p.Pack, positions, digest)
 	if err != nil {
 		return err
 	}
@@ -144,25 +141,53 @@ func (sc *scan) mask(p *shownPack) error {
 	return nil
 }
 
-// blanksFor keeps its result, which takes a look at every entry of the pack.
-func (sc *scan) blanksFor(p *objects.Pack, positions []int64, digest []byte) ([]blank, error) {
-	if len(positions) == 0 {
+// positionsOf returns those that a pack has of some objects, in order, as eight bytes each.
+// It keeps its result, which takes a few reads for each object.
+func (sc *scan) positionsOf(p *objects.Pack, packKey factbook.Key, keys []factbook.Key) ([]byte, error) {
+	if len(keys) == 0 {
 		return nil, nil
 	}
-	if kept, same := bytes.CutPrefix(sc.book.Kept(p.Name), digest); same {
-		return decodeBlanks(kept, p.IDSize()), nil
+	question := sha256.New()
+	question.Write(packKey[:])
+	for i := range keys {
+		question.Write(keys[i][:])
 	}
-	blanks, err := findBlanks(p, positions)
-	if err != nil {
-		return nil, err
+	return sc.book.Recall(p.Name+positionsSuffix, factbook.Question(question.Sum(nil)), func() ([]byte, error) {
+		var positions []int64
+		find := p.Finder(len(keys))
+		for _, key := range keys {
+			position, err := find(objects.ID(key[:]))
+			if err != nil {
+				return nil, err
+			}
+			if position >= 0 {
+				positions = append(positions, int64(position))
+			}
+		}
+		slices.Sort(positions)
+		sc.surveyed = true
+		return binary.Append(nil, binary.BigEndian, positions)
+	})
+}
+
+// blanksFor keeps its result, which takes a look at every entry of the pack.
+func (sc *scan) blanksFor(p *objects.Pack, encoded []byte, digest factbook.Question) ([]blank, error) {
+	if len(encoded) == 0 {
+		return nil, nil
 	}
-	result := slices.Clone(digest)
-	for i := range blanks {
-		result = blanks[i].appendTo(result)
-	}
-	sc.book.Keep(p.Name, result)
-	sc.surveyed = true
-	return blanks, nil
+	kept, err := sc.book.Recall(p.Name, digest, func() (result []byte, err error) {
+		positions := make([]int64, len(encoded)/8)
+		if _, err := binary.Decode(encoded, binary.BigEndian, positions); err != nil {
+			return nil, err
+		}
+		blanks, err := findBlanks(p, positions)
+		for i := range blanks {
+			result = blanks[i].appendTo(result)
+		}
+		sc.surveyed = true
+		return result, err
+	})
+	return decodeBlanks(kept, p.IDSize()), err
 }
 
 // findBlanks returns, in the order of the index, the blobs at some positions and all that is built on them.
@@ -238,23 +263,18 @@ func rename(p *objects.Pack, run []blank) error {
 	return nil
 }
 
-// cover makes the overlays. The old ones may still be being read.
+// cover takes new blanks. The old ones may still be being read.
 func (p *shownPack) cover(blanks []blank) {
-	before := p.blanks
-	p.blanks = blanks
+	before, starts := p.blanks, make([]int64, len(blanks))
+	for i := range blanks {
+		starts[i] = blanks[i].start
+	}
+	p.blanks, p.inFile = blanks, objects.SortOffsets(starts)
 	for _, b := range before {
 		if _, known := p.everBlanked(b.id); !known {
 			p.unblanked[b.id] = b.size
 		}
 	}
-	p.dataOverlays, p.indexOverlays = make([]overlay, len(blanks)), make([]overlay, 2*len(blanks))
-	for i, b := range blanks {
-		id, checksum := p.IDOffset(int(b.position)), p.ChecksumOffset(int(b.position))
-		p.dataOverlays[i] = overlay{b.start, b.end, blankHeader}
-		p.indexOverlays[i] = overlay{id, id + int64(len(b.id)), string(b.unusedID)}
-		p.indexOverlays[len(blanks)+i] = overlay{start: checksum, end: checksum + 4}
-	}
-	slices.SortFunc(p.dataOverlays, func(a, b overlay) int { return cmp.Compare(a.start, b.start) })
 }
 
 func (p *shownPack) findBlank(id objects.ID) (place int, found bool) {
@@ -300,12 +320,25 @@ func (s *store) blanksAnyIn(first byte) bool {
 
 // masked returns what is shown of one of the pack's two files, or nil if that is the file itself.
 func (p *shownPack) masked(tree *host.Tree, at *site) *tables.Substitute {
-	overlays, path, onDisk := p.dataOverlays, at.Path, *at.Stat
-	if at.part == packIndex {
-		overlays = p.indexOverlays
-	}
-	if len(overlays) == 0 {
+	pack, blanks, inFile, path, onDisk := p.Pack, p.blanks, p.inFile, at.Path, *at.Stat
+	if len(blanks) == 0 {
 		return nil
+	}
+	masked := maskedFile{count: len(blanks), overlay: func(i int) overlay {
+		b := &blanks[inFile[i]]
+		return overlay{b.start, b.end, blankHeader}
+	}}
+	if at.part == packIndex {
+		// All the ids come before the first checksum.
+		masked = maskedFile{count: 2 * len(blanks), overlay: func(i int) overlay {
+			b := &blanks[i%len(blanks)]
+			if i < len(blanks) {
+				start := pack.IDOffset(int(b.position))
+				return overlay{start, start + int64(len(b.id)), string(b.unusedID)}
+			}
+			start := pack.ChecksumOffset(int(b.position))
+			return overlay{start: start, end: start + 4}
+		}}
 	}
 	shown := onDisk
 	shown.Born = p.made
@@ -314,20 +347,22 @@ func (p *shownPack) masked(tree *host.Tree, at *site) *tables.Substitute {
 		if err != nil {
 			return nil, err
 		}
-		return &maskedFile{file, overlays}, nil
+		return &maskedFile{file, masked.count, masked.overlay}, nil
 	}}
 }
 
+// A maskedFile has count overlays, in the order of their places.
 type maskedFile struct {
 	tables.Content
-	overlays []overlay
+	count   int
+	overlay func(int) overlay
 }
 
 func (f *maskedFile) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := f.Content.ReadAt(p, offset)
 	end := offset + int64(n)
-	first, _ := slices.BinarySearchFunc(f.overlays, offset+1, func(o overlay, at int64) int { return cmp.Compare(o.end, at) })
-	for _, o := range f.overlays[first:] {
+	for i := sort.Search(f.count, func(i int) bool { return f.overlay(i).end > offset }); i < f.count; i++ {
+		o := f.overlay(i)
 		if o.start >= end {
 			break
 		}

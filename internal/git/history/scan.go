@@ -30,7 +30,7 @@ type scan struct {
 	reweigh []factbook.Key
 	// targets has the objects that refs name. It is nil until a blob turns up that nothing else does.
 	targets map[objects.ID]bool
-	// surveyed says that a mask has been worked out and kept.
+	// surveyed says that something has been worked out for a mask, and kept.
 	surveyed bool
 }
 

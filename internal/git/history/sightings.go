@@ -17,7 +17,7 @@ const longestCheckout = time.Minute
 // A file that has not changed since the last look is passed over, unless the index may have.
 func (s *store) lookForHidden(v *View, anyFile bool) (found bool) {
 	for hash := range s.unseen {
-		rel := s.paths[hash]
+		rel := s.pathWith(hash)
 		for _, file := range s.filesAt(rel) {
 			if before, _ := v.sighted.Get(file.Path); before == *file.Stat && !anyFile {
 				continue

@@ -2,7 +2,7 @@ package history
 
 import (
 	"crypto/sha1"
-	"crypto/sha256"
+	"encoding/hex"
 	"os"
 	"testing"
 
@@ -32,7 +32,9 @@ func TestVersion1KeepsItsMeaning(t *testing.T) {
 			}
 		}
 	}
-	blanks := decodeBlanks(book.Kept("pack")[sha256.Size:], sha1.Size)
+	digest, _ := hex.DecodeString("ef26ebc707a03a0e011870a8b651cc958e34a92f2d30e315202f5bf16522727a")
+	kept, _ := book.Recall("pack", factbook.Question(digest), func() ([]byte, error) { return nil, nil })
+	blanks := decodeBlanks(kept, sha1.Size)
 	if len(blanks) != 1 || blanks[0].id != blob("one version") || blanks[0].size != int64(len("one version\n")) {
 		t.Errorf("the mask is %+v", blanks)
 	}

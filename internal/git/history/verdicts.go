@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/denyfs/denyfs/internal/factbook"
 	"github.com/denyfs/denyfs/internal/git/objects"
@@ -34,9 +36,10 @@ var (
 
 // verdicts is what the rules make of a store's facts.
 type verdicts struct {
-	// paths has the first learned of the book's notes. The rules have been put to the first judged of them.
-	paths                      map[pathHash]string
-	learned, judged, pathBytes int
+	// Of the book's notes, the first learned have been counted, the first judged put to the rules, and the first hashed put in paths.
+	learned, judged, hashed, pathBytes int
+	// paths also has those that a row matches.
+	paths map[pathHash]string
 	// wantsTrees says that some of them are those of trees that were missing.
 	wantsTrees bool
 	// tops are the work trees in which the paths are judged, and distinct those of them whose rows differ.
@@ -193,27 +196,46 @@ func (sc *scan) findTops() bool {
 	return moved
 }
 
+// judgePaths takes most of a later start, since no verdict outlasts its rules. So it uses every processor.
 func (sc *scan) judgePaths(paths []string) {
+	const leastShare = 2048
 	if len(paths) == 0 {
 		return
 	}
-	paths = slices.Sorted(slices.Values(paths))
+	rules := sc.view.rules.Places
+	var tops []places.Place
 	for _, top := range sc.distinct {
-		descent := sc.view.rules.Places.DescentFrom(sc.view.rules.Places.Find(sc.guard.config.Life, top))
-		for _, path := range paths {
-			if isFolderPath(path) {
-				continue
-			}
-			p := descent.To(path)
-			switch standing := standingAt(&p); {
-			case standing == counts, standing == countsIfSeen && sc.memory.has(noteSeen, path):
-				sc.counted[hashOf(path)] = true
-			case standing == countsIfSeen:
-				sc.unseen[hashOf(path)] = true
-			}
-		}
+		tops = append(tops, rules.Find(sc.guard.config.Life, top))
 	}
+	var workers sync.WaitGroup
+	var noting sync.Mutex
+	for share := range slices.Chunk(paths, max(leastShare, len(paths)/runtime.GOMAXPROCS(0)+1)) {
+		workers.Go(func() {
+			share := slices.DeleteFunc(slices.Sorted(slices.Values(share)), isFolderPath)
+			for _, top := range tops {
+				descent := rules.DescentFrom(top)
+				for _, path := range share {
+					p := descent.To(path)
+					if standing := standingAt(&p); standing != allowed {
+						noting.Lock()
+						sc.noteStanding(path, standing)
+						noting.Unlock()
+					}
+				}
+			}
+		})
+	}
+	workers.Wait()
 	maps.DeleteFunc(sc.unseen, func(hash pathHash, _ bool) bool { return sc.counted[hash] })
+}
+
+func (s *store) noteStanding(path string, standing standing) {
+	hash := s.hashPath(path)
+	if standing == counts || s.memory.has(noteSeen, path) {
+		s.counted[hash] = true
+	} else {
+		s.unseen[hash] = true
+	}
 }
 
 // suspects returns every blob that may have to be kept out.
@@ -223,10 +245,12 @@ func (sc *scan) suspects() []factbook.Key {
 	for hash := range sc.counted {
 		mayCount[hash%pathHash(len(mayCount))] = true
 	}
-	return slices.Collect(sc.book.Select(func(f factbook.Fact) bool {
+	// The answer is kept, so any other test needs another first word.
+	question := fmt.Appendf(nil, "suspects %x %x", slices.Sorted(maps.Keys(sc.counted)), slices.Sorted(maps.Keys(sc.unseen)))
+	return sc.book.Select(question, func(f factbook.Fact) bool {
 		// The tests that are nearly always false come first, so that the processor can guess them.
 		return f == stray || (mayCount[f%pathHash(len(mayCount))] || kindOf(f) == namedByStash) && namesBlob(f) && sc.nameCounts(f)
-	}))
+	})
 }
 
 // nameCounts reports whether a blob's having a path withholds it. What a stash took in as untracked needs no seeing.
@@ -297,7 +321,7 @@ func (w *weighing) prove(key factbook.Key, paths []pathHash, hostsPath pathHash)
 		return true
 	}
 	for _, hash := range paths {
-		if slices.Contains(w.readableAt(w.paths[hash]), key) {
+		if slices.Contains(w.readableAt(w.pathWith(hash)), key) {
 			w.book.Add(key, proven|hash)
 			return true
 		}

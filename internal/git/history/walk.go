@@ -112,10 +112,7 @@ func (sc *scan) arrivedTree(id objects.ID) error {
 		default:
 			continue
 		}
-		if err := sc.learnPaths(); err != nil {
-			return err
-		}
-		if err := w.outcome(w.tree(sc.paths[pathOf(f)], id, nil)); err != nil {
+		if err := w.outcome(w.tree(sc.pathWith(pathOf(f)), id, nil)); err != nil {
 			return err
 		}
 	}
@@ -239,11 +236,7 @@ func isFolderPath(path string) bool { return path == "" || path[len(path)-1] == 
 
 // learnPaths takes in the book's new notes.
 func (s *store) learnPaths() error {
-	if s.paths == nil {
-		s.paths = make(map[pathHash]string, len(s.book.Notes()))
-	}
 	for _, path := range s.book.Notes()[s.learned:] {
-		s.paths[hashOf(path)] = path
 		s.learned++
 		s.wantsTrees = s.wantsTrees || isFolderPath(path)
 		s.pathBytes += len(path)
@@ -252,4 +245,22 @@ func (s *store) learnPaths() error {
 		return errTooManyPaths
 	}
 	return nil
+}
+
+// pathWith returns the path that has a hash. Most starts need none but those that a row matches, and so hash no others.
+func (s *store) pathWith(hash pathHash) string {
+	notes := s.book.Notes()
+	for ; s.paths[hash] == "" && s.hashed < len(notes); s.hashed++ {
+		s.hashPath(notes[s.hashed])
+	}
+	return s.paths[hash]
+}
+
+func (s *store) hashPath(path string) pathHash {
+	if s.paths == nil {
+		s.paths = map[pathHash]string{}
+	}
+	hash := hashOf(path)
+	s.paths[hash] = path
+	return hash
 }

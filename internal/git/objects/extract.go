@@ -41,17 +41,17 @@ type PackedBlob struct {
 // Extract takes blobs in the order of their ids, and leaves out those that are large. It returns nil if none is left.
 func (p *Pack) Extract(blobs []PackedBlob, checksum ID) *Extract {
 	x := &Extract{tree: p.data.shelf.tree, from: p, checksum: checksum, blobs: blobs[:0]}
-	room := int64(largeOffset - packHeaderSize)
+	room, offsets := int64(largeOffset-packHeaderSize), make([]int64, 0, len(blobs))
 	for _, b := range blobs {
 		if size := extractedSize(b.Size); 0 < b.Size && b.Size <= maxExtracted && size < room {
-			x.blobs, x.inFile, room = append(x.blobs, b), append(x.inFile, int32(len(x.blobs))), room-size
+			x.blobs, offsets, room = append(x.blobs, b), append(offsets, b.Offset), room-size
 		}
 	}
 	if len(x.blobs) == 0 {
 		return nil
 	}
 	// The blobs of one chain of deltas lie together, and so are rebuilt together.
-	slices.SortFunc(x.inFile, func(a, b int32) int { return cmp.Compare(x.blobs[a].Offset, x.blobs[b].Offset) })
+	x.inFile = SortOffsets(offsets)
 	x.starts, x.end = make([]int32, len(x.blobs)), packHeaderSize
 	for _, number := range x.inFile {
 		x.starts[number] = int32(x.end)

@@ -20,8 +20,7 @@ type Layout struct {
 
 // Layout reads the header of every entry. It fails unless the index accounts for the pack from its first entry on.
 func (p *Pack) Layout() (*Layout, error) {
-	l := &Layout{Offsets: make([]int64, p.Len(), p.Len()+1), Positions: make([]int32, p.Len())}
-	// Each offset is sorted with its position in the low bits.
+	l := &Layout{Offsets: make([]int64, p.Len(), p.Len()+1)}
 	for i := range l.Offsets {
 		offset, err := p.Offset(i)
 		if err != nil {
@@ -30,12 +29,9 @@ func (p *Pack) Layout() (*Layout, error) {
 		if offset < 0 || offset > math.MaxInt64/MaxPackObjects {
 			return nil, fmt.Errorf("%w: a pack has over %d GiB", ErrTooLarge, (math.MaxInt64/MaxPackObjects+1)>>30)
 		}
-		l.Offsets[i] = offset*MaxPackObjects + int64(i)
+		l.Offsets[i] = offset
 	}
-	slices.Sort(l.Offsets)
-	for i, both := range l.Offsets {
-		l.Offsets[i], l.Positions[i] = both/MaxPackObjects, int32(both%MaxPackObjects)
-	}
+	l.Positions = SortOffsets(l.Offsets)
 	if l.Offsets = append(slices.Compact(l.Offsets), p.end()); len(l.Offsets) != p.Len()+1 || l.Offsets[0] != packHeaderSize {
 		return nil, corrupt("its index does not list each entry once")
 	}
@@ -56,6 +52,20 @@ func (p *Pack) Layout() (*Layout, error) {
 		l.Bases[i] = int32(base)
 	}
 	return l, Inherit(l, l.Kinds)
+}
+
+// SortOffsets sorts some offsets of a pack that has a layout, and returns the place that each had before.
+func SortOffsets(offsets []int64) []int32 {
+	// Plain numbers sort fastest, so each offset takes its place along in the low bits.
+	for i := range offsets {
+		offsets[i] = offsets[i]*MaxPackObjects + int64(i)
+	}
+	slices.Sort(offsets)
+	places := make([]int32, len(offsets))
+	for i, both := range offsets {
+		offsets[i], places[i] = both/MaxPackObjects, int32(both%MaxPackObjects)
+	}
+	return places
 }
 
 // Inherit gives each delta whose value is zero that of the nearest object in its chain that has one.
