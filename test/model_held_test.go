@@ -36,6 +36,9 @@ var (
 	teamSteps = []string{
 		"put GUARDED", "put GUARDED", "put GUARDED; put FILE", "put GUARDED; put GUARDED", "rm -rf GUARDED", "chmod +x GUARDED",
 		"put SHAPE/inside", "put SHAPE; ln -sf TEXT SHAPE", "rm -rf locked secrets .vscode",
+		// copy is free, and may have a version that is withheld.
+		"rm -rf copy key.pem; echo TEXT | tee key.pem > copy", "rm -rf copy key.pem; ln -s TEXT copy; cp -d copy key.pem",
+		"rm -f copy; ln -s TEXT copy", "rm -f copy; seq 60000 > copy",
 	}
 	viewSteps = []string{
 		"put FILE", "put FILE; git add -A; git commit -m TEXT", "put FILE; git commit -am TEXT", "git add -A; git commit --allow-empty -m TEXT",
@@ -45,6 +48,10 @@ var (
 		"git reset --hard OTHER", "git reset --hard HEAD~", "git reset", "git checkout OTHER -- GUARDED",
 		"git reset HEAD~ && git add -A && git commit -m TEXT", "git stash", "git stash -u", "git stash pop || git reset --hard",
 		"git worktree add --detach new OTHER && git -C new diff --exit-code && git worktree remove new", "git gc || true",
+		"git -c checkout.workers=2 -c checkout.thresholdForParallelism=1 switch -C BRANCH OTHER",
+		"git reset --hard; git diff HEAD OTHER -- copy | git apply; git reset --hard; git clean -f copy",
+		"git checkout OTHER -- GUARDED && git commit -m TEXT", "git revert --no-edit team~ || settle revert SIDE",
+		"git cherry-pick team || settle cherry-pick SIDE", "git rebase team || settle rebase SIDE",
 	}
 	// upkeepSteps leave the work tree alone, so the host makes them while changes are held.
 	upkeepSteps = []string{"git gc", "git gc --prune=now", "git repack -ad", "git repack", "git pack-refs --all", "git status", "true"}
@@ -60,10 +67,18 @@ const putFunction = `put() {
 	echo '{"permissions": {"deny": ["Read('$word-$text-${1//\//-}')"]}}' > "$1"
 }`
 
+// settleFunction resolves the conflicts at which a command has stopped, by taking one side. It aborts where both have a text.
+const settleFunction = `settle() {
+	if [ -z "$(git ls-files -u)" ] || git ls-files -u | awk '$1 ~ /^100/ && $3 > 1 && seen[$4]++' | grep -q .; then git $1 --abort; return 0; fi
+	for name in $(git ls-files -u | cut -f2 | uniq); do if git checkout --$2 -- $name; then git add $name; else git rm $name; fi; done
+	GIT_EDITOR=true git $1 --continue || git $1 --abort
+}`
+
 const (
 	refsAndIndex = `git symbolic-ref -q HEAD; git rev-parse HEAD; git for-each-ref; git stash list --format=%H; git ls-files --stage`
 	// guardedState leaves out the free folders, which git may make and remove.
 	guardedState = `find .denyfs.json .vscode key.pem lib/key locked secrets sub/app.json ! -type d -printf '%p %i %m %T@ %l ' -execdir cksum {} \; 2> /dev/null | sort`
+	hasCopy      = `test -L copy -o -f copy`
 	allObjects   = `git cat-file --batch-all-objects --batch-check='%(objectname)' --unordered 2> /dev/null | sort -u`
 )
 
@@ -119,7 +134,7 @@ func (m *gitModel) draw(steps []string) string {
 		}
 	}
 	text := fmt.Sprintf("%08x", m.random.Uint32())
-	step := strings.NewReplacer("FILE", m.pick("a", "b", "sub/c"), "SHAPE", m.pick(shapes...), "TEXT", text,
+	step := strings.NewReplacer("FILE", m.pick("a", "b", "sub/c"), "SHAPE", m.pick(shapes...), "TEXT", text, "SIDE", m.pick("ours", "theirs"),
 		"BRANCH", m.pick("main", "one"), "OTHER", m.pick("main", "one", "team")).Replace(m.pick(steps...))
 	for strings.Contains(step, "GUARDED") {
 		step = strings.Replace(step, "GUARDED", m.pick(guarded...), 1)
@@ -145,7 +160,8 @@ func (m *gitModel) begin() {
 		m.flags = append(m.flags, "--allow", "Read(/"+filepath.Dir(folder)+"/**)")
 	}
 	// With one date for all, the same work gives the same commit ids.
-	m.setUp = fmt.Sprintf("export GIT_{AUTHOR,COMMITTER}_DATE='%d +0000'; hidden='%s'; %s", time.Now().Unix(), strings.Join(m.hidden, " "), putFunction)
+	m.setUp = fmt.Sprintf("export GIT_{AUTHOR,COMMITTER}_DATE='%d +0000'; hidden='%s'; %s; %s",
+		time.Now().Unix(), strings.Join(m.hidden, " "), putFunction, settleFunction)
 	m.must(os.Mkdir(m.tmp+"/twin", 0o755))
 	m.host, m.twin = m.startShell(m.src, "bash"), m.startShell(m.tmp+"/twin", "bash")
 	for _, s := range []*shell{m.host, m.twin} {
@@ -214,8 +230,12 @@ func (m *gitModel) playRound() {
 		step = "git checkout -fB " + m.pick("main", "one") + " " + m.pick("team", "team~", "team~2")
 		m.killDuring(step)
 	}
+	_, hadCopy := m.host.do(hasCopy)
 	if m.onBoth("view", m.view, "git rev-parse -q --verify HEAD > /dev/null; "+step) { // Other programs may lag the host.
 		m.succeeded++
+	}
+	if _, hasToStay := m.twin.do(hasCopy); hadCopy && hasToStay && strings.Contains(step, "switch") {
+		m.mustDo(m.host, hasCopy)
 	}
 	m.checkRound(guarded, objects)
 }
@@ -259,6 +279,7 @@ func (m *gitModel) checkRound(guarded, objects string) {
 			m.fail("the object %s is lost", id)
 		}
 	}
+	m.mustDo(m.host, "! { cat copy; readlink copy; git cat-file --batch-all-objects --batch; } 2> /dev/null | grep -a 'withheld by denyfs'")
 	m.checkNoSecretInGit()
 	m.sameAsTwin("the commits and the index", m.host, refsAndIndex)
 	m.sameAsTwin("the view's status", m.view, "git status --porcelain")
