@@ -33,5 +33,5 @@ func (j *Judge) epochOf(placement *homeview.Placement) *epoch {
 // endEpoch forgets what stood on the old bind mounts.
 func (j *Judge) endEpoch() {
 	j.epoch.Store(nil)
-	j.listeners.tellSoon()
+	j.listeners.TellSoon()
 }

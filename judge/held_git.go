@@ -50,7 +50,7 @@ func (j *Judge) followHeld() {
 	defer j.followingHeld.Unlock()
 	// A store that cannot be read refuses git's next change, with the reason.
 	if seen, err := j.held.Refresh(); err == nil && seen != j.heldShown.Load() {
-		j.listeners.tell()
+		j.listeners.Tell()
 		j.heldShown.Store(seen)
 	}
 }

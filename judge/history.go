@@ -23,7 +23,7 @@ func (j *Judge) newHistory() *history.Guard {
 	o := &j.options
 	c := history.Config{
 		Life: j.life, Finder: j.repos, Project: o.Project, Confined: o.Scope != nil,
-		DropCaches: j.listeners.tell, Masks: &j.git.Masks,
+		DropCaches: j.listeners.Tell, Masks: &j.git.Masks,
 		Arguments: func(pid uint32) []string { return (&trial{judge: j, ctx: j.life}).arguments(pid) },
 		Progress: func(sentence string) {
 			if o.Progress != nil {

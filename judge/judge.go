@@ -67,7 +67,7 @@ type Judge struct {
 	addedNames   map[string][]string
 
 	screenings screenings
-	listeners  listeners
+	listeners  host.Listeners
 
 	park    *asks.Park   // nil without a state folder
 	desk    *asks.Desk   // nil unless asks can be parked
@@ -94,7 +94,7 @@ func New(o Options) (*Judge, error) {
 	}
 	j.repos = &repos.Finder{Source: j.source, Serves: j.layout.Serves, Started: j.started}
 	j.git = gitview.NewStore(gitview.Config{
-		Finder: j.repos, Env: o.Env, Now: o.Now, ReadOnly: o.ReadOnly, SoleOwner: o.Scope != nil, DropCaches: j.listeners.tell,
+		Finder: j.repos, Env: o.Env, Now: o.Now, ReadOnly: o.ReadOnly, SoleOwner: o.Scope != nil, DropCaches: j.listeners.Tell,
 		HasNoToken: j.hasNoToken,
 		Ledger:     ledger.In(o.StateDir),
 	})
@@ -148,7 +148,7 @@ func (j *Judge) Abandon() error { return j.close((*asks.Desk).Abandon) }
 
 func (j *Judge) close(closeDesk func(*asks.Desk) error) error {
 	j.end()
-	j.listeners.tellSoon()
+	j.listeners.TellSoon()
 	j.screenings.drain()
 	_ = j.source.Close() // Nothing was written through it.
 	if j.desk == nil {
@@ -159,7 +159,7 @@ func (j *Judge) close(closeDesk func(*asks.Desk) error) error {
 
 // OnChange has changed called whenever rulings that were cached may have become wrong,
 // by a change of the rules or otherwise. A mount calls OnChange itself. changed must have dropped them by the time that it returns.
-func (j *Judge) OnChange(changed func()) { j.listeners.add(changed) }
+func (j *Judge) OnChange(changed func()) { j.listeners.Add(changed) }
 
 // Judge rules on one operation, and reports a refusal or an admission.
 func (j *Judge) Judge(ctx context.Context, op *tables.Operation) tables.Ruling {
@@ -189,33 +189,4 @@ func (j *Judge) report(r Record) {
 		r.Program = j.processes().Process(r.PID)
 	}
 	j.options.Report(r)
-}
-
-// listeners are the callers of OnChange.
-type listeners struct {
-	mu      sync.Mutex
-	all     []func()
-	pending atomic.Bool
-}
-
-func (l *listeners) add(changed func()) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.all = append(l.all, changed)
-}
-
-// tell must not be called while an operation is being judged: the kernel may hold a lock that a listener needs.
-func (l *listeners) tell() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.pending.Store(false)
-	for _, changed := range l.all {
-		changed()
-	}
-}
-
-func (l *listeners) tellSoon() {
-	if !l.pending.Swap(true) {
-		go l.tell()
-	}
 }

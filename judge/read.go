@@ -55,7 +55,7 @@ func (t *trial) read(at *subject) *verdict {
 	}
 	if d.twin && !t.dry {
 		// The name was looked up before it became an alias, and the kernel still has it.
-		t.judge.listeners.tellSoon()
+		t.judge.listeners.TellSoon()
 	}
 	v := t.conceal(at, d)
 	return &v

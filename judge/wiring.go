@@ -94,7 +94,7 @@ func (j *Judge) followRules() error {
 	if err := rules.Guard(o.Source, o.Mountpoint, own...); err != nil {
 		return err
 	}
-	rules.OnChange(j.listeners.tell)
+	rules.OnChange(j.listeners.Tell)
 	context.AfterFunc(j.life, rules.Follow())
 	return nil
 }

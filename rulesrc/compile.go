@@ -49,11 +49,10 @@ type compiler struct {
 
 	// unannounced is set while operations are made to wait and OnChange has not been told.
 	unannounced bool
-	changes     chan struct{}
 }
 
 func newCompiler(rules *Rules, placer placer, log logrus.FieldLogger) *compiler {
-	return &compiler{rules: rules, placer: placer, log: log, results: make(chan *placing), changes: make(chan struct{}, 1)}
+	return &compiler{rules: rules, placer: placer, log: log, results: make(chan *placing)}
 }
 
 func (c *compiler) start(ctx context.Context, first wanted) error {
@@ -149,22 +148,8 @@ func (c *compiler) offer(placement *homeview.Placement) {
 	c.changed()
 }
 
+// changed does not wait, as dropping a cache can wait for an operation that waits for a snapshot.
 func (c *compiler) changed() {
 	c.unannounced = false
-	select {
-	case c.changes <- struct{}{}:
-	default:
-	}
-}
-
-// announce has a goroutine of its own, as dropping a cache can wait for an operation that waits for a snapshot.
-func (c *compiler) announce(ctx context.Context) {
-	for {
-		select {
-		case <-c.changes:
-			c.rules.callOnChange()
-		case <-ctx.Done():
-			return
-		}
-	}
+	c.rules.listeners.TellSoon()
 }

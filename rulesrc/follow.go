@@ -46,7 +46,7 @@ func (r *Rules) Follow() (release func()) {
 			f.pause()
 			f.pause = nil
 			r.publish(&published{err: errUnwatched})
-			go r.callOnChange()
+			r.listeners.TellSoon()
 		}
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -44,8 +43,7 @@ type Rules struct {
 	secretVariables []string
 	showsHistory    bool
 
-	mu       sync.Mutex
-	onChange []func()
+	listeners host.Listeners
 }
 
 // published is a snapshot, or the error of a compile, or a wait for one of the two.
@@ -137,20 +135,7 @@ func (r *Rules) Current(ctx context.Context) (*Snapshot, error) {
 
 // OnChange has f called whenever an earlier answer of Current may have gone out of date.
 // Calls are made one at a time, and changes that come during one are told in the next.
-func (r *Rules) OnChange(f func()) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.onChange = append(r.onChange, f)
-}
-
-func (r *Rules) callOnChange() {
-	r.mu.Lock()
-	calls := r.onChange
-	r.mu.Unlock()
-	for _, f := range calls {
-		f()
-	}
-}
+func (r *Rules) OnChange(f func()) { r.listeners.Add(f) }
 
 // Session returns the session's name, which is safe as a file name.
 func (r *Rules) Session() string { return r.session }

@@ -102,7 +102,6 @@ func (w *watcher) adopt(s *source) {
 }
 
 func (w *watcher) run(ctx context.Context) {
-	go w.compiler.announce(ctx)
 	go w.worktrees.follow(ctx)
 	ticks := time.NewTicker(pollEvery)
 	defer ticks.Stop()

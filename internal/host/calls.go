@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -77,4 +79,35 @@ func Bounded[T any](ctx context.Context, slots Slots, call func() (T, error)) (n
 		defer func() { <-slots }()
 		return call()
 	}).Wait(ctx, Patience)
+}
+
+// Listeners are told of changes, one call at a time. The zero value has none.
+type Listeners struct {
+	mu      sync.Mutex
+	all     []func()
+	pending atomic.Bool
+}
+
+// Add has changed called from now on.
+func (l *Listeners) Add(changed func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.all = append(l.all, changed)
+}
+
+// Tell must not be called while an operation is being judged: the kernel may hold a lock that a listener needs.
+func (l *Listeners) Tell() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.pending.Store(false)
+	for _, changed := range l.all {
+		changed()
+	}
+}
+
+// TellSoon does not wait. The changes that come during one call are told in the next.
+func (l *Listeners) TellSoon() {
+	if !l.pending.Swap(true) {
+		go l.Tell()
+	}
 }
