@@ -29,6 +29,9 @@ func (t *trial) decideUnheld() verdict {
 		return t.removeFolder(nil)
 	}
 	v := t.decide()
+	if !v.Allowed && t.op.Op == tables.OpLink && t.byGit("clone") {
+		return verdict{Ruling: tables.Ruling{Err: unix.EXDEV}} // It then copies, so there is no refusal to tell of.
+	}
 	if !v.Allowed {
 		t.adviseOnConflict(v.record)
 		return t.holdIfGit(v)

@@ -25,7 +25,7 @@ func (t *trial) resolveByAdding(h *heldFile) *verdict {
 	if op.Op != tables.OpLookup && op.Op != tables.OpOpen {
 		return nil
 	}
-	if !t.byGitAdd() || !h.hidden && h.Withheld() == "" {
+	if !t.byGit("add") || !h.hidden && h.Withheld() == "" {
 		return nil
 	}
 	sides := t.epoch.git.Sides(t.ctx, h.Path)
@@ -50,15 +50,16 @@ func (t *trial) resolveByAdding(h *heldFile) *verdict {
 	return &verdict{Ruling: tables.Ruling{Allowed: true, Substitute: tables.Bytes(st, nil, false)}}
 }
 
-func (t *trial) byGitAdd() bool {
+// byGit reports whether the caller is one of git's commands.
+func (t *trial) byGit(command string) bool {
 	git, _ := t.judge.gits.Get(t.op.PID)
-	return git != nil && git.command() == "add"
+	return git != nil && git.command() == command
 }
 
 // adviseOnConflict completes the refusal of git add, at a file in conflict of which no side has been checked out.
 func (t *trial) adviseOnConflict(refusal *Record) {
 	reads := t.op.Op == tables.OpOpen || t.op.Op == tables.OpReadlink
-	if refusal != nil && reads && t.byGitAdd() && len(t.epoch.git.Sides(t.ctx, t.op.Path)) > 0 {
+	if refusal != nil && reads && t.byGit("add") && len(t.epoch.git.Sides(t.ctx, t.op.Path)) > 0 {
 		const advice = " To resolve its conflict, choose a side first, with `git checkout --ours`, `git checkout --theirs` or `git rm`."
 		refusal.Sentence += advice
 		refusal.Advice += advice

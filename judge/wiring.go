@@ -104,6 +104,7 @@ func (j *Judge) Attach(view tables.View) error {
 	err := j.attach(view)
 	if err == nil {
 		go j.beginHistory()
+		go j.tellOfOutsideGitFolder()
 	}
 	return err
 }

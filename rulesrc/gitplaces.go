@@ -3,6 +3,7 @@ package rulesrc
 import (
 	"bytes"
 	"context"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -33,6 +34,8 @@ type gitStore struct {
 	// readUsers reads the user's configuration, if that is wanted, at its first call.
 	readUsers func()
 	polls     atomic.Int64
+	// seen says that the file of its name has been there, if only with no place in it.
+	seen atomic.Bool
 
 	mu     sync.Mutex
 	places []tables.GitPlace
@@ -64,8 +67,11 @@ func (g *gitStore) Read(context.Context) (Document, error) {
 	poll := g.polls.Add(1)
 	if poll%int64(placeEvery/pollEvery) == 1 { // This follows links, so it is as seldom as the placing of heads.
 		found = g.find(false)
+		if _, err := os.Lstat(g.name); err == nil {
+			g.seen.Store(true)
+		}
 	}
-	if text := g.add(found); text != nil {
+	if text := g.add(found); text != nil || g.seen.Load() {
 		return Document{Text: text}, nil
 	}
 	return Document{}, errNoFile

@@ -25,7 +25,7 @@ var (
 	}
 	copiesPlaceholder = &Refusal{
 		Why:    "a copy of this repository would have placeholders for the withheld versions of denied files",
-		Advice: "Use `git worktree add`, or have a person make the copy on the host.",
+		Advice: "A person can make the copy on the host. For another work tree of the project, use `git worktree add`.",
 	}
 )
 
