@@ -108,11 +108,11 @@ func New(o Options) (*Judge, error) {
 	return j, nil
 }
 
-func (j *Judge) scope(path string) places.Scope {
+func (j *Judge) scope(path string) tables.Scope {
 	if j.options.Scope == nil {
-		return places.Scope{Shown: true, Writable: true}
+		return tables.Scope{Shown: true, Writable: true}
 	}
-	return places.Scope(j.options.Scope(path))
+	return j.options.Scope(path)
 }
 
 func (j *Judge) start() (err error) {

@@ -139,14 +139,14 @@ func TestScope(t *testing.T) {
 	r := newRig(t)
 	r.sh("put api/.env ../home/notes ../home/.profile ../home/.aws/k ../home/.cache/x/ca.pem; ln api/.env ../home/.cache/twin")
 	r.options.Source, r.options.Project = "/", r.src
-	r.options.Scope = func(path string) Scope {
+	r.options.Scope = func(path string) tables.Scope {
 		switch cache := r.home + "/.cache"; {
 		case host.Holds(r.src, path):
-			return Scope{Shown: true, Writable: true}
+			return tables.Scope{Shown: true, Writable: true}
 		case host.Holds(cache, path):
-			return Scope{Shown: true, Writable: true, AnchoredOnly: true, Pinned: path == cache}
+			return tables.Scope{Shown: true, Writable: true, AnchoredOnly: true, Pinned: path == cache}
 		}
-		return Scope{Shown: path == r.home+"/.inputrc", AnchoredOnly: true, Passage: host.Holds(path, r.home)}
+		return tables.Scope{Shown: path == r.home+"/.inputrc", AnchoredOnly: true, Passage: host.Holds(path, r.home)}
 	}
 	r.start("Read(*.pem)", "Read(home)")
 	r.expect("allowed", "list ../home", "lookup ../home/.inputrc", "update ../home/.cache/x/ca.pem", "mkdir ../home/.cache")
@@ -185,7 +185,7 @@ func TestCheck(t *testing.T) {
 func TestNewNeedsRulesAndPathsThatFit(t *testing.T) {
 	r := newRig(t)
 	for _, o := range []Options{{Source: "/"}, {Rules: r}, {Rules: r, Source: r.src, Project: r.home},
-		{Rules: r, Source: r.src + "/", Scope: func(string) Scope { return Scope{Shown: true, Writable: true} }}} {
+		{Rules: r, Source: r.src + "/", Scope: func(string) tables.Scope { return tables.Scope{Shown: true, Writable: true} }}} {
 		if _, err := New(o); err == nil {
 			t.Errorf("%+v was accepted", o)
 		}

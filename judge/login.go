@@ -18,8 +18,8 @@ func (t *trial) guardLogin(at *subject) *verdict {
 	if t.judge.options.LoginPrograms == nil || t.face() != tables.Write || t.dry {
 		return nil
 	}
-	isLogin := func(s Scope) bool { return s.Login && s.Backing == tables.InSource }
-	from, to := isLogin(Scope(at.Scope)), t.relocates() && isLogin(Scope(t.judge.scope(t.op.To.Path)))
+	isLogin := func(s tables.Scope) bool { return s.Login && s.Backing == tables.InSource }
+	from, to := isLogin(at.Scope), t.relocates() && isLogin(t.judge.scope(t.op.To.Path))
 	switch op := t.op.Op; {
 	case !from && !to:
 	case op == tables.OpOpen, op == tables.OpCreate:

@@ -20,26 +20,6 @@ type Rules interface {
 	Current(context.Context) (*rulesrc.Snapshot, error)
 }
 
-// Scope says how much of a path a view offers, before any row applies.
-// The zero Scope offers nothing.
-type Scope struct {
-	Shown bool
-	// Passage marks a folder or link that is there only on the way to something shown.
-	Passage  bool
-	Writable bool
-	// Pinned marks a name that a later view will resolve in order to show what is there.
-	// It may not become a symlink, and no folder may be moved to or from it.
-	Pinned bool
-	// AnchoredOnly leaves out the rows that match at any depth.
-	AnchoredOnly bool
-	// Login marks the running agent's login or key, which no built-in or borrowed row hides.
-	Login bool
-	// Merged marks a folder whose listing has names from the private home.
-	Merged bool
-	// Backing says what part the private home has in the path. The other fields speak of the source's file.
-	Backing tables.Backing
-}
-
 // Options configures a Judge. Source and Rules are required.
 type Options struct {
 	// Source is the folder being served. It, Project and Mountpoint may be in any spelling.
@@ -51,7 +31,7 @@ type Options struct {
 	Mountpoint string
 	Rules      Rules
 	// Scope narrows the view. If it is nil, every path is shown and writable.
-	Scope func(path string) Scope
+	Scope func(path string) tables.Scope
 	// Home is the private home of a Scope that has one.
 	Home *privatehome.Store
 	// ReadOnly says that the view refuses every change, so the judge moves no time on the disk for git either.

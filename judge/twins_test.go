@@ -52,11 +52,11 @@ func TestNewRulesKeepWhatADisturbedScanCannotFind(t *testing.T) {
 // onScan has a function called whenever a search meets the file far/mark, which no operation names.
 func (r *rig) onScan(met func()) {
 	r.sh("put far/mark")
-	r.options.Scope = func(path string) Scope {
+	r.options.Scope = func(path string) tables.Scope {
 		if path == r.src+"/far/mark" {
 			met()
 		}
-		return Scope{Shown: true, Writable: true}
+		return tables.Scope{Shown: true, Writable: true}
 	}
 }
 

@@ -12,16 +12,10 @@ import (
 	"github.com/denyfs/denyfs/tables"
 )
 
-// Scope has the fields of the judge's, which says what they mean.
-type Scope struct {
-	Shown, Passage, Writable, Pinned, AnchoredOnly, Login, Merged bool
-	Backing                                                       tables.Backing
-}
-
 // A Layout is what holds for a view under any rules.
 type Layout struct {
 	Source, Project string
-	Scope           func(path string) Scope
+	Scope           func(path string) tables.Scope
 	Mounts          *Mounts
 	// Stores, if set, is a folder that holds only what sandboxes wrote, and so no name of a file of the source.
 	Stores string
@@ -59,7 +53,7 @@ func (f *knownFolder) isAt(path string, chain []tables.Identity) bool {
 type Place struct {
 	Path  string
 	Spot  homeview.Spot
-	Scope Scope
+	Scope tables.Scope
 	// bound says that this is part of the project, mounted elsewhere, so every row follows it.
 	bound bool
 }

@@ -42,7 +42,7 @@ func newRig(t *testing.T, script string) *rig {
 	t.Cleanup(func() { _ = tree.Close() })
 	layout := &places.Layout{
 		Source: src, Project: src, Mounts: &places.Mounts{Source: src},
-		Scope: func(string) places.Scope { return places.Scope{Shown: true} },
+		Scope: func(string) tables.Scope { return tables.Scope{Shown: true} },
 	}
 	r.must(layout.Mounts.Read().Err)
 	now := func() time.Time { return time.Now().Add(time.Duration(r.ahead.Load())) }

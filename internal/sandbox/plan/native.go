@@ -12,7 +12,6 @@ import (
 
 	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/internal/host"
-	"github.com/denyfs/denyfs/judge"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -24,7 +23,7 @@ type nativeFolder struct {
 	// open is a mount in it, or the folder itself, where the person can make a socket that Landlock would not guard, or "".
 	open string
 	// scope is what a toolchain or a build cache must have throughout. It is nil for a system folder.
-	scope *judge.Scope
+	scope *tables.Scope
 }
 
 // hazards are what would make a native mount a way round the view.

@@ -12,7 +12,6 @@ import (
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/privatehome"
 	"github.com/denyfs/denyfs/internal/sandbox/confine"
-	"github.com/denyfs/denyfs/judge"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -100,7 +99,7 @@ func (h *hazards) whyHomeFiltered(ctx context.Context, folder nativeFolder) stri
 }
 
 // isUniform reports whether everything below a path has one scope.
-func (n *scopeTree) isUniform(path string, want judge.Scope) bool {
+func (n *scopeTree) isUniform(path string, want tables.Scope) bool {
 	for name := range strings.SplitSeq(path[1:], "/") {
 		if n.children[name] == nil {
 			return n.scope("/"+name) == want
@@ -110,7 +109,7 @@ func (n *scopeTree) isUniform(path string, want judge.Scope) bool {
 	return n.isAll(want)
 }
 
-func (n *scopeTree) isAll(want judge.Scope) bool {
+func (n *scopeTree) isAll(want tables.Scope) bool {
 	for _, child := range n.children {
 		if !child.isAll(want) {
 			return false

@@ -13,7 +13,7 @@ import (
 	"github.com/denyfs/denyfs/internal/agents"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/sandbox/confine"
-	"github.com/denyfs/denyfs/judge"
+	"github.com/denyfs/denyfs/tables"
 )
 
 // Request is what a person asked of run.
@@ -214,7 +214,7 @@ func (p *Plan) allow(placement *homeview.Placement) (err error) {
 }
 
 // Scope says how much of a clean absolute path the command may see. It is safe for concurrent use.
-func (p *Plan) Scope(path string) judge.Scope { return p.scope.Load().scope(path) }
+func (p *Plan) Scope(path string) tables.Scope { return p.scope.Load().scope(path) }
 
 // SetCommand replaces the arguments and the environment of Spec. Later steps, such as [Plan.StartSigning], add to these.
 func (p *Plan) SetCommand(args, env []string) { p.request.Args, p.env = args, env }

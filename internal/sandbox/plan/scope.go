@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/denyfs/denyfs/judge"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -19,12 +18,12 @@ type scopeTree struct {
 	// patterns are for the entries here, the most exact first.
 	patterns []scopedPattern
 
-	here, below judge.Scope
+	here, below tables.Scope
 }
 
 type scopedPattern struct {
 	pattern
-	scope judge.Scope
+	scope tables.Scope
 }
 
 // offer is the sum of the places that hold a path.
@@ -68,9 +67,9 @@ func (o offer) showing(a *access) offer {
 	return o
 }
 
-func (o offer) scope() judge.Scope {
+func (o offer) scope() tables.Scope {
 	shown := o.shown || o.system
-	return judge.Scope{
+	return tables.Scope{
 		Shown: shown, Writable: o.writable, AnchoredOnly: shown && !o.everyRow || !shown && o.inCache,
 		Login: o.login, Backing: o.backing, Merged: o.backing != tables.InSource,
 	}
@@ -161,7 +160,7 @@ func (n *scopeTree) patternFor(name string) *scopedPattern {
 }
 
 // scope answers for a clean absolute path, without allocating.
-func (n *scopeTree) scope(path string) judge.Scope {
+func (n *scopeTree) scope(path string) tables.Scope {
 	for rest := path[1:]; rest != ""; {
 		var name string
 		name, rest, _ = strings.Cut(rest, "/")
