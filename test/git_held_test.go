@@ -172,6 +172,27 @@ func TestHeldChangeEndsWhenTheHostChangesTheFile(t *testing.T) {
 	})
 }
 
+func TestHeldRemovalOfAFolderHidesNothingThatTheHostDoesInIt(t *testing.T) {
+	const gone = `mkdir locked/deep; echo old > locked/deep/f; git add -A; git commit -qm deep
+		git switch -qc gone; git rm -qr locked; git commit -qm gone; git switch -q main`
+	inBothViews(t, mainAndTeam+gone, func(w *world, in view) {
+		for change, want := range map[string]string{"echo new > locked/deep/new": "locked/deep/new\n", "echo edit > locked/deep/f": "locked/deep/f\n"} {
+			in("git switch -q gone; test ! -e locked")
+			w.sh(w.src, change)
+			w.equal("after "+change, in("git ls-files -o"), want)
+			w.sh(w.src, "git switch -qf main; git clean -qf")
+		}
+	})
+}
+
+func TestHeldFolderInPlaceOfASymlink(t *testing.T) {
+	const shapes = `git switch -qc folder; mkdir locked/d; echo new > locked/d/new; git add -A; git commit -qm folder
+		git switch -q main; ln -s nowhere locked/d; git add -A; git commit -qm link`
+	inBothViews(t, mainAndTeam+shapes, func(w *world, in view) {
+		w.equal("the view", in("git switch -q folder 2>&1; git status --porcelain 2>&1; cat locked/d/new"), "new\n")
+	})
+}
+
 func TestHeldChangeShowsInAnotherView(t *testing.T) {
 	each(t, func(w *world) {
 		w.sh(w.src, mainAndTeam)

@@ -43,8 +43,8 @@ var (
 	viewSteps = []string{
 		"put FILE", "put FILE; git add -A; git commit -m TEXT", "put FILE; git commit -am TEXT", "git add -A; git commit --allow-empty -m TEXT",
 		"git switch BRANCH", "git switch BRANCH", "git switch -C BRANCH team", "git switch -C BRANCH team~",
-		"git merge --no-edit OTHER || git merge --abort", "git merge --ff-only team", "git pull --rebase --autostash . team || git rebase --abort",
-		"git rebase OTHER || git rebase --abort", "git cherry-pick team || git cherry-pick --abort", "git revert --no-edit HEAD || git revert --abort",
+		"git merge --no-edit OTHER || abort merge", "git merge --ff-only team", "git pull --rebase --autostash . team || abort rebase",
+		"git rebase OTHER || abort rebase", "git cherry-pick team || abort cherry-pick", "git revert --no-edit HEAD || abort revert",
 		"git reset --hard OTHER", "git reset --hard HEAD~", "git reset", "git checkout OTHER -- GUARDED",
 		"git reset HEAD~ && git add -A && git commit -m TEXT", "git stash", "git stash -u", "git stash pop || git reset --hard",
 		"git worktree add --detach new OTHER && git -C new diff --exit-code && git worktree remove new", "git gc || true",
@@ -68,10 +68,12 @@ const putFunction = `put() {
 }`
 
 // settleFunction resolves the conflicts at which a command has stopped, by taking one side. It aborts where both have a text.
-const settleFunction = `settle() {
-	if [ -z "$(git ls-files -u)" ] || git ls-files -u | awk '$1 ~ /^100/ && $3 > 1 && seen[$4]++' | grep -q .; then git $1 --abort; return 0; fi
+// abort always fails, since some commands that conflict in a withheld file leave nothing to abort.
+const settleFunction = `abort() { git $1 --abort; false; }
+settle() {
+	if [ -z "$(git ls-files -u)" ] || git ls-files -u | awk '$1 ~ /^100/ && $3 > 1 && seen[$4]++' | grep -q .; then abort $1; return; fi
 	for name in $(git ls-files -u | cut -f2 | uniq); do if git checkout --$2 -- $name; then git add $name; else git rm $name; fi; done
-	GIT_EDITOR=true git $1 --continue || git $1 --abort
+	GIT_EDITOR=true git $1 --continue || abort $1
 }`
 
 const (

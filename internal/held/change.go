@@ -32,6 +32,7 @@ type Change struct {
 	// Folder has git's version.
 	Folder string
 
+	store *Store
 	// writer is one more than the thread that last changed git's version through this process.
 	writer atomic.Uint64
 	// compared is the last outcome of comparing the two versions.

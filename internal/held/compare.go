@@ -3,6 +3,7 @@ package held
 import (
 	"crypto/sha256"
 	"io"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -30,7 +31,16 @@ func (c *Change) State(tree *host.Tree) (s State, err error) {
 
 // Outdated reports whether the host has changed or removed the file since git did. tracked says whether the index has it now.
 func (s State) Outdated(tracked func() bool) bool {
-	return VersionOf(s.Source) != s.Record.Source || !isFile(s.Source) && s.WasStaged() && !tracked()
+	return VersionOf(s.Source) != s.Record.Source || !isFile(s.Source) && s.WasStaged() && !tracked() ||
+		s.Source.IsDir() && !s.Git.IsDir() && s.changedInside()
+}
+
+// changedInside is for a folder that git has removed, which would hide what the host does at any depth in it.
+func (s State) changedInside() bool {
+	return slices.ContainsFunc(s.store.Below(s.Path), func(inside *Change) bool {
+		st, err := s.tree.Find(inside.Path)
+		return err == nil && VersionOf(st) != inside.Source
+	})
 }
 
 // Settled reports whether nothing is behind: the versions are the same, or git has put back what it took a hidden file for.

@@ -187,7 +187,7 @@ func (c *Change) takeOver(old *Change) error {
 
 func (s *Store) changeFor(r Record) *Change {
 	sum := sha256.Sum256([]byte(r.Path))
-	return &Change{Record: r, Folder: fmt.Sprintf("%s/%x", s.dir, sum[:16])}
+	return &Change{Record: r, store: s, Folder: fmt.Sprintf("%s/%x", s.dir, sum[:16])}
 }
 
 // locked runs work with the store to itself, and up to date.

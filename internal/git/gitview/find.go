@@ -55,8 +55,8 @@ func (v *View) RepoOf(ctx context.Context, path string) *Repo {
 // One that the view hides counts as none, or its index would speak for it.
 func (v *View) repoAt(ctx context.Context, top string) (*Repo, error) {
 	dotGit := host.Join(top, ".git")
-	st, err := v.source.Lstat(dotGit)
-	if host.Absent(err) || v.places.Hides(host.Stop{Path: dotGit, Stat: st}) {
+	st, err := v.source.Find(dotGit) // The source may have a symlink where git's folder is held.
+	if st == nil && err == nil || v.places.Hides(host.Stop{Path: dotGit, Stat: st}) {
 		return nil, nil
 	}
 	if err != nil {
