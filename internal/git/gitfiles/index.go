@@ -133,6 +133,25 @@ func (x *Index) HasFolder(path string) bool {
 // All yields every entry, ordered by path and then by stage.
 func (x *Index) All() iter.Seq[Entry] { return x.Below("") }
 
+// ChangedSince yields, in the order of All, the entries that an earlier index does not have with the same id, stage and marks.
+func (x *Index) ChangedSince(earlier *Index) iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		var old []record
+		if earlier != nil {
+			old = earlier.records
+		}
+		for _, r := range x.records {
+			for len(old) > 0 && compareRecords(old[0], r) < 0 {
+				old = old[1:]
+			}
+			same := len(old) > 0 && compareRecords(old[0], r) == 0 && old[0].extended == r.extended && old[0].id() == r.id()
+			if !same && !yield(r.entry(x.idSize)) {
+				return
+			}
+		}
+	}
+}
+
 // Below yields the entries at any depth below a folder, in the order of All.
 func (x *Index) Below(folder string) iter.Seq[Entry] {
 	if folder != "" {

@@ -36,6 +36,10 @@ type record struct {
 
 func (r record) stage() int { return int(r.flags >> flagStageShift & 3) }
 
+func (r record) id() string {
+	return r.fields[statSize:]
+}
+
 func compareRecords(a, b record) int {
 	return cmp.Or(strings.Compare(a.path, b.path), a.stage()-b.stage())
 }

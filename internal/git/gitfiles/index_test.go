@@ -106,6 +106,23 @@ func TestIndexQueries(t *testing.T) {
 	}
 }
 
+func TestIndexTellsWhatHasChanged(t *testing.T) {
+	repo, data := makeRepo(t, "sha1", "")
+	earlier := mustParse(t, repo, data)
+	sh(t, repo, "echo more >> src/x; echo > added; rm a.b; touch -d @1 a; git add -A; git update-index --skip-worktree docs/z")
+	now := mustParse(t, repo, read(t, repo, ".git", "index"))
+	var changed []string
+	for entry := range now.ChangedSince(earlier) {
+		changed = append(changed, entry.Path)
+	}
+	if want := []string{"added", "docs/z", "src/x"}; !slices.Equal(changed, want) {
+		t.Errorf("%q have changed, want %q", changed, want)
+	}
+	if all := slices.Collect(now.ChangedSince(nil)); len(all) != now.Len() {
+		t.Errorf("%d of %d entries are new where there was no index", len(all), now.Len())
+	}
+}
+
 func TestSplitIndexNeedsItsSharedHalf(t *testing.T) {
 	_, data := makeRepo(t, "sha1", splitAndEdit)
 	if _, err := ParseIndex(data, noShared); !errors.Is(err, fs.ErrNotExist) {

@@ -147,7 +147,7 @@ func (v *View) releasing(r *Repo, index *gitfiles.Index) (all []ledger.Entry) {
 // compare returns the new entries that can release something, and those that they replace.
 func (v *View) compare(ctx context.Context, r *Repo, last, next *gitfiles.Index) (c ledger.Change) {
 	walk := v.places.Descent(r.top)
-	for e := range next.All() {
+	for e := range next.ChangedSince(last) {
 		old, had := last.Lookup(e.Path)
 		if had && old.ID == e.ID {
 			continue

@@ -17,9 +17,8 @@ type reading struct {
 	// index is nil if there is none, or err says that it cannot be read.
 	index *gitfiles.Index
 	err   error
-	// newestDenied is the latest mtime among the entries that cannot be opened in view, or zero if all can.
-	newestDenied time.Time
-	view         *View
+	// closed is about this index, or an earlier one.
+	closed closedEntries
 }
 
 func sameVersion(a, b *tables.Stat) bool {
@@ -50,11 +49,12 @@ func (v *View) reread(r *Repo) *reading {
 		next.err = err
 	case last != nil && sameVersion(last.stat, st):
 		next.stat, next.index, next.err = st, last.index, last.err
-		next.newestDenied, next.view = last.newestDenied, last.view
+		next.closed = last.closed
 	default:
 		next.parse(v.source.Tree, path, st)
 		v.known.weigh(r, next.index)
 		if last != nil {
+			next.closed = last.closed
 			v.keepConflicted(r, last.index, next.index)
 		}
 	}

@@ -64,28 +64,59 @@ func (v *View) MayShift(path string, isDir bool) bool {
 	return v.known.shifts(path)
 }
 
+// closedEntries are those of an index that git may be unable to open in a view.
+type closedEntries struct {
+	view  *View
+	index *gitfiles.Index
+	// sparesMost says of each path whether its row is one that seldom applies.
+	sparesMost map[string]bool
+	newest     time.Time
+}
+
 // newestDenied returns the latest mtime among the entries that git cannot open, or zero if there are none.
 func (v *View) newestDenied(ctx context.Context, r *Repo) time.Time {
 	last := v.read(ctx, r)
-	if last.index == nil || last.view == v {
-		return last.newestDenied
+	if last.index == nil {
+		return time.Time{}
+	}
+	if last.closed.view == v && last.closed.index == last.index {
+		return last.closed.newest
 	}
 	next := *last
-	next.view, next.newestDenied = v, time.Time{}
-	walk := v.places.Descent(r.top)
-	for entry := range last.index.All() {
-		if !expected(entry) || !entry.Mtime.After(next.newestDenied) {
-			continue
-		}
-		p := walk.To(entry.Path)
+	next.closed = v.closedIn(r, last.index, last.closed)
+	for path, sparesMost := range next.closed.sparesMost {
+		entry, _ := last.index.Lookup(path)
 		// Many repositories track a file of the tokens group, which is seldom masked. It counts only while git would open it.
 		isSettled := last.stat != nil && entry.Mtime.Unix() < last.stat.Mtime.Unix()
-		if mayNotOpen(&p) && (!isSettled || !p.Match(tables.Read, false).Deny.SparesMost()) {
-			next.newestDenied = entry.Mtime
+		if expected(entry) && entry.Mtime.After(next.closed.newest) && (!isSettled || !sparesMost) {
+			next.closed.newest = entry.Mtime
 		}
 	}
 	r.latest.CompareAndSwap(last, &next)
-	return next.newestDenied
+	return next.closed.newest
+}
+
+// closedIn matches only the entries that have changed since an earlier answer under the same rules.
+func (v *View) closedIn(r *Repo, index *gitfiles.Index, earlier closedEntries) closedEntries {
+	if earlier.view != v {
+		earlier = closedEntries{}
+	}
+	closed := closedEntries{view: v, index: index, sparesMost: map[string]bool{}}
+	for path, sparesMost := range earlier.sparesMost {
+		if entry, tracked := index.Lookup(path); tracked {
+			closed.sparesMost[entry.Path] = sparesMost
+		}
+	}
+	walk := v.places.Descent(r.top)
+	for entry := range index.ChangedSince(earlier.index) {
+		if !expected(entry) {
+			continue
+		}
+		if p := walk.To(entry.Path); mayNotOpen(&p) {
+			closed.sparesMost[entry.Path] = p.Match(tables.Read, false).Deny.SparesMost()
+		}
+	}
+	return closed
 }
 
 // Shifted returns the attributes to show for an allowed file, if they are not its own,
