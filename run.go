@@ -74,7 +74,12 @@ func Run(ctx context.Context, c Config, command Command) (status int, err error)
 
 // DryRun writes to w what [Run] would show the command, and runs nothing.
 func DryRun(ctx context.Context, c Config, command Command, w io.Writer) error {
-	r, err := c.planRun(ctx, command, true)
+	request, sources, err := c.request(ctx, &command)
+	if err != nil {
+		return err
+	}
+	request.DryRun = true
+	r, err := c.planRun(ctx, command, request, sources)
 	if err != nil {
 		return err
 	}
@@ -97,12 +102,20 @@ type run struct {
 }
 
 func (c *Config) confine(ctx context.Context, command Command) (ended confine.Ending, err error) {
-	r, err := c.planRun(ctx, command, false)
+	request, sources, err := c.request(ctx, &command)
+	if err != nil {
+		return ended, err
+	}
+	box := confine.Start(confine.Launch{
+		NoNetwork: command.NoNetwork, Env: c.Env, Stdin: command.Stdin, Stdout: command.Stdout, Stderr: command.Stderr, JobControl: command.JobControl,
+	})
+	defer box.Close()
+	r, err := c.planRun(ctx, command, request, sources)
 	if err != nil {
 		return ended, err
 	}
 	defer r.close()
-	ended, err = r.serveSandbox(ctx)
+	ended, err = r.serveSandbox(ctx, box)
 	if ended.TriedNesting {
 		r.notice(noticeNesting, confine.NestingNotice)
 	}
@@ -115,16 +128,7 @@ func (c *Config) confine(ctx context.Context, command Command) (ended confine.En
 	return ended, err
 }
 
-func (c *Config) planRun(ctx context.Context, command Command, dry bool) (*run, error) {
-	// A saved agent is for a command that does not show its own.
-	if shown, _ := agents.Find("", command.Args); shown != nil && command.Agent == "" {
-		command.Agent = shown.Name
-	}
-	request, sources, err := c.request(ctx, &command)
-	if err != nil {
-		return nil, err
-	}
-	request.DryRun = dry
+func (c *Config) planRun(ctx context.Context, command Command, request plan.Request, sources rulesrc.Config) (*run, error) {
 	s, err := c.openServing(ctx, sources, c.Log)
 	if err != nil {
 		return nil, err
@@ -162,6 +166,10 @@ func (c *Config) planRun(ctx context.Context, command Command, dry bool) (*run, 
 
 // request completes c and command with what is saved, and returns what they ask for and where its rules come from.
 func (c *Config) request(ctx context.Context, command *Command) (request plan.Request, sources rulesrc.Config, err error) {
+	// A saved agent is for a command that does not show its own.
+	if shown, _ := agents.Find("", command.Args); shown != nil && command.Agent == "" {
+		command.Agent = shown.Name
+	}
 	project, sources, err := c.findSavedProject(ctx, command)
 	if err != nil {
 		return request, sources, err
@@ -197,8 +205,7 @@ func (c *Config) request(ctx context.Context, command *Command) (request plan.Re
 }
 
 // serveSandbox serves the plan's view for as long as its command runs.
-func (r *run) serveSandbox(ctx context.Context) (ended confine.Ending, err error) {
-	var box *confine.Sandbox
+func (r *run) serveSandbox(ctx context.Context, box *confine.Sandbox) (ended confine.Ending, err error) {
 	proc := func() string { return string(box.Processes()) }
 	home, err := r.plan.OpenHome(ctx, func(sentence string) { r.notice(noticeHome, sentence) })
 	if err != nil {
@@ -225,10 +232,9 @@ func (r *run) serveSandbox(ctx context.Context) (ended confine.Ending, err error
 	}
 	defer stopSigning()
 	r.report.PrintNotices(r.config.Messages)
-	spec := r.plan.Spec()
-	spec.Stdin, spec.Stdout, spec.Stderr, spec.JobControl = r.command.Stdin, r.command.Stdout, r.command.Stderr, r.command.JobControl
-	box, device, err := confine.Start(spec)
+	device, err := box.Build(r.plan.Spec())
 	if err != nil {
+		box.Close()
 		return ended, err
 	}
 	options.Replayer = box.Replayer

@@ -19,6 +19,7 @@ import (
 	"github.com/denyfs/denyfs/fs/internal/locks"
 	"github.com/denyfs/denyfs/fs/mounting"
 	"github.com/denyfs/denyfs/fs/replay"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -265,6 +266,9 @@ func (s *Server) shutDown() error {
 	// A notice can wait in the kernel for a request's answer, so the workers outlive the notifier.
 	f.notifier.stop()
 	s.workers.Stop()
+	if f.watcher.inotify >= 0 {
+		host.Abandon(f.watcher.inotify) // A process that ends with watches waits for the kernel to free them.
+	}
 	go func() {
 		s.workers.Wait()
 		f.watcher.close()

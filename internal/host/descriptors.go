@@ -61,6 +61,19 @@ func Receive(socket int) (int, error) {
 	return -1, err
 }
 
+// Abandon lets go of a file whose last close is slow, and leaves that close to a thread of the kernel's. fd then stands for
+// something useless, which the caller closes. The file is sent to a socket that nobody has but itself, and so is collected as garbage.
+func Abandon(fd int) {
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return
+	}
+	_ = unix.Sendmsg(ends[0], nil, unix.UnixRights(fd, ends[1]), nil, 0) // If it fails, the next call is the slow one.
+	_ = unix.Dup3(ends[0], fd, unix.O_CLOEXEC)
+	unix.Close(ends[1])
+	unix.Close(ends[0])
+}
+
 // ProcPath names a descriptor's file for the calls that take no descriptor.
 func ProcPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
 

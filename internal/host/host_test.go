@@ -113,3 +113,23 @@ func TestAliases(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestAnAbandonedFileIsClosed(t *testing.T) {
+	var pipe [2]int
+	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC); err != nil {
+		t.Fatal(err)
+	}
+	defer unix.Close(pipe[0])
+	Abandon(pipe[1])
+	if err := unix.Close(pipe[1]); err != nil {
+		t.Errorf("its number was not kept: %v", err)
+	}
+	ended := []unix.PollFd{{Fd: int32(pipe[0])}}
+	_ = Uninterrupted(func() error {
+		_, err := unix.Poll(ended, 60_000)
+		return err
+	})
+	if ended[0].Revents&unix.POLLHUP == 0 {
+		t.Error("the file is still open")
+	}
+}

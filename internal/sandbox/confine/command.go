@@ -11,13 +11,15 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 // defaultPath is searched where PATH is not set.
 const defaultPath = "/usr/local/bin:/usr/bin:/bin"
 
 // startCommand starts the command from a confined thread, which then ends.
-func startCommand(args []string, what setup, files []uintptr) (*runningCommand, error) {
+func startCommand(what setup, files []uintptr) (*runningCommand, error) {
 	p := &runningCommand{signals: catchRelayed(), heard: map[syscall.Signal]time.Time{}, jobControl: what.JobControl}
 	done := make(chan error)
 	go func() {
@@ -28,8 +30,8 @@ func startCommand(args []string, what setup, files []uintptr) (*runningCommand, 
 				watchNesting(&p.triedNesting)
 			}
 			p.forgetSignals()
-			p.pid, err = spawn(args, &syscall.ProcAttr{
-				Env: os.Environ(), Files: files, Sys: &syscall.SysProcAttr{Foreground: what.OwnGroup},
+			p.pid, err = spawn(what.Args, &syscall.ProcAttr{
+				Env: what.Env, Files: files, Sys: &syscall.SysProcAttr{Foreground: what.OwnGroup},
 			})
 		}
 		done <- err
@@ -39,7 +41,7 @@ func startCommand(args []string, what setup, files []uintptr) (*runningCommand, 
 
 // spawn finds and starts a program as a shell does.
 func spawn(args []string, attr *syscall.ProcAttr) (int, error) {
-	program, found := findProgram(args[0])
+	program, found := findProgram(args[0], attr.Env)
 	if !found {
 		return 0, &Error{Status: StatusNotFound, Message: args[0] + ": command not found"}
 	}
@@ -58,15 +60,12 @@ func spawn(args []string, attr *syscall.ProcAttr) (int, error) {
 }
 
 // findProgram prefers a file that can be run, and otherwise returns one that cannot.
-func findProgram(name string) (program string, found bool) {
+func findProgram(name string, env []string) (program string, found bool) {
 	if strings.Contains(name, "/") {
 		_, err := os.Stat(name)
 		return name, !errors.Is(err, os.ErrNotExist)
 	}
-	search, set := os.LookupEnv("PATH")
-	if !set {
-		search = defaultPath
-	}
+	search := append(host.Env{"PATH=" + defaultPath}, env...).Get("PATH")
 	for _, dir := range filepath.SplitList(search) {
 		candidate := filepath.Join(dir, name)
 		if info, err := os.Stat(candidate); err != nil || info.IsDir() {

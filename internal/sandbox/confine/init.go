@@ -68,7 +68,7 @@ func runInit(daemon *channel) (report, error) {
 	if err := awaitStart(daemon, root); err != nil {
 		return report{}, err
 	}
-	command, err := startCommand(os.Args[1:], what, input.files())
+	command, err := startCommand(what, input.files())
 	if err != nil {
 		return report{}, err
 	}

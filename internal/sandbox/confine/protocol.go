@@ -19,12 +19,11 @@ const (
 
 // setup is the daemon's first message to init.
 type setup struct {
-	Mounts []Mount
-	Dir    string
+	Spec
 	// OwnGroup starts the command as a process group of its own, in the foreground.
 	OwnGroup bool
-	// These are as in [Spec].
-	NoNetwork, GuardSockets, NoCgroups, JobControl bool
+	// These are as in [Launch].
+	NoNetwork, JobControl bool
 }
 
 // order is each later message to init. It has one of Start, Relay, Resume and Filter set.

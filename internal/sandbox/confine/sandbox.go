@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"runtime"
 	"slices"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -17,19 +18,12 @@ import (
 	"github.com/denyfs/denyfs/internal/host"
 )
 
-// Spec is a command, and the root that it gets.
-type Spec struct {
-	Args, Env []string
-	Dir       string
-	// Mounts are put in an empty root, in order.
-	Mounts []Mount
+// Launch is what must be known of a sandbox before its first process can start.
+type Launch struct {
 	// NoNetwork leaves the command a loopback interface of its own and no other.
 	NoNetwork bool
-	// GuardSockets has Landlock refuse the host's pathname sockets, and with them every mount. It needs [CanGuardSockets].
-	GuardSockets bool
-	// NoCgroups forbids cgroup namespaces, as is always done for root.
-	NoCgroups bool
-
+	// Env is the caller's environment, of which init gets only what it needs in order to start.
+	Env host.Env
 	// A stream that is nil is the null device.
 	Stdin, Stdout, Stderr *os.File
 	// JobControl makes this process stand for the command: it passes its signals on, stops when the
@@ -38,51 +32,68 @@ type Spec struct {
 	JobControl bool
 }
 
+// Spec is a command, and the root that it gets.
+type Spec struct {
+	Args, Env []string
+	Dir       string
+	// Mounts are put in an empty root, in order.
+	Mounts []Mount
+	// GuardSockets has Landlock refuse the host's pathname sockets, and with them every mount. It needs [CanGuardSockets].
+	GuardSockets bool
+	// NoCgroups forbids cgroup namespaces, as is always done for root.
+	NoCgroups bool
+}
+
 // Sandbox is the daemon's hold on init.
 type Sandbox struct {
-	// Replayer is the socket to init's thread that tells file watchers. It closes with the sandbox.
+	// Replayer is the socket to init's thread that tells file watchers. It is set by Build, and closes with the sandbox.
 	Replayer *os.File
 
+	launch Launch
+	// started returns once init has been started, or cannot be. Until then the fields below are not set.
+	started func() error
+	streams [3]*os.File
+	null    *os.File
 	channel *channel
 	pid     int
+	// mounts is init's mount namespace, or -1.
+	mounts int
 	// gone is closed once init, and so every process in the sandbox, has ended.
-	gone chan struct{}
-	job  *job // nil without job control
+	gone    chan struct{}
+	job     *job // nil without job control
+	closing sync.Once
 }
 
-// Start builds a sandbox. It returns the descriptor of a mounted FUSE connection,
-// which the caller must serve with "/" as its source before it calls Run.
-func Start(spec Spec) (box *Sandbox, device int, err error) {
-	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
-	if err != nil {
-		return nil, noDevice, err
-	}
-	defer null.Close()
-	streams := [3]*os.File{cmp.Or(spec.Stdin, null), cmp.Or(spec.Stdout, null), cmp.Or(spec.Stderr, null)}
-	if err := checkStreams(streams); err != nil {
-		return nil, noDevice, err
-	}
-	box = &Sandbox{gone: make(chan struct{})}
-	if err := box.startInit(spec, streams); err != nil {
-		return nil, noDevice, advise(err, readSetting)
-	}
-	what := setup{
-		Mounts: slices.Concat(spec.Mounts, console(streams)), Dir: spec.Dir,
-		NoNetwork: spec.NoNetwork, GuardSockets: spec.GuardSockets, NoCgroups: spec.NoCgroups, JobControl: spec.JobControl,
-	}
-	if spec.JobControl {
-		box.job = newJob(box.channel)
-		what.OwnGroup = box.job.isAlone(streams)
-	}
-	device, err = box.build(what)
-	if err != nil {
-		box.Close()
-		return nil, noDevice, advise(err, readSetting)
-	}
-	return box, device, nil
+// Start starts init in the background, since that takes as long as working out a [Spec]. The caller must close the sandbox.
+func Start(launch Launch) *Sandbox {
+	s := &Sandbox{launch: launch, mounts: -1, gone: make(chan struct{})}
+	outcome := make(chan error, 1)
+	s.started = sync.OnceValue(func() error { return <-outcome })
+	go func() {
+		// The kernel sends Pdeathsig when the thread that forked ends, so this one stays.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		defer close(s.gone)
+		err := s.startInit()
+		if outcome <- err; err == nil {
+			// Close collects it, so that its pid is not reused while it may still be signalled.
+			_ = unix.Waitid(unix.P_PID, s.pid, nil, unix.WEXITED|unix.WNOWAIT, nil)
+		}
+	}()
+	return s
 }
 
-func (s *Sandbox) startInit(spec Spec, streams [3]*os.File) error {
+// initVariables are those that a program may need before its main function.
+var initVariables = []string{"HOME", "PATH", "LD_LIBRARY_PATH"}
+
+func (s *Sandbox) startInit() (err error) {
+	if s.null, err = os.OpenFile(os.DevNull, os.O_RDWR, 0); err != nil {
+		return err
+	}
+	s.streams = [3]*os.File{cmp.Or(s.launch.Stdin, s.null), cmp.Or(s.launch.Stdout, s.null), cmp.Or(s.launch.Stderr, s.null)}
+	if err := checkStreams(s.streams); err != nil {
+		return err
+	}
 	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return fmt.Errorf("cannot make a socket pair: %w", err)
@@ -91,34 +102,44 @@ func (s *Sandbox) startInit(spec Spec, streams [3]*os.File) error {
 	s.channel = newChannel(ends[0])
 	var replayer *os.File
 	if s.Replayer, replayer, err = replay.Sockets(); err != nil {
-		_ = s.channel.socket.Close()
 		return err
 	}
 	defer replayer.Close()
-	started := make(chan error)
-	go func() {
-		// The kernel sends Pdeathsig when the thread that forked ends, so this one stays.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		defer close(s.gone)
-		pid, err := syscall.ForkExec("/proc/self/exe", append([]string{initName}, spec.Args...), &syscall.ProcAttr{
-			Env:   spec.Env,
-			Files: []uintptr{streams[0].Fd(), streams[1].Fd(), streams[2].Fd(), channelFD: uintptr(ends[1]), replayerFD: replayer.Fd()},
-			Sys:   namespaces(spec.NoNetwork),
-		})
-		s.pid = pid
-		started <- err
-		if err == nil {
-			// Close collects it, so that its pid is not reused while it may still be signalled.
-			_ = unix.Waitid(unix.P_PID, pid, nil, unix.WEXITED|unix.WNOWAIT, nil)
+	var env []string
+	for _, name := range initVariables {
+		if value := s.launch.Env.Get(name); value != "" {
+			env = append(env, name+"="+value)
 		}
-	}()
-	if err := <-started; err != nil {
-		s.hangUp()
+	}
+	s.pid, err = syscall.ForkExec("/proc/self/exe", []string{initName}, &syscall.ProcAttr{
+		Env:   env,
+		Files: []uintptr{s.streams[0].Fd(), s.streams[1].Fd(), s.streams[2].Fd(), channelFD: uintptr(ends[1]), replayerFD: replayer.Fd()},
+		Sys:   namespaces(s.launch.NoNetwork),
+	})
+	if err != nil {
 		denied := errors.Is(err, os.ErrPermission) || errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EINVAL)
 		return &Error{Status: StatusFailed, Message: "cannot start in a user namespace: " + err.Error(), Denied: denied}
 	}
+	s.mounts, _ = unix.Open(fmt.Sprintf("/proc/%d/ns/mnt", s.pid), unix.O_RDONLY|unix.O_CLOEXEC, 0) // Without it, Close takes longer.
 	return nil
+}
+
+// Build has init build the sandbox. It returns the descriptor of a mounted FUSE connection,
+// which the caller must serve with "/" as its source before it calls Run.
+func (s *Sandbox) Build(spec Spec) (device int, err error) {
+	if err := s.started(); err != nil {
+		return noDevice, advise(err, readSetting)
+	}
+	what := setup{Spec: spec, NoNetwork: s.launch.NoNetwork, JobControl: s.launch.JobControl}
+	what.Mounts = slices.Concat(spec.Mounts, console(s.streams))
+	if what.JobControl {
+		s.job = newJob(s.channel)
+		what.OwnGroup = s.job.isAlone(s.streams)
+	}
+	if device, err = s.setUp(what); err != nil {
+		return noDevice, advise(err, readSetting)
+	}
+	return device, nil
 }
 
 func namespaces(noNetwork bool) *syscall.SysProcAttr {
@@ -137,7 +158,7 @@ func namespaces(noNetwork bool) *syscall.SysProcAttr {
 	return attr
 }
 
-func (s *Sandbox) build(what setup) (device int, err error) {
+func (s *Sandbox) setUp(what setup) (device int, err error) {
 	if err := s.channel.send(what); err != nil {
 		return noDevice, errInitEnded
 	}
@@ -218,22 +239,28 @@ func (s *Sandbox) Processes() host.Processes {
 	return host.Processes(fmt.Sprintf("/proc/%d/root/proc", s.pid))
 }
 
-// Close kills what is left in the sandbox, and returns once its mounts are gone.
+// Close kills what is left in the sandbox, and returns once that has gone.
 // The connection must be served until then, for the last writes to arrive.
-func (s *Sandbox) Close() {
+func (s *Sandbox) Close() { s.closing.Do(s.close) }
+
+func (s *Sandbox) close() {
 	if s.job != nil {
 		signal.Stop(s.job.signals) // So that Ctrl-C works if a process hangs in the kernel.
 		defer s.job.close()
 	}
-	_ = unix.Kill(s.pid, unix.SIGKILL)
-	<-s.gone
-	_, _ = unix.Wait4(s.pid, nil, 0, nil)
-	s.hangUp()
-}
-
-func (s *Sandbox) hangUp() {
-	_ = s.channel.socket.Close()
-	_ = s.Replayer.Close()
+	if s.started() == nil {
+		_ = unix.Kill(s.pid, unix.SIGKILL)
+		<-s.gone
+		_, _ = unix.Wait4(s.pid, nil, 0, nil)
+	}
+	if s.mounts >= 0 {
+		host.Abandon(s.mounts) // The kernel takes its time to forget each file of a view.
+		unix.Close(s.mounts)
+	}
+	if s.channel != nil {
+		_ = s.channel.socket.Close()
+	}
+	_, _ = s.Replayer.Close(), s.null.Close()
 }
 
 // Ending is how a command ended.

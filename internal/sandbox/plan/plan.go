@@ -223,6 +223,6 @@ func (p *Plan) SetCommand(args, env []string) { p.request.Args, p.env = args, en
 func (p *Plan) Spec() confine.Spec {
 	return confine.Spec{
 		Args: p.request.Args, Env: p.env, Dir: p.dir, Mounts: p.mounts,
-		NoNetwork: p.request.NoNetwork, GuardSockets: !p.unguarded, NoCgroups: p.request.nestsUnasked(),
+		GuardSockets: !p.unguarded, NoCgroups: p.request.nestsUnasked(),
 	}
 }
