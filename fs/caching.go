@@ -56,12 +56,10 @@ func (p *pass) shelfLife(dir *node, name string, ruling *tables.Ruling) time.Dur
 	return lasting
 }
 
-func (n *node) watched() bool { return n.watch != 0 || n.owed }
-
 // wantsWatch reports whether n can change with no event in its folder, and has no watch of its own:
 // a folder changes with its entries, and a hard link through its other names.
 func (n *node) wantsWatch() bool {
-	return !n.watched() && (n.folder != nil || n.told.links > 1) && !n.madeUp() && n.volume.local.Load()
+	return n.watch == 0 && (n.folder != nil || n.told.links > 1) && !n.madeUp() && n.volume.local.Load()
 }
 
 // tell records the attributes that the kernel is about to get, and returns how long it may keep them.
@@ -70,12 +68,11 @@ func (t *nodeTable) tell(n *node, i *info, limit time.Duration) time.Duration {
 	switch {
 	case !n.attached():
 		return 0
-	case n.madeUp():
-	case !n.volume.local.Load(), n.wantsWatch(), n.store != "":
-		limit = min(limit, brief)
-	}
-	if limit == brief {
+	case limit == brief:
+		t.noteBrief(cached{node: n, name: true})
+	case limit == lasting && !n.madeUp() && (!n.volume.local.Load() || n.wantsWatch() && !n.owed || n.store != ""):
 		t.noteBrief(cached{node: n})
+		return brief
 	}
 	return limit
 }
@@ -105,8 +102,8 @@ func (p *pass) introduce(at *place, ruling *tables.Ruling, out *fuse.EntryOut) *
 	}
 	out.NodeId, out.Attr = n.id, p.fs.present(&at.info, ruling)
 	out.SetEntryTimeout(life)
-	if life == lasting && n.folder == nil && !n.watched() && at.info.Nlink > 1 {
-		p.fs.watcher.owe(n)
+	if life == lasting {
+		p.fs.watcher.owe(n, &at.info)
 	}
 	out.SetAttrTimeout(t.tell(n, &at.info, life))
 	return n

@@ -50,6 +50,8 @@ type cached struct {
 	node   *node
 	pages  bool
 	absent string
+	// name says that the node's name is no surer than its attributes.
+	name bool
 }
 
 // briefAnswer is one that was given for a short time only, because no event would tell of a change.
@@ -77,7 +79,7 @@ func (t *nodeTable) dropOldBriefs(now time.Time) {
 }
 
 // takeBriefs returns the brief answers that the kernel may still have, to be expired.
-// Those about a node stay noted, since the kernel keeps its name.
+// Those about a node's name stay noted, since the kernel keeps that.
 func (t *nodeTable) takeBriefs() []cached {
 	t.Lock()
 	defer t.Unlock()
@@ -86,7 +88,7 @@ func (t *nodeTable) takeBriefs() []cached {
 	for i, answer := range t.briefs {
 		answers[i] = answer.cached
 	}
-	t.briefs = slices.DeleteFunc(t.briefs, func(answer briefAnswer) bool { return answer.pages || answer.absent != "" })
+	t.briefs = slices.DeleteFunc(t.briefs, func(answer briefAnswer) bool { return !answer.name })
 	return answers
 }
 

@@ -56,7 +56,7 @@ func (f *filesystem) admit(cancel <-chan struct{}, who *fuse.InHeader, op tables
 	switch {
 	case changing && (f.opts.ReadOnly || replayed):
 		return nil, fuse.EROFS
-	case replayed:
+	case replayed, !changing && op.Op != tables.OpOpen && f.relay.isLister(who):
 		op.Quiet = true
 	case who.Unique != 0:
 		f.relay.noteUse()

@@ -31,6 +31,7 @@ type openPlan struct {
 	// retimed says that the judge may have moved times for this git, which raises no event that we watch for.
 	retimed bool
 	size    int64
+	ahead   []string // folders to list first
 }
 
 // grant registers h, and decides how the kernel will read and write through it. The node table is locked.
@@ -43,6 +44,7 @@ func (p *pass) grant(h *handle, out *fuse.OpenOut) (openPlan, error) {
 	}
 	h.interception = interceptionOf(&p.ruling)
 	plan := openPlan{outdated: n.told != now.stamp(), size: now.Size, catchUp: beginsGit(n.name) && !h.writable()}
+	plan.ahead = p.ruling.Ahead
 	plan.retimed = p.waited && n.name == ".git"
 	alone, writeOnly := len(n.handles) == 0, !h.reads()
 	sizeUnsure := n.told.size != now.Size || time.Since(now.Ctime) < unrest
@@ -102,8 +104,7 @@ func (f *filesystem) fill(h *handle, from, to int64) {
 
 // raiseSize tells the kernel that h's file is at least size bytes long. The only way is to store its last byte.
 func (f *filesystem) raiseSize(h *handle, size int64) {
-	// No program has read the file. Only its owner can keep that out of its atime.
-	_, _ = unix.FcntlInt(uintptr(h.fd), unix.F_SETFL, unix.O_NOATIME)
+	spareAtime(h.fd)
 	f.fill(h, max(0, size-1), size)
 	_, _ = unix.FcntlInt(uintptr(h.fd), unix.F_SETFL, 0)
 }

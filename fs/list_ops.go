@@ -59,7 +59,7 @@ func (f *filesystem) ReadDirPlus(cancel <-chan struct{}, in *fuse.ReadIn, out *f
 		func() {
 			defer p.close()
 			if p.op.Quiet {
-				p.at.spareAtime()
+				spareAtime(p.at.fd)
 			}
 			status = p.list(in, out)
 			await, op.Memo = p.entryAwait, p.op.Memo
@@ -107,7 +107,7 @@ func (p *pass) list(in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
 		p.at.node.folder.irregular = true
 	}
 	if found.whole {
-		p.at.node.folder.listing = nil
+		p.at.node.folder.listing, p.at.node.folder.given = nil, true
 		p.at.node.listedWhole()
 	}
 	if !found.steady || p.shelfLife(p.at.node, "", &p.ruling) != lasting {
@@ -181,8 +181,8 @@ func (p *pass) listingAfter(position uint64) ([]dirent, error) {
 	return entries[first:], nil
 }
 
-// spareAtime is for a listing that no program has asked for. Only the folder's owner can keep that out of its atime.
-func (at *place) spareAtime() { _, _ = unix.FcntlInt(uintptr(at.fd), unix.F_SETFL, unix.O_NOATIME) }
+// spareAtime is for a read that no program has asked for. Only the file's owner can keep that out of its atime.
+func spareAtime(fd int) { _, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, unix.O_NOATIME) }
 
 var direntBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 

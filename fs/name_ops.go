@@ -175,6 +175,6 @@ func (p *pass) settle(n *node, at *place) {
 	// The kernel carries the old name's timeout over to the new one.
 	if p.shelfLife(at.node, at.name, &p.ruling) != lasting || at.store != "" {
 		p.fs.notifier.later(notice{id: at.node.id, name: at.name, child: n.id})
-		p.fs.nodes.noteBrief(cached{node: n})
+		p.fs.nodes.noteBrief(cached{node: n, name: true})
 	}
 }

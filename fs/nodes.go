@@ -57,6 +57,8 @@ type folder struct {
 	absent map[string]bool
 	// listing is kept while a program is part of the way through it.
 	listing []dirent
+	// given is set once the kernel has had the whole listing.
+	given bool
 	// irregular is set once the kernel may have a listing that is not just children, so that no ruling on those covers it.
 	irregular bool
 	route     *route

@@ -70,6 +70,7 @@ func (p *pass) open(in *fuse.OpenIn, out *fuse.OpenOut) error {
 	if plan.catchUp {
 		err = f.catchUp()
 	}
+	f.relay.listAhead(plan.ahead)
 	if err != nil {
 		f.allowance.Give(-1) // release gives it back, and so does the failure of this open
 		f.release(h)

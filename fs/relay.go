@@ -20,7 +20,7 @@ import (
 //	relay_survey.go   finds the changes that no event told of
 //	relay_play.go     judges each event, and has the replayer repeat it
 //	relay_ops.go      answers the replayer's requests
-//	warm.go           has the replayer list the project's folders ahead of need
+//	warm.go           has the replayer list folders ahead of need
 
 const (
 	arrivals      = unix.IN_CREATE | unix.IN_MOVED_TO
@@ -68,6 +68,7 @@ type relay struct {
 	ghosts  atomic.Uint64
 	// These belong to the goroutine that plays.
 	replayer *replay.Replayer
+	threads  replay.Threads
 	retryAt  time.Time
 	warming
 
@@ -91,7 +92,8 @@ func newRelay(f *filesystem, start func(context.Context) (*replay.Replayer, erro
 	return &relay{
 		fs: f, start: start, proof: replay.Proof{Name: "." + rand.Text(), Inode: mathrand.Uint64() | firstGhost},
 		played: make(chan struct{}), queued: make(chan struct{}, 1), noticed: make(chan struct{}, 1),
-		edits: map[slot]*event{}, drained: time.Now(),
+		warming: warming{errands: make(chan errand)},
+		edits:   map[slot]*event{}, drained: time.Now(),
 		echoes:  echoes{expected: map[echo]expectation{}, overtaken: map[slot]time.Time{}},
 		surveys: surveys{fresh: map[slot]time.Time{}},
 	}

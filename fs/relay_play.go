@@ -21,6 +21,9 @@ type scene struct {
 	// at has the name that the call is about, and to the new name of a move. Either end of a move may be nil, for outside.
 	at, to *end
 	folder bool
+	// folders are what the threads in listers are to list.
+	folders []string
+	listers []uint32
 	// onlyIf, if set, can call the scene off once it has begun.
 	onlyIf func() bool
 	// resizing is the node whose size the kernel may be about to set, from an answer that it was given. over ends that.
@@ -59,6 +62,8 @@ func (r *relay) playAll() {
 		select {
 		case <-idle:
 			idle = r.warm()
+		case e := <-r.errands:
+			r.run(e)
 		case <-r.queued:
 		case <-r.life.Done():
 			return
@@ -286,7 +291,7 @@ func (r *relay) playEdit(e *event) {
 // play has the replayer make a scene's call, and reports whether it is pointless to try again.
 func (r *relay) play(s *scene) (settled bool) {
 	s.over = make(chan struct{})
-	order := replay.Order{Call: s.call, Path: r.pathOf(s.at, outsideFrom), To: r.pathOf(s.to, outsideTo)}
+	order := replay.Order{Call: s.call, Path: r.pathOf(s.at, outsideFrom), To: r.pathOf(s.to, outsideTo), Folders: s.folders}
 	r.current.Store(s)
 	succeeded := true
 	if s.onlyIf == nil || s.onlyIf() {
@@ -316,7 +321,12 @@ func (r *relay) pathOf(x *end, outside string) string {
 	}
 	r.fs.nodes.Lock()
 	defer r.fs.nodes.Unlock()
-	return strings.TrimPrefix(strings.TrimPrefix(r.fs.nodes.route(x.dir).subject(x.name).Path, r.fs.opts.Source), "/")
+	return r.fromRoot(r.fs.nodes.route(x.dir).subject(x.name).Path)
+}
+
+// fromRoot returns a path of the source as the replayer has it.
+func (r *relay) fromRoot(path string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(path, r.fs.opts.Source), "/")
 }
 
 // order reports whether a call succeeded. A replayer that has been killed is started again.
@@ -342,13 +352,12 @@ func (r *relay) hire() {
 	if r.replayer != nil || time.Now().Before(r.retryAt) || r.life.Err() != nil {
 		return
 	}
-	var thread uint32
 	var err error
 	if r.replayer, err = r.start(r.life); err == nil {
-		thread, err = r.replayer.Greet(r.proof)
+		r.threads, err = r.replayer.Greet(r.proof)
 	}
 	if err == nil {
-		r.thread.Store(thread)
+		r.thread.Store(r.threads.Replayer)
 		return
 	}
 	r.dismiss()

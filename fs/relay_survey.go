@@ -240,7 +240,7 @@ func (r *relay) names(s *survey) (names []string, renamed, ok bool) {
 		return nil, false, false
 	}
 	defer p.close()
-	p.at.spareAtime()
+	spareAtime(p.at.fd)
 	entries, err := p.readFolder()
 	names = slices.Collect(maps.Keys(s.known))
 	for _, e := range entries {

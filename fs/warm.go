@@ -1,9 +1,12 @@
 package fs
 
 import (
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
 
 	"github.com/denyfs/denyfs/fs/replay"
 	"github.com/denyfs/denyfs/internal/host"
@@ -25,7 +28,66 @@ type warming struct {
 	// used is set by each request of a program's.
 	used atomic.Bool
 	// cold has the folders to list, the shallowest first.
-	cold []*node
+	cold    []*node
+	errands chan errand
+}
+
+// errand has folders to list at once, for a program that waits.
+type errand struct {
+	folders []string
+	done    chan struct{}
+}
+
+// listAhead has folders listed, which costs less than the lookups of their names would.
+// It returns at once if the replayer is busy, and holds no lock of the kernel's while it waits.
+func (r *relay) listAhead(folders []string) {
+	if r == nil || len(folders) == 0 {
+		return
+	}
+	e := errand{folders, make(chan struct{})}
+	select {
+	case r.errands <- e:
+	case <-time.After(slowWarming):
+		return
+	}
+	select {
+	case <-e.done:
+	case <-time.After(host.Patience):
+	}
+}
+
+// isLister reports whether a request is made for an errand.
+func (r *relay) isLister(in *fuse.InHeader) bool {
+	if r == nil {
+		return false
+	}
+	s := r.current.Load()
+	return s != nil && slices.Contains(s.listers, in.Pid)
+}
+
+// run lists an errand's folders for as long as the kernel could keep their names, and no watcher waits for news.
+func (r *relay) run(e errand) {
+	const stride = 256
+	defer close(e.done)
+	t, w := r.fs.nodes, r.fs.watcher
+	for some := range slices.Chunk(e.folders, stride) {
+		var cold []string
+		t.Lock()
+		keeps := t.root.volume.local.Load() && w.affords(t.root, w.budget/2)
+		for _, folder := range some {
+			if n := r.nodeAt(folder); n == nil || !n.folder.given {
+				cold = append(cold, r.fromRoot(folder))
+			}
+		}
+		t.Unlock()
+		if !keeps || len(r.queued) > 0 || r.life.Err() != nil {
+			return
+		}
+		if len(cold) > 0 {
+			r.hire()
+			r.play(&scene{call: replay.List, folders: cold, listers: r.threads.Listers})
+		}
+	}
 }
 
 // noteUse is told of each request that comes to the gate.
@@ -61,14 +123,21 @@ func (r *relay) warm() <-chan time.Time {
 func (r *relay) projectFolder() []*node {
 	r.fs.nodes.Lock()
 	defer r.fs.nodes.Unlock()
+	if n := r.nodeAt(r.fs.opts.Project); n != nil {
+		return []*node{n}
+	}
+	return nil
+}
+
+// nodeAt returns a folder's node, or nil if the kernel does not know it. The node table is locked.
+func (r *relay) nodeAt(folder string) *node {
 	n := r.fs.nodes.root
-	rest, _ := host.Below(r.fs.opts.Source, r.fs.opts.Project)
-	for name := range strings.FieldsFuncSeq(rest, func(c rune) bool { return c == '/' }) {
+	for name := range strings.FieldsFuncSeq(r.fromRoot(folder), func(c rune) bool { return c == '/' }) {
 		if n = n.folder.children[name]; n == nil || n.folder == nil {
 			return nil
 		}
 	}
-	return []*node{n}
+	return n
 }
 
 // isWorthWarming reports whether the kernel could keep a folder's names, and they take nothing that a program needs.

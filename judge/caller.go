@@ -3,7 +3,9 @@ package judge
 import (
 	"slices"
 
+	"github.com/denyfs/denyfs/internal/git/gitnames"
 	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/tables"
 )
 
 // processes knows the callers of operations, if they can be seen.
@@ -22,4 +24,11 @@ func (t *trial) arguments(pid uint32) []string {
 	j := t.judge
 	arguments, _ := host.Bounded(t.ctx, j.source.Slots, func() ([]string, error) { return j.processes().Arguments(pid), nil })
 	return slices.DeleteFunc(arguments, func(argument string) bool { return argument == "" })
+}
+
+func (t *trial) callersSweep() gitnames.Sweep {
+	if t.op.Op != tables.OpOpen {
+		return gitnames.NoSweep
+	}
+	return gitnames.SweepOf(gitnames.Command(t.arguments(t.op.PID)))
 }

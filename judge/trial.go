@@ -194,6 +194,7 @@ func (t *trial) decide() verdict {
 		v.Done = t.explainNotEmpty()
 		if t.face() == tables.Read {
 			v.Substitute = t.substitute(&at)
+			v.Ahead = t.epoch.git.FoldersAhead(t.ctx, at.Path, t.callersSweep)
 		}
 	}
 	if v.Allowed && t.dry && t.shown != nil {

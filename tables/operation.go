@@ -141,6 +141,8 @@ type Ruling struct {
 	Extra []string
 	// Steady says that the made-up names of an allowed OpList change only when the judge has the caches dropped, so it may be cached.
 	Steady bool
+	// Ahead has folders that the caller of an allowed OpOpen is about to look through, name by name. It is only advice.
+	Ahead []string
 	// Done, if set, is told how an allowed open or change of a name or of attributes has ended, before any rename can follow.
 	Done func(error)
 	// Await, on a refusal, waits for something that may lift it, such as a person's answer.

@@ -19,11 +19,12 @@ import (
 // A Call is a system call, named here for the event that it raises.
 type Call uint8
 
-// The calls. Look and Warm raise no change, and Rest lets go of the mount, so that it can be unmounted.
+// The calls. Look, Warm and List raise no change, and Rest lets go of the mount, so that it can be unmounted.
 const (
 	Rest Call = iota
 	Look
 	Warm
+	List
 	Create
 	CreateFolder
 	Delete
@@ -38,6 +39,7 @@ const (
 type Order struct {
 	Call     Call
 	Path, To string
+	Folders  []string // for List
 }
 
 // Proof describes a folder at the root of the connection, which the daemon shows to the replayer alone.
@@ -53,6 +55,12 @@ type greeting struct {
 	ReadOnly bool // the mount is, and the replayer is root
 }
 
+// Threads has the ids that the kernel puts in the requests of the replayer, and of the threads that carry out List for it.
+type Threads struct {
+	Replayer uint32
+	Listers  []uint32
+}
+
 // Serve is the replayer. It carries out the daemon's orders until the socket closes. openRoot gives a new descriptor
 // of the connection's root. Once it has had an order it keeps its thread, whose id no program may be given after it.
 func Serve(socket io.ReadWriter, openRoot func() (int, error)) {
@@ -63,7 +71,9 @@ func Serve(socket io.ReadWriter, openRoot func() (int, error)) {
 	}
 	runtime.LockOSThread()
 	defer v.leave()
-	for err := answers.Encode(unix.Gettid()); err == nil; {
+	v.listers = startListers()
+	defer close(v.listers.work)
+	for err := answers.Encode(Threads{uint32(unix.Gettid()), v.listers.threads}); err == nil; {
 		var next Order
 		if orders.Decode(&next) != nil {
 			return
@@ -77,6 +87,7 @@ type visitor struct {
 	greeting
 	openRoot func() (int, error)
 	view     *view
+	listers  *listers
 }
 
 func (v *visitor) obey(order Order) error {
@@ -97,6 +108,10 @@ func (v *visitor) obey(order Order) error {
 				return err
 			}
 		}
+	}
+	if order.Call == List {
+		v.listers.list(v.view, order.Folders)
+		return nil
 	}
 	return v.view.call(order)
 }

@@ -97,11 +97,10 @@ func Start(ctx context.Context, point, device string, readOnly bool) (*Replayer,
 	return r, nil
 }
 
-// Greet comes before any order. It returns the thread's id, which the kernel puts in each of its requests.
-func (r *Replayer) Greet(proof Proof) (thread uint32, err error) {
-	var id int
-	err = r.exchange(greeting{proof, r.readOnly}, &id)
-	return uint32(id), err
+// Greet comes before any order.
+func (r *Replayer) Greet(proof Proof) (threads Threads, err error) {
+	err = r.exchange(greeting{proof, r.readOnly}, &threads)
+	return threads, err
 }
 
 // Do reports whether an order's call succeeded. After an error the replayer can only be closed.

@@ -104,13 +104,18 @@ func (v *view) touch(name string, atime int64) error {
 var soughtNames = []string{".git", ".gitignore", ".ignore", ".rgignore"}
 
 // warm has the kernel cache a folder's names, and the absence of soughtNames.
-func warm(dir int) (err error) {
+func warm(dir int) error {
+	err := list(dir)
+	for _, name := range soughtNames {
+		_ = new(host.Info).Read(dir, name, unix.AT_STATX_DONT_SYNC)
+	}
+	return err
+}
+
+func list(dir int) (err error) {
 	var entries [32 << 10]byte
 	for size := 1; size > 0; {
 		size, err = unix.Getdents(dir, entries[:])
-	}
-	for _, name := range soughtNames {
-		_ = new(host.Info).Read(dir, name, unix.AT_STATX_DONT_SYNC)
 	}
 	return err
 }

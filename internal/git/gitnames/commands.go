@@ -42,3 +42,34 @@ var checkingOut = []string{
 func ChecksOut(command string, parent func() string) bool {
 	return slices.Contains(checkingOut, command) || (command == "clean" || command == "apply") && parent() == "stash"
 }
+
+// A Sweep is what a command begins by doing to the whole work tree.
+type Sweep uint8
+
+// The sweeps, each of which includes the one before.
+const (
+	NoSweep Sweep = iota
+	StatsFiles
+	ListsFolders
+)
+
+// SweepOf goes by a command's name and arguments, so it can be wrong either way.
+func SweepOf(command string, arguments []string) Sweep {
+	// Any word may be a path, which narrows some commands.
+	narrow := slices.ContainsFunc(arguments, func(word string) bool {
+		return !strings.HasPrefix(word, "-") || word == "--cached" || word == "--staged"
+	})
+	switch command {
+	case "switch", "commit", "merge", "pull", "rebase":
+		return StatsFiles
+	case "diff", "stash", "checkout":
+		if !narrow {
+			return StatsFiles
+		}
+	case "status", "add":
+		if !narrow {
+			return ListsFolders
+		}
+	}
+	return NoSweep
+}

@@ -42,6 +42,8 @@ type Repo struct {
 	owning   sync.Mutex
 	owned    *ownedIndex
 	asStored atomic.Bool
+	// swept says that its folders have been given out to be listed.
+	swept atomic.Bool
 	// size is its share of registry.bytes.
 	size int64
 }

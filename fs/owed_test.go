@@ -43,7 +43,7 @@ func TestLinkThatChangesBeforeItsWatchIsCorrected(t *testing.T) {
 	b.notifier.mu.Lock()
 	defer b.notifier.mu.Unlock()
 	_, noticed := b.notifier.young[notice{id: changed.id}]
-	if _, old := b.notifier.old[notice{id: changed.id}]; !noticed && !old || changed.watched() {
+	if _, old := b.notifier.old[notice{id: changed.id}]; !noticed && !old || changed.watch != 0 {
 		t.Error("the kernel may keep the changed link's attributes")
 	}
 	if same.watch == 0 {
