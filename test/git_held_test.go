@@ -282,10 +282,10 @@ func TestHeldChangeTellsNothingOfAnUntrackedHiddenFile(t *testing.T) {
 		git switch -q main; echo new | tee there.pem > secrets/untracked`
 	inBothViews(t, mainAndTeam+more, func(w *world, in view) {
 		in("git switch -q more")
-		w.takeHeld()
-		w.equal("what was not git's", w.sh(w.src, "cat there.pem secrets/untracked; rm missing.pem"), "new\nnew\n")
 		w.equal("the view", in("git switch -q main; git switch -q more; stat -c '%s %Y' there.pem missing.pem | uniq | wc -l; rm there.pem missing.pem"), "1\n")
-		w.equal("the source", w.read(w.src+"/there.pem"), "new\n")
+		in("git restore there.pem missing.pem")
+		w.takeHeld()
+		w.equal("the source", w.sh(w.src, "cat there.pem secrets/untracked missing.pem"), "new\nnew\nnew\n")
 	})
 }
 
