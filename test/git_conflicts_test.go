@@ -64,6 +64,9 @@ func TestConflictThatGitCannotWriteDownCanBeAborted(t *testing.T) {
 			w.equal("the host after "+rebase, w.sh(w.src, state), before)
 		}
 		w.contains(w.read(w.mnt+"/.denyfs-refusals"), "abort it")
+		w.sh(w.src, "git switch -q side; git commit -q --allow-empty -m after; git switch -q main")
+		w.needsTheHost("git cherry-pick --allow-empty main..side || git cherry-pick --continue")
+		w.equal("the last commits after a skip", w.sh(w.mnt, "git cherry-pick --skip > /dev/null; git log -2 --format=%s"), "after\nc\n")
 		check()
 	})
 }

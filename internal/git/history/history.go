@@ -75,6 +75,7 @@ type Guard struct {
 	anyWithheld atomic.Bool
 	// checking has each strict fetch that has opened one, with whether it has stored anything since.
 	checking sync.Map
+	picks    picks
 }
 
 // New reads nothing yet.
@@ -169,6 +170,9 @@ func (v *View) Ask(op *tables.Operation) Answer {
 	if op.Op == tables.OpWrite || op.Op == tables.OpFtruncate {
 		return Answer{} // The open was judged.
 	}
+	if v.continuesPastConflict(op) {
+		return Answer{Refusal: dropsACommit}
+	}
 	at := v.locate(&op.Subject, op.PID)
 	if !changes(op) {
 		return v.read(op, at)
@@ -178,7 +182,9 @@ func (v *View) Ask(op *tables.Operation) Answer {
 		return v.change(op, at)
 	}
 	v.meetBeforeChange(&op.To)
-	return v.move(op, at, v.locate(&op.To, op.PID))
+	a := v.move(op, at, v.locate(&op.To, op.PID))
+	v.followPicks(op, a)
+	return a
 }
 
 // Close lets go of the books, once Life has ended. It does not wait for a scan to notice that.
