@@ -37,7 +37,7 @@ func (p *pass) gitActsOnAbsence(dir *node, name string) bool {
 }
 
 func isSteady(ruling *tables.Ruling) bool {
-	return ruling.Substitute != nil && ruling.Substitute.Steady
+	return ruling.Substitute != nil && ruling.Substitute.Steady || ruling.Substitute == nil && ruling.Steady
 }
 
 // shelfLife is how long the answer about name in dir may be cached. The node table is locked.
@@ -70,7 +70,7 @@ func (t *nodeTable) tell(n *node, i *info, limit time.Duration) time.Duration {
 		return 0
 	case limit == brief:
 		t.noteBrief(cached{node: n, name: true})
-	case limit == lasting && !n.madeUp() && (!n.volume.local.Load() || n.wantsWatch() && !n.owed || n.store != ""):
+	case limit == lasting && !n.madeUp() && (!n.volume.local.Load() || n.wantsWatch() && !n.owed || n.store != "" && !n.steady):
 		t.noteBrief(cached{node: n})
 		return brief
 	}
@@ -97,7 +97,7 @@ func (p *pass) introduce(at *place, ruling *tables.Ruling, out *fuse.EntryOut) *
 	n.restated = n.restated || ruling.Stat != nil
 	p.fs.relay.met(n)
 	life := p.shelfLife(at.node, at.name, ruling)
-	if !n.madeUp() && !n.volume.local.Load() || at.store != "" { // No event in this folder tells of a store.
+	if !n.madeUp() && !n.volume.local.Load() || at.store != "" && !n.steady { // No event in this folder tells of a store.
 		life = min(life, brief)
 	}
 	out.NodeId, out.Attr = n.id, p.fs.present(&at.info, ruling)

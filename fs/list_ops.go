@@ -139,7 +139,7 @@ func (p *pass) sift(entries []dirent, room int, batch []listed) ([]listed, sifti
 				return batch, sifting{}
 			}
 			found.irregular = found.irregular || !e.ruling.Allowed || !e.at.exists
-			found.steady = found.steady && !e.ruling.Fleeting && !e.at.unread && (!e.at.madeUp || p.ruling.Steady) && e.at.store == ""
+			found.steady = found.steady && !e.ruling.Fleeting && !e.at.unread && (!e.at.madeUp || p.ruling.Steady) && (e.at.store == "" || e.ruling.Steady)
 			if !e.ruling.Allowed || !e.at.exists && !e.at.unread {
 				p.fs.relay.withhold(p.at.node, d.name)
 				batch = batch[:len(batch)-1]

@@ -39,7 +39,7 @@ type node struct {
 	hidden    bool  // the last ruling on it denied it, or made it a stand-in
 	forgotten bool  // the kernel has it no more
 	restated  bool  // a ruling has had other attributes shown than its own
-	steady    bool  // it is made up, and the kernel may keep it
+	steady    bool  // it is made up or in a store, and the kernel may keep it
 	owed      bool  // a watch is about to follow
 	watch     int32 // inotify's descriptor, or 0
 	backing   int32 // the passthrough id that all of handles share, or 0

@@ -20,8 +20,9 @@
 // call of the listeners. A lock is taken only before those that follow it here:
 //
 //  1. The filesystem's lock on names.
-//  2. A repository's lock on reading its index, the one on making its owned copy, or the held changes' locks.
-//  3. One of these, which are never held together: the registry of repositories, a search's
+//  2. The lock on the held changes that the kernel has kept.
+//  3. A repository's lock on reading its index, the one on making its owned copy, or the held changes' locks.
+//  4. One of these, which are never held together: the registry of repositories, a search's
 //     list of scans, a scan's results, the reading of mounts, the screenings, pointedAt, a cache.
 //
 // Three stand apart, and no operation takes them: followingHeld and below it the listeners' lock,

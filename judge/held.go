@@ -25,6 +25,8 @@ type heldFile struct {
 	denied, hidden bool
 	// obeyed says that an agent or denyfs acts on what is there, so that only git is shown git's version.
 	obeyed bool
+	// unsure says that denied and hidden can change with no change to the rules or to this name.
+	unsure bool
 }
 
 // decideHolding is decide, with held changes taken into account.
@@ -69,7 +71,7 @@ func (t *trial) findHeld(c *held.Change, at *subject) (*heldFile, error) {
 	stored := t.judge.source.Subject(c.Stored(), h.Git)
 	for _, version := range []*tables.Subject{t.judge.source.Subject(c.Path, h.Source), stored} {
 		d := t.denial(&subject{Place: at.Place, Subject: version, Path: c.Path, isDir: at.isDir}, tables.Read)
-		h.denied = h.denied || d.denies()
+		h.denied, h.unsure = h.denied || d.denies(), h.unsure || d.envAlone || d.twin || d.err != nil
 		h.hidden = h.hidden || d.denies() && (!d.envAlone || !t.committed(c.Path, stored))
 	}
 	return h, nil
@@ -145,7 +147,7 @@ func (t *trial) decideHeld(c *held.Change) verdict {
 	} else {
 		v = t.changeHeld(h, &at)
 	}
-	v.Fleeting = true
+	v.Fleeting = v.Fleeting || !t.mayKeep(h)
 	return v
 }
 
@@ -259,8 +261,14 @@ func (t *trial) decideStored() verdict {
 		}
 	}
 	v := t.decide()
-	v.Fleeting = true
+	v.Steady = t.mayKeep(h) && t.showsGits(h)
+	v.Fleeting = v.Fleeting || !v.Steady
 	return v
+}
+
+// mayKeep reports whether the operation is a lookup whose answer the kernel may keep.
+func (t *trial) mayKeep(h *heldFile) bool {
+	return t.op.Op == tables.OpLookup && !h.hidden && h.Git != nil && t.isSteady(h)
 }
 
 // wouldAllow judges the operation with no effect.
@@ -276,6 +284,7 @@ func (t *trial) listHeld(v *verdict) {
 	if len(changes) == 0 || v.Entry == nil {
 		return
 	}
+	v.Steady = v.Extra == nil && v.Substitute == nil
 	for _, c := range changes {
 		_, name := host.Split(c.Path)
 		v.Extra = append(v.Extra, name)
@@ -286,9 +295,7 @@ func (t *trial) listHeld(v *verdict) {
 		if c == nil {
 			return ordinary(s)
 		}
-		r := listing.heldEntry(c, s, ordinary)
-		r.Fleeting = true
-		return r
+		return listing.heldEntry(c, s, ordinary)
 	}
 }
 
@@ -301,22 +308,27 @@ func (t *trial) forEntries() *trial {
 func (t *trial) heldEntry(c *held.Change, s *tables.Subject, ordinary func(*tables.Subject) tables.Ruling) tables.Ruling {
 	at, refusal := t.locate(s)
 	if refusal != nil {
-		return tables.Ruling{}
+		return tables.Ruling{Fleeting: true}
 	}
 	h, err := t.findHeld(c, &at)
+	var r tables.Ruling
 	switch {
 	case err != nil:
-		return tables.Ruling{}
+		return tables.Ruling{Fleeting: true}
 	case h == nil, !t.showsGits(h):
-		return ordinary(s)
+		r = ordinary(s)
 	case h.Git == nil, h.hidden, !at.Offered():
-		return tables.Ruling{Hidden: true}
+		r = tables.Ruling{Hidden: true}
 	case h.Git.IsDir():
-		return tables.Ruling{Allowed: true, Substitute: heldFolder(h)}
+		r = tables.Ruling{Allowed: true, Substitute: heldFolder(h)}
 	case s.Stored == "":
-		return toStore(c).Ruling
+		r = toStore(c).Ruling
+	default:
+		r = ordinary(s)
+		r.Steady = true
 	}
-	return ordinary(s)
+	r.Fleeting = r.Fleeting || h == nil || !t.isSteady(h)
+	return r
 }
 
 func (t *trial) cannotHold(err error) verdict {

@@ -126,6 +126,7 @@ func (t *trial) removeHeld(c *held.Change) verdict {
 	if err := c.Clear(t.op.PID); err != nil {
 		return t.cannotHold(err)
 	}
+	t.judge.keptHeld.forget(c)
 	return verdict{Ruling: tables.Ruling{Allowed: true, Fleeting: true, Substitute: &tables.Substitute{Stat: new(tables.Stat)}}}
 }
 

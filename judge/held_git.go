@@ -49,7 +49,7 @@ func (j *Judge) followHeld() {
 	j.followingHeld.Lock()
 	defer j.followingHeld.Unlock()
 	// A store that cannot be read refuses git's next change, with the reason.
-	if seen, err := j.held.Refresh(); err == nil && seen != j.heldShown.Load() {
+	if seen, err := j.heldState(); err == nil && seen != j.heldShown.Load() {
 		j.listeners.Tell()
 		j.heldShown.Store(seen)
 	}
@@ -83,7 +83,7 @@ func (t *trial) beginGit() *verdict {
 	}
 	j.gits.Put(op.PID, j.gitCaller(op.PID))
 	j.dropAbandoned()
-	if seen, err := j.held.Refresh(); err != nil || seen == j.heldShown.Load() {
+	if seen, err := j.heldState(); err != nil || seen == j.heldShown.Load() {
 		return nil
 	}
 	return waitFor(j.followHeld)

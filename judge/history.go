@@ -168,7 +168,7 @@ func stop(a history.Answer) tables.Ruling {
 
 // amend adds history's answer to a ruling that allows.
 func amend(r *tables.Ruling, a history.Answer) {
-	r.Fleeting, r.Steady = r.Fleeting || a.Fleeting, a.Steady && r.Extra == nil
+	r.Fleeting, r.Steady = r.Fleeting || a.Fleeting, r.Steady || a.Steady && r.Extra == nil
 	if a.Substitute != nil && r.Substitute == nil {
 		r.Substitute, r.Stat = a.Substitute, nil
 	}

@@ -55,6 +55,7 @@ type Judge struct {
 	// heldShown is the state of other views' held changes with which the kernel's cache agrees.
 	heldShown     atomic.Int64
 	followingHeld sync.Mutex
+	keptHeld      keptChanges
 	// gits has, for each thread that has opened a HEAD, nil unless it may be git.
 	gits      cache.Map[uint32, *gitCaller]
 	displaced displacedFiles

@@ -139,7 +139,8 @@ type Ruling struct {
 	Entry func(*Subject) Ruling
 	// Extra has names for an allowed OpList to put to Entry besides the folder's own, since substitutes may back them.
 	Extra []string
-	// Steady says that the made-up names of an allowed OpList change only when the judge has the caches dropped, so it may be cached.
+	// Steady says that the Extra names of an allowed OpList, or a file in a store, change only with the source's folder
+	// or when the judge has the caches dropped. So they may be cached.
 	Steady bool
 	// Ahead has folders that the caller of an allowed OpOpen is about to look through, name by name. It is only advice.
 	Ahead []string

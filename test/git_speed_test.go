@@ -1,6 +1,9 @@
 package test
 
 import (
+	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -64,5 +67,73 @@ func TestHistoryReplacesItsMadeUpPack(t *testing.T) {
 		stillReads("HEAD~3:docs/db")
 		w.sh(w.src, "git repack -adfq")
 		stillReads("HEAD~30:docs/db")
+	})
+}
+
+// heldVersions has three branches, which differ in each file of locked. main is checked out.
+const heldVersions = `git init -q -b main; mkdir locked
+	version() { for name in changed same "$@"; do echo "$name of $(git branch --show-current)" > locked/$name; done; git add -A; git commit -qm v; }
+	version removed; git switch -qc team; git rm -q locked/removed; version added
+	git switch -qc third main; version removed; git switch -q main
+	`
+
+// keptByKernel runs a script until that takes no request about locked or a file in it.
+func (w *world) keptByKernel(script string) {
+	w.Helper()
+	w.eventually("the kernel has kept the held names", func() bool {
+		requests := w.requestsOf(script)
+		return !strings.Contains(requests, "READDIRPLUS") && !regexp.MustCompile(`LOOKUP .*"(changed|same|added)"`).MatchString(requests)
+	})
+}
+
+func TestHeldNamesAreKeptUntilTheyChange(t *testing.T) {
+	const look, gitsLook = "ls -l locked", "git status --porcelain; stat -c '%n %s' locked/*"
+	for name, c := range map[string]struct {
+		change func(*world)
+		want   string
+	}{
+		"another view switches": {
+			func(w *world) {
+				w.denyfs(slices.Concat([]string{"run"}, heldRules, []string{"--", "git", "switch", "-q", "third"})...)
+			},
+			"locked/changed 17\nlocked/removed 17\nlocked/same 14\n",
+		},
+		"the host takes them": {(*world).takeHeld, "locked/added 14\nlocked/changed 16\nlocked/same 13\n"},
+		"the host's git drops the addition": {
+			func(w *world) { w.sh(w.src, "git rm -q --cached locked/added; git commit -qm drop") },
+			"locked/changed 16\nlocked/same 13\n",
+		},
+		"the host edits one": {
+			func(w *world) { w.put(w.src+"/locked/changed", "edit") },
+			" M locked/changed\nlocked/added 14\nlocked/changed 4\nlocked/same 13\n",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			each(t, func(w *world) {
+				w.sh(w.src, heldVersions)
+				w.mount(append(heldRules, "--debug")...)
+				w.sh(w.mnt, "git switch -q team")
+				w.keptByKernel(look)
+				w.keptByKernel("git status")
+				c.change(w)
+				w.equal("what git finds at once", w.sh(w.mnt, gitsLook), c.want)
+			})
+		})
+	}
+}
+
+// The change is held already, so no record comes or goes.
+func TestKeptHeldNameFollowsAnotherView(t *testing.T) {
+	each(t, func(w *world) {
+		w.sh(w.src, heldVersions)
+		w.mount(append(heldRules, "--debug")...)
+		w.sh(w.mnt, "git switch -q team")
+		for i, look := range []string{"git rev-parse; ", "sleep 1; "} {
+			w.keptByKernel("ls -l locked")
+			branch := []string{"third", "team"}[i]
+			w.denyfs(slices.Concat([]string{"run"}, heldRules, []string{"--", "git", "restore", "-s", branch, "locked/changed"})...)
+			w.equal("the size", w.sh(w.mnt, look+"stat -c %s locked/changed"), fmt.Sprintln(len("changed of \n"+branch)))
+		}
 	})
 }
