@@ -69,6 +69,9 @@ func (t *trial) holdIfGit(refusal verdict) verdict {
 func (t *trial) hold(why *Record) verdict {
 	isNew := t.judge.held.At(t.op.Path) == nil
 	c, err := t.startHolding(t.op.Path, nil)
+	if err == nil && c.Source.Mode&unix.S_IFMT == unix.S_IFDIR { // What the host did before must not end this change.
+		err = t.judge.held.End(t.judge.held.ChangedInside(t.judge.source.Tree, c.Path)...)
+	}
 	if err != nil {
 		return t.cannotHold(err)
 	}

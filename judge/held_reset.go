@@ -36,7 +36,7 @@ func (t *trial) restage() error {
 			return err
 		}
 	}
-	if mended.Index == nil && how.Resolved != nil {
+	if mended.Taken == nil && how.Resolved != nil {
 		return errUnresolved
 	}
 	if mended.Index == nil {

@@ -185,6 +185,18 @@ func TestHeldRemovalOfAFolderHidesNothingThatTheHostDoesInIt(t *testing.T) {
 	})
 }
 
+func TestHeldFileInPlaceOfAFolderThatTheHostHasEmptied(t *testing.T) {
+	const shapes = `mkdir secrets/d; echo old > secrets/d/f; git add -A; git commit -qm deep
+		git switch -qc gone; git rm -qr secrets/d; git commit -qm gone
+		git switch -qc flat; echo flat > secrets/d; git add -A; git commit -qm flat; git switch -q main`
+	inBothViews(t, mainAndTeam+shapes, func(w *world, in view) {
+		in("git switch -q gone")
+		w.sh(w.src, "rm secrets/d/f")
+		in("git switch -q flat")
+		w.contains(w.denyfs("status").stdout, "secrets/d (added)")
+	})
+}
+
 func TestHeldFolderInPlaceOfASymlink(t *testing.T) {
 	const shapes = `git switch -qc folder; mkdir locked/d; echo new > locked/d/new; git add -A; git commit -qm folder
 		git switch -q main; ln -s nowhere locked/d; git add -A; git commit -qm link`

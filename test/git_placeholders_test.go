@@ -36,6 +36,17 @@ func TestPlaceholderLeavesTheHostItsFile(t *testing.T) {
 	}
 }
 
+func TestPlaceholderIsAddedAsItsBlob(t *testing.T) {
+	inBothViews(t, freeNames, func(w *world, in view) {
+		const commit = "; git add -A; git commit -qm again; git status --porcelain; git diff --name-only team"
+		w.equal("after a patch", in("git diff main team | git apply"+commit), "")
+		w.equal("after a squash", in("git reset -q HEAD~"+commit), "")
+		w.sh(w.src, "git fsck --full")
+		in(`printf -- '--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+%040d withheld by denyfs\n' 1 | git apply; git add new || true`)
+		w.sh(w.src, "git fsck --full")
+	})
+}
+
 func TestPlaceholderUnderANameThatOnlyTheIndexHas(t *testing.T) {
 	inBothViews(t, freeNames+"; git mv a/large large; git commit -qm moved", func(w *world, in view) {
 		in("git update-index --cacheinfo 100644,$(git rev-parse :secrets/db),large; git checkout -q -- large; grep -q withheld large")

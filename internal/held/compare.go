@@ -32,14 +32,15 @@ func (c *Change) State(tree *host.Tree) (s State, err error) {
 // Outdated reports whether the host has changed or removed the file since git did. tracked says whether the index has it now.
 func (s State) Outdated(tracked func() bool) bool {
 	return VersionOf(s.Source) != s.Record.Source || !isFile(s.Source) && s.WasStaged() && !tracked() ||
-		s.Source.IsDir() && !s.Git.IsDir() && s.changedInside()
+		s.Source.IsDir() && !s.Git.IsDir() && len(s.store.ChangedInside(s.tree, s.Path)) > 0
 }
 
-// changedInside is for a folder that git has removed, which would hide what the host does at any depth in it.
-func (s State) changedInside() bool {
-	return slices.ContainsFunc(s.store.Below(s.Path), func(inside *Change) bool {
-		st, err := s.tree.Find(inside.Path)
-		return err == nil && VersionOf(st) != inside.Source
+// ChangedInside returns the changes at any depth in a folder whose files the host has changed since.
+// A folder that git has removed would hide those.
+func (s *Store) ChangedInside(tree *host.Tree, folder string) []*Change {
+	return slices.DeleteFunc(s.Below(folder), func(inside *Change) bool {
+		st, err := tree.Find(inside.Path)
+		return err != nil || VersionOf(st) == inside.Source
 	})
 }
 

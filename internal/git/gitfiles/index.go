@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Limits on an index, and again on the shared half of a split one.
@@ -173,4 +175,15 @@ func (x *Index) from(path string) []record {
 	}
 	first, _ := slices.BinarySearchFunc(x.records, path, func(r record, path string) int { return strings.Compare(r.path, path) })
 	return x.records[first:]
+}
+
+// ModeOf returns the Mode that git gives a file or a symlink.
+func ModeOf(mode uint32) uint32 {
+	switch {
+	case mode&unix.S_IFMT == unix.S_IFLNK:
+		return unix.S_IFLNK
+	case mode&unix.S_IXUSR != 0:
+		return unix.S_IFREG | 0o755
+	}
+	return unix.S_IFREG | 0o644
 }

@@ -30,7 +30,7 @@ type Restaging struct {
 	KeepsAll bool
 	// Hidden reports whether git cannot read the file at a place.
 	Hidden func(places.Place) bool
-	// Resolved has the side of a conflict, with its size, for each file that git add has read as empty.
+	// Resolved has the entry, with its size, for each file that git add was shown as empty.
 	Resolved map[string]gitfiles.Entry
 }
 
@@ -39,6 +39,7 @@ type Mended struct {
 	// Index is nil if git's will do.
 	Index []byte
 	// Taken has the hidden files whose entries have come from Target, and so are ahead of the files. A removed one has no ID.
+	// It is nil if the index could not be read.
 	Taken map[string]gitfiles.Entry
 }
 
@@ -80,7 +81,8 @@ func (v *View) Restage(ctx context.Context, incoming *tables.Subject, to string,
 		}
 	}
 	for _, side := range how.Resolved {
-		if added, found := next.index.Lookup(side.Path); found && added.Stage == 0 {
+		before, _ := last.Lookup(side.Path)
+		if added, found := next.index.Lookup(side.Path); found && added != before && added.Stage == 0 && added.Size == 0 && !added.IntentToAdd {
 			added.ID, added.Mode, added.Size = side.ID, side.Mode, side.Size
 			entries[side.Path] = &added
 		}

@@ -126,6 +126,24 @@ type View struct {
 // Under returns the view for a new set of rules.
 func (g *Guard) Under(rules Rules) *View { return &View{g, rules, g.views.Add(1)} }
 
+// Withholds reports whether a work tree's repository has a blob and shows it as a placeholder, or else returns a wait for that answer.
+func (v *View) Withholds(top string, id objects.ID) (withheld bool, wait func()) {
+	s, _ := v.repositoryAt(top)
+	if s == nil {
+		return false, nil
+	}
+	for _, store := range append(v.lendersOf(s), s) {
+		a := store.inTurn(func() Answer {
+			withheld = withheld || store.withheld[keyOf(id)]
+			return store.ready(v)
+		})
+		if a.Wait != nil {
+			return false, a.Wait
+		}
+	}
+	return withheld, nil
+}
+
 // Begin scans the project's repository, so that git need not wait for that. It returns when it is done.
 func (v *View) Begin() {
 	if s := v.project(); s != nil && v.config.Finder.Serves(s.folder) {
