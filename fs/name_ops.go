@@ -94,7 +94,7 @@ func (f *filesystem) remove(cancel <-chan struct{}, in *fuse.InHeader, op tables
 	}
 	var err error
 	if !p.at.madeUp {
-		err = unix.Unlinkat(p.at.fd, name, flags)
+		err = f.freeing.around(&p.at, func() error { return unix.Unlinkat(p.at.fd, name, flags) })
 	}
 	if p.done(err) != nil {
 		return statusOf(err)

@@ -83,6 +83,7 @@ type filesystem struct {
 	reopens     reopens
 	retries     retries
 	sweeps      sweeps
+	freeing     freeing
 	passthrough passthrough
 	// names is held alone by a rename and shared by every other operation, from resolving to acting,
 	// so that nothing in the mount moves or changes what is being judged.
