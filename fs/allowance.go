@@ -12,6 +12,9 @@ const (
 	// files open would stop new rules from being read, and the mount from being asked or unmounted.
 	reserve = 256
 
+	// handful is as many as any limit has room for.
+	handful = 16
+
 	outOfDescriptors = "denyfs has run out of file descriptors: close files in the mount, or raise its limit (ulimit -Hn)"
 )
 
@@ -21,10 +24,14 @@ type allowance struct {
 	warn func(message string)
 }
 
-// Take reports whether n more may be held. The limit is read each time, since prlimit can raise it in a running mount.
+// Take reports whether n more may be held. The limit is read afresh, since prlimit can raise it in a running mount.
 func (a *allowance) Take(n int64) bool {
+	held := a.held.Add(n)
+	if held <= handful {
+		return true
+	}
 	var limit unix.Rlimit
-	if held := a.held.Add(n); unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && uint64(held) <= limit.Cur-min(reserve, limit.Cur/2) {
+	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && uint64(held) <= limit.Cur-min(reserve, limit.Cur/2) {
 		return true
 	}
 	a.Give(n)

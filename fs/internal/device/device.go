@@ -4,8 +4,8 @@ package device
 import (
 	"fmt"
 	"os"
+	"sync"
 	"sync/atomic"
-	"syscall"
 	"unsafe"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -14,31 +14,30 @@ import (
 
 // Device is the connection to the kernel. Once it is closed, every call fails with ENODEV.
 type Device struct {
-	file *os.File
-	conn syscall.RawConn
+	// fd is no os.File, whose calls allocate, and whose poller each request would wake.
+	fd int
+	// users counts the calls that are using fd, and has closedMark added at the end. The last of them runs closeFD.
+	users   atomic.Int64
+	closeFD func()
 	// closed wakes whoever sleeps in await.
 	closed     *latch
 	mapsDirect atomic.Bool
 }
 
+const closedMark = 1 << 62
+
 // Open takes over a descriptor that has been mounted.
 func Open(fd int) (*Device, error) {
-	const devicePath = "/dev/fuse"
-	// Wrapped while it still blocks, so that Go's poller leaves it alone: each request would wake that thread too.
-	file := os.NewFile(uintptr(fd), devicePath)
-	conn, err := file.SyscallConn()
+	d := &Device{fd: fd, closeFD: sync.OnceFunc(func() { _ = unix.Close(fd) })}
+	err := unix.SetNonblock(fd, true)
 	if err == nil {
-		err = unix.SetNonblock(fd, true)
-	}
-	var closed *latch
-	if err == nil {
-		closed, err = newLatch()
+		d.closed, err = newLatch()
 	}
 	if err != nil {
-		_ = file.Close()
-		return nil, fmt.Errorf("cannot set up %s: %w", devicePath, err)
+		d.closeFD()
+		return nil, fmt.Errorf("cannot set up /dev/fuse: %w", err)
 	}
-	return &Device{file: file, conn: conn, closed: closed}, nil
+	return d, nil
 }
 
 // MapsDirect reports whether the kernel lets a handle that bypasses its cache be mapped, as from Linux 6.6.
@@ -51,11 +50,19 @@ func (d *Device) AwaitOther(fd int) bool {
 	return fds[1].Revents == 0
 }
 
-func (d *Device) use(call func(fd int) error) (err error) {
-	if d.conn.Control(func(fd uintptr) { err = call(int(fd)) }) != nil {
+func (d *Device) use(call func(fd int) error) error {
+	users := d.users.Add(1)
+	defer d.leave()
+	if users >= closedMark {
 		return unix.ENODEV
 	}
-	return err
+	return call(d.fd)
+}
+
+func (d *Device) leave() {
+	if d.users.Add(-1) == closedMark {
+		d.closeFD()
+	}
 }
 
 // take reads one request, or fails with EAGAIN.
@@ -177,9 +184,10 @@ func (d *Device) ioctl(request uintptr, arg unsafe.Pointer) (result uintptr, err
 	return result, err
 }
 
-// close ends the connection as soon as no call is using it.
+// close ends the connection as soon as no call is using it. It is called once.
 func (d *Device) close() {
-	_ = d.file.Close()
+	d.users.Add(closedMark + 1)
+	d.leave()
 	d.closed.set()
 }
 
