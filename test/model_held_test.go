@@ -45,12 +45,12 @@ var (
 		"git switch BRANCH", "git switch BRANCH", "git switch -C BRANCH team", "git switch -C BRANCH team~",
 		"git merge --no-edit OTHER || abort merge", "git merge --ff-only team", "git pull --rebase --autostash . team || abort rebase",
 		"git rebase OTHER || abort rebase", "git cherry-pick team || abort cherry-pick", "git revert --no-edit HEAD || abort revert",
-		"git reset --hard OTHER", "git reset --hard HEAD~", "git reset", "git checkout OTHER -- GUARDED",
+		"git reset --hard OTHER", "git reset --hard HEAD~", "git reset", "bring OTHER GUARDED",
 		"git reset HEAD~ && git add -A && git commit -m TEXT", "git stash", "git stash -u", "git stash pop || git reset --hard",
 		"git worktree add --detach new OTHER && git -C new diff --exit-code && git worktree remove new", "git gc || true",
 		"git -c checkout.workers=2 -c checkout.thresholdForParallelism=1 switch -C BRANCH OTHER",
 		"git reset --hard; git diff HEAD OTHER -- copy | git apply; git reset --hard; git clean -f copy",
-		"git checkout OTHER -- GUARDED && git commit -m TEXT", "git revert --no-edit team~ || settle revert SIDE",
+		"bring OTHER GUARDED && git commit -m TEXT", "git revert --no-edit team~ || settle revert SIDE",
 		"git cherry-pick team || settle cherry-pick SIDE", "git rebase team || settle rebase SIDE",
 	}
 	// upkeepSteps leave the work tree alone, so the host makes them while changes are held.
@@ -69,7 +69,9 @@ const putFunction = `put() {
 
 // settleFunction resolves the conflicts at which a command has stopped, by taking one side. It aborts where both have a text.
 // abort always fails, since some commands that conflict in a withheld file leave nothing to abort.
+// bring checks one path out, but not over a hidden folder, which git cannot empty.
 const settleFunction = `abort() { git $1 --abort; false; }
+bring() { [ -z "$(git ls-files $2/)" -o "${hidden/$2}" = "$hidden" ] && git checkout $1 -- $2; }
 settle() {
 	if [ -z "$(git ls-files -u)" ] || git ls-files -u | awk '$1 ~ /^100/ && $3 > 1 && seen[$4]++' | grep -q .; then abort $1; return; fi
 	for name in $(git ls-files -u | cut -f2 | uniq); do if git checkout --$2 -- $name; then git add $name; else git rm $name; fi; done
