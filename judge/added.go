@@ -66,7 +66,7 @@ func (j *Judge) added(s *tables.Subject) *tables.Substitute {
 
 // liesInMadeUpFolder reports whether a subject's folder is there only to hold added files.
 func (j *Judge) liesInMadeUpFolder(s *tables.Subject) bool {
-	return isMadeUp(s.Folders) && j.addedNames[path.Dir(s.Path)] != nil
+	return s.InMadeUpFolder() && j.addedNames[path.Dir(s.Path)] != nil
 }
 
 // onAdded rules on an added file or a made-up folder.

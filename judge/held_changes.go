@@ -99,7 +99,7 @@ func (t *trial) startHolding(path string, old *displaced) (*held.Change, error) 
 	if c := t.judge.held.At(path); c != nil {
 		return c, nil
 	}
-	st, err := held.Look(t.judge.source.Tree, path)
+	st, err := t.judge.source.Find(path)
 	if err != nil {
 		return nil, err
 	}
@@ -268,12 +268,7 @@ func (t *trial) emptyToGit(folder *subject) bool {
 	if !folder.Stat.IsDir() {
 		return true
 	}
-	dir, err := t.judge.source.Folder(folder.Path)
-	if err != nil {
-		return false
-	}
-	defer dir.Close()
-	entries, err := dir.Entries(-1)
+	entries, err := t.judge.source.List(folder.Path, -1)
 	return err == nil && !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
 		return t.judge.held.At(host.Join(folder.Path, entry.Name())) == nil
 	})
@@ -282,7 +277,7 @@ func (t *trial) emptyToGit(folder *subject) bool {
 // amongHeld completes an allowed ruling on a name that has no held change itself, but may lie beside or above some.
 func (t *trial) amongHeld(v verdict) verdict {
 	judge, store, op := t.judge, t.judge.held, t.op
-	if parent, _ := host.Split(op.Path); v.Substitute == nil && store.At(parent) != nil && isMadeUp(op.Folders) {
+	if parent, _ := host.Split(op.Path); v.Substitute == nil && store.At(parent) != nil && op.InMadeUpFolder() {
 		if t.makesName() {
 			return t.hold(nil)
 		}
@@ -303,10 +298,6 @@ func (t *trial) amongHeld(v verdict) verdict {
 		afterSuccess(&v.Ruling, func() { judge.tellOfStore(store.Move(from, to)) })
 	}
 	return v
-}
-
-func isMadeUp(folders []tables.Identity) bool {
-	return len(folders) > 0 && folders[len(folders)-1] == tables.Identity{}
 }
 
 // noteStaged is for a new index that the view has put in a git folder.

@@ -7,7 +7,6 @@ import (
 	"github.com/denyfs/denyfs/internal/git/gitfiles"
 	"github.com/denyfs/denyfs/internal/git/gitnames"
 	"github.com/denyfs/denyfs/internal/git/gitview"
-	"github.com/denyfs/denyfs/internal/held"
 	"github.com/denyfs/denyfs/internal/places"
 	"github.com/denyfs/denyfs/tables"
 )
@@ -67,7 +66,7 @@ func (t *trial) hiddenFromGit(p places.Place) bool {
 	if p.Match(tables.Read, false).Deny == nil {
 		return false
 	}
-	st, _ := held.Look(t.judge.source.Tree, p.Path) // What cannot be looked at is judged by its name.
+	st, _ := t.judge.source.Find(p.Path) // What cannot be looked at is judged by its name.
 	at := &subject{Place: p, Subject: t.judge.source.Subject(p.Path, st), Path: p.Path}
 	d := t.denial(at, tables.Read)
 	return d.denies() && (!d.envAlone || st != nil && !t.committed(p.Path, at.Subject))

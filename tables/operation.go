@@ -84,6 +84,11 @@ type Subject struct {
 	Created bool
 }
 
+// InMadeUpFolder reports whether the subject's folder is on no disk.
+func (s *Subject) InMadeUpFolder() bool {
+	return len(s.Folders) > 0 && s.Folders[len(s.Folders)-1] == Identity{}
+}
+
 // Operation is one question to a judge.
 type Operation struct {
 	Op Op

@@ -18,8 +18,6 @@ import (
 	"strconv"
 	"sync/atomic"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/denyfs/denyfs/internal/git/gitfiles"
 	"github.com/denyfs/denyfs/internal/git/objects"
 	"github.com/denyfs/denyfs/internal/host"
@@ -111,7 +109,7 @@ func decodeRecord(data []byte) (Record, error) {
 func (c *Change) Stored() string { return host.Join(c.Folder, path.Base(c.Path)) }
 
 // Stat describes git's version. It is nil if git has removed the file.
-func (c *Change) Stat() (*tables.Stat, error) { return Look(nil, c.Stored()) }
+func (c *Change) Stat() (*tables.Stat, error) { return host.Machine.Find(c.Stored()) }
 
 // Clear removes git's version, on behalf of a thread.
 func (c *Change) Clear(pid uint32) error {
@@ -156,7 +154,7 @@ func (c *Change) Keep(content []byte) error {
 
 // Keeps reports whether a blob has been saved.
 func (c *Change) Keeps(id gitfiles.ObjectID) bool {
-	st, _ := Look(nil, c.Kept()) // What cannot be looked at is of no use to a person.
+	st, _ := host.Machine.Find(c.Kept()) // What cannot be looked at is of no use to a person.
 	return st != nil && isBlob(nil, c.Kept(), st, id)
 }
 
@@ -176,15 +174,6 @@ func (c *Change) Claim(pid uint32) {
 
 // ClaimedBy reports whether that thread was the last to do so.
 func (c *Change) ClaimedBy(pid uint32) bool { return c.writer.Load() == uint64(pid)+1 }
-
-// Look describes what is at a path of a tree. It is nil if nothing is, or if a file or a symlink is on the way.
-func Look(tree *host.Tree, path string) (*tables.Stat, error) {
-	st, err := tree.Lstat(path)
-	if host.Absent(err) || errors.Is(err, unix.ELOOP) {
-		return nil, nil
-	}
-	return st, err
-}
 
 // Content reads a file's content, or a symlink's text.
 func Content(tree *host.Tree, path string, st *tables.Stat) (io.ReadCloser, error) {

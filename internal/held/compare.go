@@ -23,7 +23,7 @@ type State struct {
 // State looks at both versions. The source's is in tree.
 func (c *Change) State(tree *host.Tree) (s State, err error) {
 	s = State{Change: c, tree: tree}
-	if s.Source, err = Look(tree, c.Path); err == nil {
+	if s.Source, err = tree.Find(c.Path); err == nil {
 		s.Git, err = c.Stat()
 	}
 	return s, err
@@ -57,7 +57,7 @@ func sameKind(a, b *tables.Stat) bool { return (a.Mode^b.Mode)&(unix.S_IFMT|unix
 
 // restedFor reports whether git has left its version alone for that long.
 func (s State) restedFor(pause time.Duration) bool {
-	folder, err := Look(nil, s.Folder)
+	folder, err := host.Machine.Find(s.Folder)
 	return err == nil && (folder == nil || time.Since(folder.Mtime) > pause) && (s.Git == nil || time.Since(s.Git.Ctime) > pause)
 }
 

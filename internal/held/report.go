@@ -118,7 +118,7 @@ func (l *lister) entry(c *Change) (entry gitfiles.Entry, tracked bool) {
 // hasNoFolder reports whether the host has removed the folder that git made a file in.
 func (l *lister) hasNoFolder(c *Change) bool {
 	folder := path.Dir(c.Path)
-	st, err := Look(host.Machine, folder)
+	st, err := host.Machine.Find(folder)
 	return err == nil && !st.IsDir() && l.store.At(folder) == nil
 }
 
@@ -130,26 +130,21 @@ func (c *Change) name() string {
 
 // hasEdits reports whether the source has anything at or below a path that is in no commit. What was only staged is in none.
 func (l *lister) hasEdits(path string) bool {
-	st, err := Look(host.Machine, path)
+	st, err := host.Machine.Find(path)
 	if c := l.store.At(path); isFile(st) {
 		return c == nil || c.Source != VersionOf(st) || c.Blob == "" || l.repository(c.GitDir).commits.FileAt(c.Head, c.name()) != c.Blob
 	}
 	if st == nil {
 		return err != nil
 	}
-	folder, err := host.Machine.Folder(path)
-	if err != nil {
-		return true
-	}
-	defer folder.Close()
-	entries, err := folder.Entries(-1)
+	entries, err := host.Machine.List(path, -1)
 	return err != nil || slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return l.hasEdits(host.Join(path, entry.Name())) })
 }
 
 // wouldErase is hasEdits for all that git would remove to write a file: a folder in its place, or a file in place of its folder.
 func (l *lister) wouldErase(c *Change) bool {
 	for above := path.Dir(c.Path); above != c.WorkTree; above = path.Dir(above) {
-		if st, _ := Look(host.Machine, above); isFile(st) {
+		if st, _ := host.Machine.Find(above); isFile(st) {
 			return l.hasEdits(above)
 		}
 	}

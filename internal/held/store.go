@@ -194,22 +194,16 @@ func (s *Store) changeFor(r Record) *Change {
 func (s *Store) locked(work func() error) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	if err := os.MkdirAll(s.dir, 0o700); err != nil {
-		return err
-	}
-	lock, err := dirs.Lock(s.dir, time.Now().Add(lockPatience))
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	count, err := s.counted()
-	if err == nil && count != s.count.Load() {
-		err = s.load(count)
-	}
-	if err != nil {
-		return err
-	}
-	return work()
+	return dirs.Locked(s.dir, time.Now().Add(lockPatience), func() error {
+		count, err := s.counted()
+		if err == nil && count != s.count.Load() {
+			err = s.load(count)
+		}
+		if err != nil {
+			return err
+		}
+		return work()
+	})
 }
 
 // load reads every record. One that a power cut has damaged holds nothing, and its file reads as the source's.

@@ -61,9 +61,7 @@ type site struct {
 func (at *site) inStore() bool { return at.part != 0 && at.part <= temporary }
 
 // inMadeUpFolder reports whether the site is in a fan-out folder that the disk did not have.
-func (at *site) inMadeUpFolder() bool {
-	return at.inStore() && len(at.Folders) > 0 && at.Folders[len(at.Folders)-1] == tables.Identity{}
-}
+func (at *site) inMadeUpFolder() bool { return at.inStore() && at.InMadeUpFolder() }
 
 // locate finds out what a path is for. Only one with a name of git's in it costs a look at the disk.
 func (v *View) locate(s *tables.Subject, caller uint32) site {
