@@ -1,6 +1,6 @@
 // Command history measures what the history group costs in a large repository, which it makes in FOLDER and keeps.
 //
-//	go run ./scripts/bench/history [-commits 200000] [-against OTHER-DENYFS] DENYFS FOLDER
+//	go run ./scripts/bench/history [-commits 200000] [-layout repacked] [-against OTHER-DENYFS] DENYFS FOLDER
 package main
 
 import (
@@ -20,6 +20,8 @@ import (
 
 var (
 	commits = flag.Int("commits", 200_000, "the size of the repository")
+	layout  = flag.String("layout", "imported", "how it is stored: imported, repacked, or loose in its last 1,000 commits")
+	only    = flag.String("only", "", "measure only the `part` starts or warm")
 	rounds  = flag.Int("rounds", 21, "how often each command is timed")
 	against = flag.String("against", "", "the `binary` to compare with, in place of --no-builtin history")
 )
@@ -35,12 +37,12 @@ var commands = []struct{ name, script string }{
 
 func main() {
 	flag.Parse()
-	if flag.NArg() != 2 {
+	if _, known := layouts[*layout]; flag.NArg() != 2 || !known {
 		log.Fatal("usage: go run ./scripts/bench/history [flags] DENYFS FOLDER")
 	}
 	folder, err := filepath.Abs(flag.Arg(1))
 	if err == nil {
-		b := bench{repository: filepath.Join(folder, fmt.Sprint(*commits)), state: filepath.Join(folder, "state"), binary: flag.Arg(0)}
+		b := bench{repository: filepath.Join(folder, fmt.Sprint(*commits, "-", *layout)), state: filepath.Join(folder, "state"), binary: flag.Arg(0)}
 		err = b.run()
 	}
 	if err != nil {
@@ -51,16 +53,17 @@ func main() {
 type bench struct{ repository, state, binary string }
 
 func (b *bench) run() error {
-	if err := makeRepository(b.repository, *commits); err != nil {
-		return err
-	}
+	err := makeRepository(b.repository, *commits, layouts[*layout])
 	for _, r := range rules {
-		fmt.Printf("%d commits, %s\n", *commits, r.name)
-		if err := errors.Join(os.RemoveAll(b.state), b.starts(r.deny), b.warm(r.deny)); err != nil {
-			return err
+		fmt.Printf("%d commits, %s, %s\n", *commits, *layout, r.name)
+		if err == nil && *only != "warm" {
+			err = errors.Join(os.RemoveAll(b.state), b.starts(r.deny))
+		}
+		if err == nil && *only != "starts" {
+			err = undoingCommits(b.repository, func() error { return b.warm(r.deny) })
 		}
 	}
-	return nil
+	return err
 }
 
 // confined returns a command under the history group, or under what that is compared with.
@@ -81,17 +84,17 @@ func (b *bench) confined(withHistory bool, deny string, argv ...string) *exec.Cm
 // starts times a run whose git needs an object, and so waits for the scan.
 func (b *bench) starts(deny string) error {
 	start := func(withHistory bool) (*os.ProcessState, time.Duration, error) {
-		cmd, began := b.confined(withHistory, deny, "git", "cat-file", "-t", "HEAD"), time.Now()
+		cmd, began := b.confined(withHistory, deny, "git", "log", "-1"), time.Now()
 		err := cmd.Run()
 		return cmd.ProcessState, time.Since(began), err
 	}
 	cpu := func(ended *os.ProcessState) time.Duration { return ended.UserTime() + ended.SystemTime() }
-	first, _, err := start(true)
+	first, took, err := start(true)
 	if err != nil {
 		return err
 	}
 	usage, _ := first.SysUsage().(*syscall.Rusage)
-	fmt.Printf("  first start      %.1f s of processor time, %d MiB\n", cpu(first).Seconds(), usage.Maxrss>>10)
+	fmt.Printf("  first start      %.1f s, %.1f s of processor time, %d MiB\n", took.Seconds(), cpu(first).Seconds(), usage.Maxrss>>10)
 	var walls, cpus comparison
 	for range *rounds {
 		for side, withHistory := range []bool{true, false} {
