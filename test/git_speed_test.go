@@ -1,11 +1,16 @@
 package test
 
 import (
+	"encoding/binary"
 	"fmt"
+	"os"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
 // requestsOf returns what a mount with --debug logs while a script runs in it.
@@ -134,6 +139,53 @@ func TestKeptHeldNameFollowsAnotherView(t *testing.T) {
 			branch := []string{"third", "team"}[i]
 			w.denyfs(slices.Concat([]string{"run"}, heldRules, []string{"--", "git", "restore", "-s", branch, "locked/changed"})...)
 			w.equal("the size", w.sh(w.mnt, look+"stat -c %s locked/changed"), fmt.Sprintln(len("changed of \n"+branch)))
+		}
+	})
+}
+
+// A listing is an access to the folder itself.
+func TestHistoryListsOnlyTheFoldersThatHaveChanged(t *testing.T) {
+	each(t, func(w *world) {
+		w.sh(w.src, gitKey+"git init -q -b main; mkdir secrets; key a > secrets/db; git add -A; git commit -qm a; sleep 0.1")
+		show := func() string {
+			return w.denyfs(slices.Concat([]string{"run"}, denySecrets, []string{"--", "git", "cat-file", "blob", "HEAD:secrets/db"})...).stdout
+		}
+		show()
+		show()
+		events, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
+		w.must(err)
+		defer unix.Close(events)
+		_, err = unix.InotifyAddWatch(events, w.src+"/.git/objects/"+w.sh(w.src, "git rev-parse HEAD")[:2], unix.IN_ACCESS)
+		w.must(err)
+		w.contains(show(), "withheld by denyfs")
+		queued := make([]byte, 4096)
+		n, _ := unix.Read(events, queued)
+		for queued = queued[:max(n, 0)]; len(queued) > 0; queued = queued[unix.SizeofInotifyEvent+binary.NativeEndian.Uint32(queued[12:]):] {
+			w.equal("a listing of a folder that has not changed", binary.NativeEndian.Uint32(queued[4:])&unix.IN_ISDIR != 0, false)
+		}
+		w.sh(w.src, gitKey+"key b > secrets/db; git commit -qam b; sleep 0.1")
+		w.contains(show(), "withheld by denyfs")
+	})
+}
+
+func loosePath(id string) string { return "/.git/objects/" + id[:2] + "/" + strings.TrimSpace(id[2:]) }
+
+// The mount reads the other view's facts when it saves its own, and has then given them no verdict.
+func TestHistoryJudgesWhatAnotherViewHasScanned(t *testing.T) {
+	each(t, func(w *world) {
+		w.sh(w.src, gitKey+"git init -q -b main; mkdir secrets; key a > secrets/db; git add -A; git commit -qm a")
+		w.mount(denySecrets...)
+		w.withheld(".", "HEAD:secrets/db")
+		mine := loosePath(w.sh(w.tmp, "git init -q .; echo mine | git hash-object -w --stdin"))
+		id := w.sh(w.src, gitKey+"key b > secrets/db; git commit -qam b; git rev-parse HEAD:secrets/db")
+		w.denyfs("run", "--", "git", "log")
+		// Any thread but the one that stored an object would have the mount scan first.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		w.put(w.mnt+"/.git/objects/tmp_obj_1", w.read(w.tmp+mine))
+		w.must(os.Rename(w.mnt+"/.git/objects/tmp_obj_1", w.mnt+mine))
+		if holdsSecret([]byte(w.read(w.mnt + loosePath(id)))) {
+			w.Error("the new version can be read")
 		}
 	})
 }

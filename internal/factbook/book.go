@@ -58,6 +58,7 @@ type Book struct {
 
 	changed    []Key
 	allChanged bool
+	readings   int
 }
 
 // Open reads nothing until [Book.Sync]. With no folder, the book is in memory alone.
@@ -143,6 +144,9 @@ func (b *Book) Changes() (keys []Key, all bool) {
 	b.changed, b.allChanged = nil, false
 	return keys, all
 }
+
+// Readings returns a number that rises whenever facts are read from the disk, and so may have come from another process.
+func (b *Book) Readings() int { return b.readings }
 
 // Note keeps a text, unless it is there already.
 func (b *Book) Note(text string) {

@@ -180,6 +180,7 @@ func (b *Book) readFrom(journal *os.File) error {
 	if size < b.read {
 		return errDamaged
 	}
+	b.readings++
 	data := make([]byte, size-b.read)
 	if _, err := journal.ReadAt(data, b.read); err != nil {
 		return err
@@ -224,6 +225,7 @@ func (b *Book) readHead(journal *os.File) error {
 		return err
 	}
 	b.head, b.read, b.allChanged = now, int64(n-len(rest)), true
+	b.readings++
 	b.forgetRecent()
 	for _, r := range b.unsaved {
 		b.take(r)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/denyfs/denyfs/internal/factbook"
 	"github.com/denyfs/denyfs/internal/git/objects"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
@@ -13,9 +14,10 @@ import (
 
 // An inventory has the files of a store that have been scanned.
 type inventory struct {
-	// loose has each fan-out folder's objects with their kinds. That of one which cannot be read is zero.
-	loose  [256]map[objects.ID]objects.Kind
-	packs  map[string]*shownPack
+	// loose has the objects of each fan-out folder that have been met, with their kinds. That of one which cannot be read is zero.
+	loose [256]map[objects.ID]objects.Kind
+	packs map[string]*shownPack
+	// listed has each folder as it was when all in it had been scanned. One with a zero stamp is listed again, whatever the book says.
 	listed map[string]stamp
 	// indexes has each index file as it was when it was scanned, or when the view put it there.
 	indexes map[string]stamp
@@ -70,26 +72,58 @@ func (s *store) unknownLoose() ([]objects.ID, error) {
 	return unknown, nil
 }
 
+// appendUnknown keeps in the book that a folder had nothing unknown, so that a later start need not list it.
 func (s *store) appendUnknown(unknown []objects.ID, fanOut string, st *tables.Stat) ([]objects.ID, error) {
-	now, before := folderStamp(st), len(unknown)
+	now := folderStamp(st)
 	if s.isListed(fanOut, now) {
 		return unknown, nil
 	}
+	version := keyOfFile(fmt.Sprintf("folder %s %s %d", fanOut, nameOf(st), now.changed))
+	if _, met := s.listed[fanOut]; !met && s.hasJudgedBook() && s.book.Has(version, scanned) {
+		s.listed[fanOut] = now
+		return unknown, nil
+	}
 	names, err := s.reader.Names(fanOut)
+	before, sound := len(unknown), true
 	for _, name := range names {
-		if id, ok := objects.ParseID(fanOut + name); ok && !s.knowsLoose(id) {
+		id, isObject := objects.ParseID(fanOut + name)
+		if !isObject {
+			continue
+		}
+		kind, known := s.kindOfLoose(id)
+		if sound = sound && kind != 0; !known {
 			unknown = append(unknown, id)
 		}
 	}
-	if err == nil && len(unknown) == before {
-		s.listed[fanOut] = now
+	if err != nil || len(unknown) > before {
+		return unknown, err
 	}
-	return unknown, err
+	if s.listed[fanOut] = now; sound && now != (stamp{}) {
+		s.book.Add(version, scanned)
+	}
+	return unknown, nil
 }
 
-func (s *store) knowsLoose(id objects.ID) bool {
-	_, known := s.loose[id[0]][id]
-	return known
+// hasJudgedBook is false while the book may have facts from another view that have no verdict here yet.
+func (s *store) hasJudgedBook() bool { return s.readings == s.book.Readings() }
+
+// kindOfLoose reports whether an object has been scanned, and is covered by the verdicts.
+func (s *store) kindOfLoose(id objects.ID) (kind objects.Kind, known bool) {
+	if kind, known = s.loose[id[0]][id]; known || !s.hasJudgedBook() {
+		return kind, known
+	}
+	if kind = scannedAs(s.book.Facts(keyOf(id), nil)); kind != 0 {
+		s.knowLoose(id, kind)
+	}
+	return kind, kind != 0
+}
+
+// scannedAs returns the kind of the object that some facts are about, or zero if it has not been scanned.
+func scannedAs(facts []factbook.Fact) objects.Kind {
+	if i := slices.IndexFunc(facts, func(f factbook.Fact) bool { return kindOf(f) == scanned }); i >= 0 {
+		return objects.Kind(pathOf(facts[i]))
+	}
+	return 0
 }
 
 func (s *store) knowLoose(id objects.ID, kind objects.Kind) {

@@ -293,11 +293,8 @@ func (p *shownPack) everBlanked(id objects.ID) (size int64, blanked bool) {
 // blanksIn returns the blanks whose ids start with a byte.
 func (p *shownPack) blanksIn(first byte) []blank {
 	start, _ := p.findBlank(objects.ID([]byte{first}))
-	end := start
-	for end < len(p.blanks) && p.blanks[end].id[0] == first {
-		end++
-	}
-	return p.blanks[start:end]
+	rest := p.blanks[start:]
+	return rest[:sort.Search(len(rest), func(i int) bool { return rest[i].id[0] > first })]
 }
 
 func (s *store) hasUnblanked() bool {

@@ -160,7 +160,7 @@ func (s *store) lookAtLoose(v *View, at *site, lenient bool) Answer {
 		}
 		return Answer{Refusal: absent.Refusal, Fleeting: true}
 	}
-	kind, known := s.loose[at.id[0]][at.id]
+	kind, known := s.kindOfLoose(at.id)
 	switch {
 	case s.withheld[key] && (kind == objects.Blob || kind == 0 && known):
 		return v.placeholder(at.id, at.Stat)
@@ -169,7 +169,7 @@ func (s *store) lookAtLoose(v *View, at *site, lenient bool) Answer {
 	case lenient:
 		return unsure
 	case !known:
-		delete(s.listed, at.rest[:2])
+		s.listed[at.rest[:2]] = stamp{}
 		return s.scanFirst(v, true)
 	}
 	return s.lookAtDamaged(v, at)
@@ -187,7 +187,7 @@ func (s *store) recheckStray(v *View, at *site) Answer {
 func (s *store) lookAtDamaged(v *View, at *site) Answer {
 	if _, _, err := s.readLoose(at.id); err == nil {
 		delete(s.loose[at.id[0]], at.id)
-		delete(s.listed, at.rest[:2])
+		s.listed[at.rest[:2]] = stamp{}
 		return s.scanFirst(v, true)
 	}
 	if s.hidesUnknown() && !s.book.Has(keyOf(at.id), written) {

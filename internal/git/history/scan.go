@@ -51,6 +51,7 @@ func (s *store) catchUp(v *View, whole bool) error {
 	if err := s.book.Sync(); err != nil {
 		return err
 	}
+	s.readings = s.book.Readings() // Nothing is answered unless this scan succeeds.
 	if err := sc.openLenders(whole); err != nil {
 		return err
 	}
@@ -289,8 +290,8 @@ func (sc *scan) writtenBlob(p *objects.Pack, id objects.ID, offset int64) error 
 // looseObject scans one file. If that is damaged, as after a crash, it is left out of the view and the rest goes on.
 func (sc *scan) looseObject(id objects.ID) error {
 	facts := sc.factsOf(id)
-	if i := slices.IndexFunc(facts, func(f factbook.Fact) bool { return kindOf(f) == scanned }); i >= 0 {
-		sc.knowLoose(id, objects.Kind(pathOf(facts[i])))
+	if kind := scannedAs(facts); kind != 0 {
+		sc.knowLoose(id, kind)
 		return nil
 	}
 	byView := slices.Contains(facts, written)

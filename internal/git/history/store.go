@@ -60,7 +60,9 @@ type findings struct {
 	serial uint64
 	// remembered is how many of the memory's notes count in it.
 	remembered int
-	// due says that the book has facts that do not.
+	// readings is how many of the book's do.
+	readings int
+	// due says that the book has facts of this view that do not.
 	due bool
 	// dropped, if set, is closed once the kernel has forgotten the names from before the last change of a mask.
 	dropped chan struct{}

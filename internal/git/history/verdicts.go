@@ -331,8 +331,10 @@ func (w *weighing) prove(key factbook.Key, paths []pathHash, hostsPath pathHash)
 
 func (w *weighing) isTrivial(key factbook.Key) bool {
 	id := objects.ID(key[:])
-	for whole := range w.loose[key[0]] {
-		if keyOf(whole) == key {
+	fanOut := id[:1].String()
+	names, _ := w.reader.Names(fanOut) // Then it is not proven.
+	for _, name := range names {
+		if whole, isObject := objects.ParseID(fanOut + name); isObject && keyOf(whole) == key {
 			id = whole
 		}
 	}
