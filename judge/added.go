@@ -77,7 +77,7 @@ func (t *trial) onAdded() *verdict {
 	switch added := t.judge.added(&t.op.Subject); {
 	case added == nil:
 		return nil
-	case t.face() == tables.Write:
+	case t.op.Face() == tables.Write:
 		return &verdict{}
 	default:
 		return &verdict{Ruling: tables.Ruling{Allowed: true, Entry: noEntry, Substitute: added}}

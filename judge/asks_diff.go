@@ -19,7 +19,7 @@ func (t *trial) diffFor(a ask) []string {
 	case a.face != tables.Write:
 	case op.Op == tables.OpWrite && a.path == op.Path:
 		file, after, known = &op.Subject, op.Content, op.Content != nil
-	case t.relocates() && a.path == op.To.Path:
+	case t.op.Relocates() && a.path == op.To.Path:
 		file = &op.To
 		after, known = t.readableText(&op.Subject)
 	}

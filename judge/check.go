@@ -69,7 +69,7 @@ func (j *Judge) try(ctx context.Context, op *tables.Operation) Record {
 		switch {
 		case v.record != nil:
 		case v.Allowed:
-			v.record = t.record(audit.Allow, op.Path, t.face(), nil, allowedSentence(t.face(), op.Path))
+			v.record = t.record(audit.Allow, op.Path, t.op.Face(), nil, allowedSentence(t.op.Face(), op.Path))
 		case v.Await(ctx):
 			continue
 		default:

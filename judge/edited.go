@@ -25,11 +25,11 @@ func (t *trial) committedInPlaceOf(at *subject, d denial) *made {
 // noteIndexChange keeps an index that is written through the view from choosing those bytes.
 func (t *trial) noteIndexChange() *verdict {
 	op := t.op
-	if t.dry || t.face() == tables.Read || slices.Contains([]tables.Op{tables.OpUnlink, tables.OpSetattr, tables.OpMkdir, tables.OpRmdir}, op.Op) {
+	if t.dry || t.op.Face() == tables.Read || slices.Contains([]tables.Op{tables.OpUnlink, tables.OpSetattr, tables.OpMkdir, tables.OpRmdir}, op.Op) {
 		return nil
 	}
 	var err error
-	if name := path.Base(op.Path); gitview.IsIndexName(name) && (op.Op != tables.OpRename || t.exchanges()) {
+	if name := path.Base(op.Path); gitview.IsIndexName(name) && (op.Op != tables.OpRename || t.op.Exchanges()) {
 		err = t.epoch.git.ChangingIndex(t.ctx, &op.Subject, nil)
 	}
 	if name := path.Base(op.To.Path); gitview.IsIndexName(name) && err == nil {

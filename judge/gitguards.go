@@ -16,7 +16,7 @@ import (
 // keepTrackedInPlace refuses a rename that takes a tracked denied file along, unless git is moving its entry too.
 func (t *trial) keepTrackedInPlace() *verdict {
 	moved := []*tables.Subject{&t.op.Subject}
-	if t.exchanges() {
+	if t.op.Exchanges() {
 		moved = append(moved, &t.op.To)
 	}
 	for _, folder := range moved {

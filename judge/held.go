@@ -142,7 +142,7 @@ func (t *trial) decideHeld(c *held.Change) verdict {
 		return t.decideUnheld()
 	}
 	var v verdict
-	if t.face() == tables.Read {
+	if t.op.Face() == tables.Read {
 		v = t.readHeld(h, &at)
 	} else {
 		v = t.changeHeld(h, &at)

@@ -293,7 +293,7 @@ func (t *trial) amongHeld(v verdict) verdict {
 	case op.Op == tables.OpMkdir && len(store.Below(op.Path)) > 0: // The host has removed the folder that they were in.
 		folder := op.Path
 		afterSuccess(&v.Ruling, func() { judge.tellOfStore(store.End(store.Below(folder)...)) })
-	case op.Op == tables.OpRename && op.Stat.IsDir() && !t.exchanges() && len(store.Below(op.Path)) > 0:
+	case op.Op == tables.OpRename && op.Stat.IsDir() && !t.op.Exchanges() && len(store.Below(op.Path)) > 0:
 		from, to := op.Path, op.To.Path
 		afterSuccess(&v.Ruling, func() { judge.tellOfStore(store.Move(from, to)) })
 	}

@@ -91,7 +91,7 @@ func (t *trial) askHistory() history.Answer {
 	switch {
 	case t.withholdsHistory():
 		return t.epoch.history.Ask(t.op)
-	case !t.dry && t.relocates():
+	case !t.dry && t.op.Relocates():
 		return t.epoch.history.ScreenAlone(t.op)
 	}
 	return history.Answer{}
@@ -123,7 +123,7 @@ func (t *trial) stoppedBy(a history.Answer) verdict {
 	if r.Unchecked {
 		v.record = t.notReady(path, errors.New(r.Why), r.Advice).record
 	} else {
-		v.record = t.deny(cause, path, t.face(), nil, r.Why, r.Advice).record
+		v.record = t.deny(cause, path, t.op.Face(), nil, r.Why, r.Advice).record
 	}
 	v.record.Source = source
 	return v
@@ -150,7 +150,7 @@ func (t *trial) refusedByRows() *verdict {
 		return refusal
 	case t.op.Op == tables.OpLink, t.op.Op == tables.OpRename:
 		return t.relocate(&at)
-	case t.face() == tables.Write:
+	case t.op.Face() == tables.Write:
 		return t.write(&at)
 	}
 	return t.read(&at)

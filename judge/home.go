@@ -73,11 +73,9 @@ func (t *trial) endAt(at *subject) (end, *verdict) {
 	return end{at, side}, nil
 }
 
-func (t *trial) relocates() bool { return t.op.Op == tables.OpRename || t.op.Op == tables.OpLink }
-
 // concernsHome reports whether the private home has a part in either of the operation's paths.
 func (t *trial) concernsHome(at *subject) bool {
-	return at.Scope.Backing != tables.InSource || t.relocates() && t.judge.scope(t.op.To.Path).Backing != tables.InSource
+	return at.Scope.Backing != tables.InSource || t.op.Relocates() && t.judge.scope(t.op.To.Path).Backing != tables.InSource
 }
 
 // atHome rules on such an operation, or returns nil if the ordinary trial must. It changes the scope in its copy of the subject.
@@ -87,7 +85,7 @@ func (t *trial) atHome(own subject) *verdict {
 	switch {
 	case refusal != nil:
 		return refusal
-	case t.relocates():
+	case t.op.Relocates():
 		return t.relocateAtHome(e)
 	case e.side == stored:
 		return t.useStored(at)
@@ -96,13 +94,13 @@ func (t *trial) atHome(own subject) *verdict {
 	case e.side != ordinary && t.op.Op == tables.OpSetattr && at.isDir:
 		// cp -a and tar set the mode and times of a folder that they add to.
 		return &verdict{Ruling: tables.Ruling{Allowed: true, Void: true}}
-	case e.side == way && t.face() == tables.Write:
+	case e.side == way && t.op.Face() == tables.Write:
 		return t.write(at)
 	case e.side == lent && t.op.Op == tables.OpLookup:
 		v := t.lookup(at)
 		v.Brief = true // Another run may take it.
 		return &v
-	case e.side == lent && t.face() == tables.Write:
+	case e.side == lent && t.op.Face() == tables.Write:
 		return t.changeLent(at)
 	}
 	return nil

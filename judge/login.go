@@ -15,11 +15,11 @@ import (
 
 // guardLogin refuses a change by which a shared login could come to name a program that the host did not put there.
 func (t *trial) guardLogin(at *subject) *verdict {
-	if t.judge.options.LoginPrograms == nil || t.face() != tables.Write || t.dry {
+	if t.judge.options.LoginPrograms == nil || t.op.Face() != tables.Write || t.dry {
 		return nil
 	}
 	isLogin := func(s tables.Scope) bool { return s.Login && s.Backing == tables.InSource }
-	from, to := isLogin(at.Scope), t.relocates() && isLogin(t.judge.scope(t.op.To.Path))
+	from, to := isLogin(at.Scope), t.op.Relocates() && isLogin(t.judge.scope(t.op.To.Path))
 	switch op := t.op.Op; {
 	case !from && !to:
 	case op == tables.OpOpen, op == tables.OpCreate:
@@ -33,7 +33,7 @@ func (t *trial) guardLogin(at *subject) *verdict {
 		return t.refuseLogin(at.Path, "it is too large to check")
 	case op == tables.OpWrite && slices.ContainsFunc(t.programsIn(t.op.Content), t.isNewProgram):
 		return t.refuseLogin(at.Path, "it would name a program, or settings to fetch, that the agent runs outside denyfs too")
-	case op == tables.OpSymlink, op == tables.OpLink, op == tables.OpRename && to && !from, t.exchanges() && from != to:
+	case op == tables.OpSymlink, op == tables.OpLink, op == tables.OpRename && to && !from, t.op.Exchanges() && from != to:
 		return t.refuseLogin(at.Path, "a login would get content that was not checked")
 	}
 	return nil

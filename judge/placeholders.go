@@ -103,7 +103,7 @@ func (t *trial) onPlaceholder() *verdict {
 		return nil
 	case t.op.Op == tables.OpUnlink, t.op.Op == tables.OpRmdir:
 		v.Done = func(error) { held.put(name, nil) }
-	case t.face() == tables.Write:
+	case t.op.Face() == tables.Write:
 		return nil
 	}
 	return &v
@@ -112,7 +112,7 @@ func (t *trial) onPlaceholder() *verdict {
 // displacePlaceholders makes way for a change that has been allowed.
 func (t *trial) displacePlaceholders() {
 	held := &t.judge.placeholders
-	if held.count.Load() == 0 || t.face() != tables.Write {
+	if held.count.Load() == 0 || t.op.Face() != tables.Write {
 		return
 	}
 	for _, name := range []string{t.op.Path, t.op.To.Path} {

@@ -47,7 +47,7 @@ func (t *trial) read(at *subject) *verdict {
 		t.screen = t.screen || d.envAlone && t.epoch.git.Authored(at.Subject)
 		return nil
 	}
-	if t.face() == tables.Read && t.op.Op != tables.OpReadlink {
+	if t.op.Face() == tables.Read && t.op.Op != tables.OpReadlink {
 		t.shown, d.unmade = t.inPlaceOf(at, d)
 	}
 	if t.shown != nil {

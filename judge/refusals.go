@@ -33,7 +33,7 @@ func (t *trial) onRefusalsFile() *verdict {
 	if t.dry || !t.judge.isRefusalsFile(t.op.Path) && !t.judge.isRefusalsFile(t.op.To.Path) {
 		return nil
 	}
-	if t.face() != tables.Read {
+	if t.op.Face() != tables.Read {
 		return &verdict{}
 	}
 	text, now := t.judge.options.Refusals(), t.judge.options.Now()

@@ -7,8 +7,6 @@ import (
 	"io/fs"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/denyfs/denyfs/internal/audit"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/places"
@@ -29,7 +27,7 @@ func (t *trial) relocate(from *subject) *verdict {
 		return refusal
 	}
 	refusal = t.move(from, &to)
-	if refusal == nil && t.exchanges() {
+	if refusal == nil && t.op.Exchanges() {
 		refusal = t.move(&to, from)
 	}
 	if refusal != nil {
@@ -43,12 +41,8 @@ func (t *trial) relocate(from *subject) *verdict {
 	return t.screenPaths(from.Path, to.Path)
 }
 
-func (t *trial) exchanges() bool {
-	return t.op.Op == tables.OpRename && t.op.Flags&unix.RENAME_EXCHANGE != 0
-}
-
 // receives reports whether the operation puts a file at a subject's name.
-func (t *trial) receives(at *subject) bool { return at.Subject == &t.op.To || t.exchanges() }
+func (t *trial) receives(at *subject) bool { return at.Subject == &t.op.To || t.op.Exchanges() }
 
 // incoming is the file that a subject receives.
 func (t *trial) incoming(at *subject) *tables.Subject {

@@ -140,11 +140,11 @@ func (t *trial) pinned(path string) *verdict {
 }
 
 func (t *trial) unread(path, unread string) *verdict {
-	return &verdict{record: t.record(audit.Unread, path, t.face(), nil, homeview.UnreadSentence(t.face(), path, unread))}
+	return &verdict{record: t.record(audit.Unread, path, t.op.Face(), nil, homeview.UnreadSentence(t.op.Face(), path, unread))}
 }
 
 func (t *trial) notReady(path string, cause error, advice string) *verdict {
-	return t.refuse(audit.NotReady, path, t.face(), nil, cause.Error(), advice)
+	return t.refuse(audit.NotReady, path, t.op.Face(), nil, cause.Error(), advice)
 }
 
 func (t *trial) hookRefused(path string, row *tables.Row, d hook.Decision) *verdict {

@@ -71,8 +71,8 @@ func (t *trial) openSidecar(at *subject) *verdict {
 		return nil
 	}
 	database := t.locator.Locate(t.ctx, t.epoch.places, &tables.Subject{Path: path, Folders: at.Folders})
-	if row := database.Match(t.face(), false).Deny; row != nil && !row.SparesPublic() && t.mayBeSQLite(path) {
-		return t.deniedBy(audit.CauseDatabase, at.Path, t.face(), row, "it is part of a database that %s denies")
+	if row := database.Match(t.op.Face(), false).Deny; row != nil && !row.SparesPublic() && t.mayBeSQLite(path) {
+		return t.deniedBy(audit.CauseDatabase, at.Path, t.op.Face(), row, "it is part of a database that %s denies")
 	}
 	return nil
 }

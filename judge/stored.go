@@ -15,7 +15,7 @@ import (
 // useStored judges an operation on one name in the private home.
 func (t *trial) useStored(at *subject) *verdict {
 	var refusal *verdict
-	if t.face() == tables.Write {
+	if t.op.Face() == tables.Write {
 		refusal = t.changeStored(at)
 	} else {
 		refusal = t.readStored(at)
@@ -62,7 +62,7 @@ func (t *trial) exposesOldFile(at *subject) bool {
 	if at.Stat == nil || t.op.Op == tables.OpLookup || t.op.Op == tables.OpUnlink {
 		return false
 	}
-	return t.judge.predates(at.Subject) && (at.Subject != &t.op.To || t.exchanges())
+	return t.judge.predates(at.Subject) && (at.Subject != &t.op.To || t.op.Exchanges())
 }
 
 // denyRow returns the row that denies a subject by its path. The built-in masks are for the host's credentials.
@@ -155,7 +155,7 @@ func (t *trial) relocateAtHome(from end) *verdict {
 		return t.sendBothToStore(from, to)
 	}
 	refusal = t.moveStored(from, to)
-	if refusal == nil && t.exchanges() {
+	if refusal == nil && t.op.Exchanges() {
 		refusal = t.moveStored(to, from)
 	}
 	if refusal == nil && to.side == ordinary {
@@ -177,7 +177,7 @@ func (t *trial) canRelocate(from, to end) bool {
 	if from.side != ordinary && to.side != ordinary || from.side == bound {
 		return true
 	}
-	return t.op.Op == tables.OpRename && !t.exchanges() && (from.Stat == nil || from.Stat.IsRegular() && from.Stat.Nlink == 1)
+	return t.op.Op == tables.OpRename && !t.op.Exchanges() && (from.Stat == nil || from.Stat.IsRegular() && from.Stat.Nlink == 1)
 }
 
 func (t *trial) sendBothToStore(from, to end) *verdict {

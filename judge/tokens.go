@@ -70,7 +70,7 @@ func (j *Judge) isClean(format tables.Format, text []byte) bool {
 
 // savesGitConfig reports whether the operation puts a new version in the place of a masked config, as git does.
 func (t *trial) savesGitConfig(at *subject, d denial) bool {
-	return d.masked && d.row.Format == tables.FormatGit && t.op.Op == tables.OpRename && t.receives(at) && !t.exchanges()
+	return d.masked && d.row.Format == tables.FormatGit && t.op.Op == tables.OpRename && t.receives(at) && !t.op.Exchanges()
 }
 
 // saveGitConfig has the new version stored with the credentials that its writer could not see.

@@ -3,8 +3,6 @@ package judge
 import (
 	"context"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/denyfs/denyfs/internal/git/gitnames"
 	"github.com/denyfs/denyfs/internal/places"
 	"github.com/denyfs/denyfs/internal/twins"
@@ -192,7 +190,7 @@ func (t *trial) decide() verdict {
 		t.displacePlaceholders()
 		v.RenamedAs = t.renamedAs
 		v.Done = t.explainNotEmpty()
-		if t.face() == tables.Read {
+		if t.op.Face() == tables.Read {
 			v.Substitute = t.substitute(&at)
 			v.Ahead = t.epoch.git.FoldersAhead(t.ctx, at.Path, t.callersSweep)
 		}
@@ -232,7 +230,7 @@ func (t *trial) remember(at *subject) {
 		e.git.Renaming(t.ctx, at.Subject, t.op.To.Path, t.mayChange)
 	default:
 	}
-	if t.face() == tables.Write {
+	if t.op.Face() == tables.Write {
 		e.git.Changing(at.Path)
 	}
 }
@@ -246,20 +244,6 @@ func (t *trial) mayChange(p places.Place, st *tables.Stat) bool {
 // committed reports whether a file's bytes are those that git has for path.
 func (t *trial) committed(path string, s *tables.Subject) bool {
 	return t.epoch.git.Committed(t.ctx, path, s)
-}
-
-// face is the face that the operation mainly speaks of.
-func (t *trial) face() tables.Face {
-	switch t.op.Op {
-	case tables.OpLookup, tables.OpList, tables.OpReadlink, tables.OpGetxattr:
-		return tables.Read
-	case tables.OpOpen:
-		if t.op.Flags&(unix.O_ACCMODE|unix.O_TRUNC) == unix.O_RDONLY {
-			return tables.Read
-		}
-	default:
-	}
-	return tables.Write
 }
 
 // A denial says why a subject is denied on a face. The zero denial denies nothing.

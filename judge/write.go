@@ -11,12 +11,12 @@ import (
 
 func (t *trial) open(at *subject) *verdict {
 	var refusal *verdict
-	if t.face() == tables.Write {
+	if t.op.Face() == tables.Write {
 		refusal = t.change(at)
 	} else {
 		refusal = t.read(at)
 	}
-	if refusal == nil && t.face() == tables.Read && !t.dry {
+	if refusal == nil && t.op.Face() == tables.Read && !t.dry {
 		refusal = t.awaitGitView(at)
 	}
 	if refusal == nil {

@@ -5,6 +5,8 @@ import (
 	"io"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Op is a kind of filesystem operation. Its text is the audit log's op field.
@@ -110,6 +112,26 @@ type Operation struct {
 	// Memo is the judge's own, and may be set along with an Await. It must still be there when the operation is judged afresh.
 	Memo any
 }
+
+// Face is the one that the operation mainly speaks of.
+func (o *Operation) Face() Face {
+	switch o.Op {
+	case OpLookup, OpList, OpReadlink, OpGetxattr:
+		return Read
+	case OpOpen:
+		if o.Flags&(unix.O_ACCMODE|unix.O_TRUNC) == unix.O_RDONLY {
+			return Read
+		}
+	default:
+	}
+	return Write
+}
+
+// Relocates reports whether the operation has a second path, in To.
+func (o *Operation) Relocates() bool { return o.Op == OpRename || o.Op == OpLink }
+
+// Exchanges reports whether the operation is a rename that swaps its two files.
+func (o *Operation) Exchanges() bool { return o.Op == OpRename && o.Flags&unix.RENAME_EXCHANGE != 0 }
 
 // MaxScreened is the most content that an OpWrite carries.
 const MaxScreened = 16 << 10

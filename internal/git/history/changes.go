@@ -189,12 +189,11 @@ func (v *View) replaceIndex(at *site, incoming *tables.Subject) Answer {
 
 // move answers for a link or a rename.
 func (v *View) move(op *tables.Operation, from, to site) Answer {
-	exchanges := op.Op == tables.OpRename && op.Flags&unix.RENAME_EXCHANGE != 0
-	if exchanges && (from.part != 0 || to.part != 0) {
+	if op.Exchanges() && (from.part != 0 || to.part != 0) {
 		return Answer{Refusal: &Refusal{Err: unix.EINVAL}} // As on a disk that cannot exchange names.
 	}
 	for _, folder := range []*site{&from, &to} {
-		if folder.Stat.IsDir() && folder.Stored == "" && (folder == &from || exchanges) {
+		if folder.Stat.IsDir() && folder.Stored == "" && (folder == &from || op.Exchanges()) {
 			if a := v.moveFolder(folder, &to); a.stops() {
 				return a
 			}

@@ -192,11 +192,11 @@ func (v *View) Ask(op *tables.Operation) Answer {
 		return Answer{Refusal: dropsACommit}
 	}
 	at := v.locate(&op.Subject, op.PID)
-	if !changes(op) {
+	if op.Face() == tables.Read {
 		return v.read(op, at)
 	}
 	v.meetBeforeChange(&op.Subject)
-	if op.Op != tables.OpLink && op.Op != tables.OpRename {
+	if !op.Relocates() {
 		return v.change(op, at)
 	}
 	v.meetBeforeChange(&op.To)

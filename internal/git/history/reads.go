@@ -24,17 +24,6 @@ var (
 
 const doItOnTheHost = "A person can do that on the host, outside denyfs."
 
-func changes(op *tables.Operation) bool {
-	switch op.Op {
-	case tables.OpLookup, tables.OpList, tables.OpReadlink, tables.OpGetxattr:
-		return false
-	case tables.OpOpen:
-		return op.Flags&(unix.O_ACCMODE|unix.O_TRUNC) != unix.O_RDONLY
-	default:
-		return true
-	}
-}
-
 func (v *View) read(op *tables.Operation, at site) Answer {
 	if at.part == 0 && strings.HasSuffix(at.Path, "/.git") {
 		if op.Op == tables.OpOpen && at.Stored == "" {
@@ -388,15 +377,10 @@ func (s *store) beginGit(v *View) Answer {
 // cachesDropped returns the wait until the kernel has forgotten what earlier masks made up. Only an open, which holds no folder's lock, may wait.
 func (s *store) cachesDropped() Answer {
 	dropped := s.dropped
-	if dropped == nil {
+	if dropped == nil || host.Closed(dropped) {
 		return Answer{}
 	}
-	select {
-	case <-dropped:
-		return Answer{}
-	default:
-		return Answer{Wait: func() { <-dropped }}
-	}
+	return Answer{Wait: func() { <-dropped }}
 }
 
 // openTemporary keeps what a failed fetch has left to the caller that wrote it. It has never been scanned.
