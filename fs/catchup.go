@@ -12,6 +12,7 @@ import (
 // git trusts lstat to say that a file is unchanged, and a failed lookup to say that a ref is packed. If the kernel answers
 // from a cache that lags the host, git overwrites the host's edit or drops its commit. So the cache catches up
 // when git begins: every command opens HEAD, or the .git file that leads to it, and an open holds no folder's lock.
+// A git whose own folder is outside the view opens neither here, but it enters the work tree, which holds none either.
 
 // catchUpLimit is how long such an open waits for the kernel to take its notices.
 const catchUpLimit = 40 * time.Second

@@ -79,18 +79,30 @@ func (p *pass) attributes(out *fuse.AttrOut) fuse.Status {
 
 // Access gives the source's answer. The kernel does not ask when it checks permissions itself.
 func (f *filesystem) Access(cancel <-chan struct{}, in *fuse.AccessIn) fuse.Status {
-	p, status := f.admit(cancel, &in.InHeader, quietLookup, ref{id: in.NodeId, held: ifOrphan}, ref{})
+	op := quietLookup
+	op.Enters = in.Mask == fuse.X_OK
+	p, status := f.admit(cancel, &in.InHeader, op, ref{id: in.NodeId, held: ifOrphan}, ref{})
 	if !status.Ok() {
 		if in.NodeId == fuse.FUSE_ROOT_ID {
 			return onlyIf(in.Mask == fuse.X_OK || in.Mask == fuse.F_OK)
 		}
 		return status
 	}
+	catchUp := p.ruling.CatchUp && p.at.info.IsDir()
+	status = p.access(in.Mask)
+	if status.Ok() && catchUp {
+		return statusOf(f.catchUp())
+	}
+	return status
+}
+
+// access closes p.
+func (p *pass) access(mask uint32) fuse.Status {
 	defer p.close()
 	if s := p.ruling.Substitute; p.at.madeUp {
-		return onlyIf(in.Mask == fuse.F_OK || in.Mask == fuse.X_OK && s.Stat.IsDir() || in.Mask == fuse.R_OK && (s.Open != nil || s.Listed))
+		return onlyIf(mask == fuse.F_OK || mask == fuse.X_OK && s.Stat.IsDir() || mask == fuse.R_OK && (s.Open != nil || s.Listed))
 	}
-	return statusOf(unix.Faccessat2(p.at.fd, "", in.Mask, unix.AT_EMPTY_PATH|unix.AT_EACCESS))
+	return statusOf(unix.Faccessat2(p.at.fd, "", mask, unix.AT_EMPTY_PATH|unix.AT_EACCESS))
 }
 
 func onlyIf(permitted bool) fuse.Status {

@@ -178,6 +178,7 @@ func (j *Judge) Judge(ctx context.Context, op *tables.Operation) tables.Ruling {
 		v.record.Absent = t.readsNothing(v.record)
 		j.report(*v.record)
 	}
+	v.CatchUp = op.Enters && j.processes().Program(op.PID) == "git"
 	return v.Ruling
 }
 

@@ -109,6 +109,8 @@ type Operation struct {
 	PID uint32
 	// Quiet marks a lookup that no program asked for by name. Its refusal is not reported.
 	Quiet bool
+	// Enters marks a lookup by which the caller asks to enter a folder.
+	Enters bool
 	// Memo is the judge's own, and may be set along with an Await. It must still be there when the operation is judged afresh.
 	Memo any
 }
@@ -171,6 +173,8 @@ type Ruling struct {
 	Steady bool
 	// Ahead has folders that the caller of an allowed OpOpen is about to look through, name by name. It is only advice.
 	Ahead []string
+	// CatchUp says that the caller who Enters must see all that the host has finished, however much the kernel has cached.
+	CatchUp bool
 	// Done, if set, is told how an allowed open or change of a name or of attributes has ended, before any rename can follow.
 	Done func(error)
 	// Await, on a refusal, waits for something that may lift it, such as a person's answer.

@@ -90,6 +90,10 @@ func TestGitSeesTheHostOnAFuseSource(t *testing.T) {
 		w.eventually("the source is mounted", func() bool { return isMounted(w.src) })
 		w.mount()
 		w.gitSeesTheHost(w.mnt, disk, "")
+
+		w.sh(disk, "git checkout -qf main; "+settleIndex+"mv .git ../outside")
+		got := w.sh(w.mnt, "export GIT_DIR="+w.tmp+"/outside GIT_WORK_TREE=.; sleep 0.6; git status -s; git status -s; echo edit > "+disk+"/f; git status -s")
+		w.equal("git with its folder outside the view", got, " M f\n")
 	})
 }
 
