@@ -65,22 +65,6 @@ func (t *trial) keepTracked() *verdict {
 		"Leave denied files out with `':!PATH'`, or untrack them first in a command of their own.")
 }
 
-// keepFromJujutsu refuses the lock under which jj records the work tree, if git's index beside it has a denied file.
-// jj goes by listings, so it would record that file as deleted, at any command.
-func (t *trial) keepFromJujutsu(at *subject) *verdict {
-	top, isLock := strings.CutSuffix(at.Path, "/.jj/working_copy/working_copy.lock")
-	if !isLock {
-		return nil
-	}
-	hidden := t.epoch.git.FirstHidden(t.ctx, top)
-	if hidden == "" {
-		return nil
-	}
-	return t.deny(audit.CauseRepository, at.Path, tables.Write, nil,
-		"jj would record `"+hidden+"` as deleted, since it is tracked and denied",
-		"Use git or `jj --ignore-working-copy`, or a person can untrack that file.")
-}
-
 // keepWorktree refuses a removal by which git would prune a worktree that is still there, with its HEAD, index and reflog.
 // git gc does so unasked, and from a view, a container or a sandbox it cannot find all of those that the host has.
 func (t *trial) keepWorktree(at *subject) *verdict {

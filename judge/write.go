@@ -56,9 +56,11 @@ func (t *trial) change(at *subject) *verdict {
 	var refusal *verdict
 	switch t.op.Op {
 	case tables.OpOpen, tables.OpCreate:
-		refusal = t.keepFromJujutsu(at)
+		refusal = t.keepFromOtherVCS(at)
 	case tables.OpSymlink:
-		refusal = t.placeSymlink(&at.Place, at.Path)
+		if refusal = t.keepFromOtherVCS(at); refusal == nil {
+			refusal = t.placeSymlink(&at.Place, at.Path)
+		}
 	case tables.OpUnlink, tables.OpRmdir:
 		refusal = t.keepWorktree(at)
 	default:
