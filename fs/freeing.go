@@ -23,6 +23,8 @@ type freeing struct {
 	mu      sync.Mutex
 	waiting []int
 	held    int // those, and the ones being closed
+	// roomy is the volume that was last found to have room, since the last were closed.
+	roomy *volume
 }
 
 // around runs a call that may take the last name of the file at a place.
@@ -32,19 +34,19 @@ func (f *freeing) around(at *place, call func() error) error {
 		return call()
 	}
 	if fd, err := host.Beneath(at.fd, at.name, unix.O_PATH, 0); err == nil {
-		defer f.add(fd)
+		defer f.add(fd, file.volume)
 	}
 	return call()
 }
 
-func (f *freeing) add(fd int) {
+func (f *freeing) add(fd int, on *volume) {
 	f.mu.Lock()
-	waits := f.held < maxFreed && (len(f.waiting) > 0 || hasRoom(fd))
+	waits := f.held < maxFreed && (f.roomy == on || hasRoom(fd))
 	if waits {
 		if len(f.waiting) == 0 {
 			time.AfterFunc(freeingDelay, f.free)
 		}
-		f.waiting = append(f.waiting, fd)
+		f.waiting, f.roomy = append(f.waiting, fd), on
 		f.held++
 	}
 	f.mu.Unlock()
@@ -63,7 +65,7 @@ func hasRoom(fd int) bool {
 func (f *freeing) free() {
 	f.mu.Lock()
 	fds := f.waiting
-	f.waiting = nil
+	f.waiting, f.roomy = nil, nil
 	f.mu.Unlock()
 	for _, fd := range fds {
 		closeFD(fd)

@@ -117,6 +117,32 @@ func TestFaultFullDiskUnderTheSource(t *testing.T) {
 	})
 }
 
+func TestRemovalFreesAFilesSpace(t *testing.T) {
+	each(t, func(w *world) {
+		// The small disk has no room for a removed file to linger.
+		for folder, size := range map[string]string{"/small": "512k", "/large": "1g"} {
+			w.must(os.Mkdir(w.src+folder, 0o755))
+			w.privileged("mount", "-t", "tmpfs", "-o", "size="+size, "tmpfs", w.src+folder)
+		}
+		w.mount()
+		isEmpty := func(folder string) bool {
+			var disk unix.Statfs_t
+			w.must(unix.Statfs(w.src+folder, &disk))
+			return disk.Bfree == disk.Blocks
+		}
+		remove := func(name string) {
+			w.put(w.src+name, strings.Repeat("x", 5000))
+			w.must(os.Remove(w.mnt + name))
+		}
+		for i := range 200 {
+			remove("/large/" + strconv.Itoa(i))
+			remove("/small/" + strconv.Itoa(i))
+			w.equal("the small disk is empty at once", isEmpty("/small"), true)
+		}
+		w.eventually("the large disk is empty", func() bool { return isEmpty("/large") })
+	})
+}
+
 // The limits are lowered in a user namespace of the test's own, in which the daemon runs.
 func TestFaultInotifyRunsOut(t *testing.T) {
 	for _, limit := range []struct{ name, value, advice string }{
