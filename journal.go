@@ -15,6 +15,7 @@ import (
 	"github.com/denyfs/denyfs/internal/audit"
 	"github.com/denyfs/denyfs/internal/console"
 	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/rulesrc"
 )
 
 // The files in the state folder that all of a user's mounts write to.
@@ -37,14 +38,13 @@ type journal struct {
 }
 
 // openJournal logs to terminal or, if that is nil, to the state folder.
-// An empty auditPath means the default file.
-func openJournal(stateDir, auditPath string, terminal io.Writer, debug bool) (j *journal, err error) {
-	j = &journal{logger: logrus.New(), stateDir: stateDir, auditPath: cmp.Or(auditPath, filepath.Join(stateDir, defaultAuditName))}
-	if debug {
+func (c *Config) openJournal(project, stateDir string, terminal io.Writer) (j *journal, err error) {
+	j = &journal{logger: logrus.New(), stateDir: stateDir, auditPath: cmp.Or(c.Audit, filepath.Join(stateDir, defaultAuditName))}
+	if c.Debug {
 		j.logger.SetLevel(logrus.DebugLevel)
 	}
 	var limit int64
-	if auditPath == "" {
+	if c.Audit == "" {
 		limit = rotateAt
 	}
 	if j.auditFile, err = audit.OpenFile(j.auditPath, limit); err != nil {
@@ -59,7 +59,7 @@ func openJournal(stateDir, auditPath string, terminal io.Writer, debug bool) (j 
 	}
 	j.logTo(terminal)
 	j.auditSpool = audit.NewSpool(j.auditFile, j.auditOutage)
-	j.Log = audit.New(j.auditSpool, j.logger, time.Now)
+	j.Log = audit.New(project, cmp.Or(c.Session, rulesrc.DefaultSession(project)), j.auditSpool, j.logger, time.Now)
 	return j, nil
 }
 

@@ -1,7 +1,6 @@
 package denyfs
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"os"
@@ -37,12 +36,11 @@ func (c *Config) openServing(ctx context.Context, sources rulesrc.Config, termin
 	if err != nil {
 		return nil, err
 	}
+	project, _ := host.Canonical(sources.Root) // Opening the rules says what is wrong with it.
 	s := &serving{config: c}
-	if s.journal, err = openJournal(stateDir, c.Audit, terminal, c.Debug); err != nil {
+	if s.journal, err = c.openJournal(project, stateDir, terminal); err != nil {
 		return nil, err
 	}
-	project, _ := host.Canonical(sources.Root) // Opening the rules says what is wrong with it.
-	s.Belong(project, cmp.Or(sources.Session, rulesrc.DefaultSession(project)))
 	sources.KeepWorktrees = true
 	sources.Log, sources.Notify = s.logger, func(n rulesrc.Notice) {
 		s.Record(audit.Record{Notice: n.Name, Sentence: escape.Text(n.Sentence), Rows: n.Rows})
@@ -93,7 +91,7 @@ func (s *serving) serve(about control.Status, unmount func()) {
 }
 
 func (s *serving) status(status control.Status) control.Status {
-	status.Refusals, status.RuleSources = s.Refused(), s.rules.Health()
+	status.Refusals, status.RuleSources = s.Tally().Refused, s.rules.Health()
 	if err := s.auditError.Load(); err != nil {
 		status.AuditError = (*err).Error()
 	}

@@ -1,8 +1,7 @@
 package audit
 
 import (
-	"container/list"
-	"iter"
+	"slices"
 	"time"
 )
 
@@ -11,6 +10,7 @@ const maxFolds = 512
 
 // fold is a record with its repeats.
 type fold struct {
+	key    lineKey
 	latest Record
 	count  int
 	// told is how many of those the audit file had when it was last written.
@@ -18,46 +18,27 @@ type fold struct {
 	written time.Time
 }
 
-// folds gathers the records that share a key. The zero value is empty.
-type folds[K comparable] struct {
-	byKey  map[K]*list.Element
-	recent list.List // of *keyedFold, least recent first
-}
-
-type keyedFold[K comparable] struct {
-	key K
-	fold
+// folds gathers the records that share a key.
+type folds struct {
+	byKey  map[lineKey]*fold
+	recent []*fold // least recent first
 }
 
 // add returns the fold that r has joined or started, and the one that had to go for it, if any.
-func (s *folds[K]) add(key K, r Record) (f, dropped *fold) {
-	element := s.byKey[key]
-	if element == nil {
-		if s.byKey == nil {
-			s.byKey = map[K]*list.Element{}
-		}
-		if len(s.byKey) == maxFolds {
-			oldest := s.recent.Remove(s.recent.Front()).(*keyedFold[K])
-			delete(s.byKey, oldest.key)
-			dropped = &oldest.fold
-		}
-		element = s.recent.PushBack(&keyedFold[K]{key: key})
-		s.byKey[key] = element
+func (s *folds) add(key lineKey, r Record) (f, dropped *fold) {
+	if f = s.byKey[key]; f != nil {
+		at := slices.Index(s.recent, f)
+		s.recent = slices.Delete(s.recent, at, at+1)
+	} else {
+		f = &fold{key: key}
+		s.byKey[key] = f
 	}
-	s.recent.MoveToBack(element)
-	f = &element.Value.(*keyedFold[K]).fold
+	if len(s.recent) == maxFolds {
+		dropped, s.recent = s.recent[0], s.recent[1:]
+		delete(s.byKey, dropped.key)
+	}
+	s.recent = append(s.recent, f)
 	f.latest = r
 	f.count++
 	return f, dropped
-}
-
-// all starts with the least recent.
-func (s *folds[K]) all() iter.Seq[*fold] {
-	return func(yield func(*fold) bool) {
-		for element := s.recent.Front(); element != nil; element = element.Next() {
-			if !yield(&element.Value.(*keyedFold[K]).fold) {
-				return
-			}
-		}
-	}
 }

@@ -21,20 +21,17 @@ const (
 
 // Log folds repeated records and passes on the rest. It is safe for concurrent use.
 type Log struct {
-	file   io.Writer
-	logger logrus.FieldLogger
-	now    func() time.Time
-
-	mu               sync.Mutex
+	file             io.Writer
+	logger           logrus.FieldLogger
+	now              func() time.Time
 	project, session string
+
+	mu sync.Mutex
 	// sentences are all that the confined program is told, and have the refusals of absent names too.
-	sentences folds[string]
-	lines     folds[lineKey]
-	tried     []Record
-	triedKeys map[lineKey]bool
-	refused   int
-	notices   []Record
-	unlisted  []Unlisted
+	sentences folds
+	lines     folds
+	tally     Tally
+	tried     map[lineKey]bool
 }
 
 // lineKey is what two records must share to be repeats of one another.
@@ -43,17 +40,12 @@ type lineKey struct {
 	face, op, path, class, program, sentence string
 }
 
-// New returns a Log that writes JSON Lines to file and sentences to logger.
+// New returns the Log of a project's session, which writes JSON Lines to file and sentences to logger.
 // Neither may block: see Spool.
-func New(file io.Writer, logger logrus.FieldLogger, now func() time.Time) *Log {
-	return &Log{file: file, logger: logger, now: now, triedKeys: map[lineKey]bool{}}
-}
-
-// Belong sets the project and the session of the records to come.
-func (l *Log) Belong(project, session string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.project, l.session = project, session
+func New(project, session string, file io.Writer, logger logrus.FieldLogger, now func() time.Time) *Log {
+	l := &Log{file: file, logger: logger, now: now, project: project, session: session}
+	l.sentences.byKey, l.lines.byKey, l.tried = map[lineKey]*fold{}, map[lineKey]*fold{}, map[lineKey]bool{}
+	return l
 }
 
 // Record tells of r, setting its Time, Project and Session. Notices are never folded.
@@ -62,14 +54,14 @@ func (l *Log) Record(r Record) {
 	defer l.mu.Unlock()
 	r = l.stamped(r)
 	if r.Notice != "" {
-		if len(l.notices) < maxNotices {
-			l.notices = append(l.notices, r)
+		if len(l.tally.Notices) < maxNotices {
+			l.tally.Notices = append(l.tally.Notices, r)
 		}
 		l.write(r)
 		return
 	}
 	if r.Verdict.Refuses() {
-		l.sentences.add(r.Sentence, r)
+		l.sentences.add(lineKey{sentence: r.Sentence}, r)
 	}
 	if r.Absent {
 		l.logger.Debug(r.Sentence)
@@ -77,9 +69,9 @@ func (l *Log) Record(r Record) {
 	}
 	key := lineKey{r.Verdict, r.Face, r.Op, r.Path, r.Class, r.Program, r.Sentence}
 	if r.Verdict.Refuses() {
-		l.refused++
-		if len(l.tried) < maxTried && !l.triedKeys[key] {
-			l.tried, l.triedKeys[key] = append(l.tried, r), true
+		l.tally.Refused++
+		if len(l.tried) < maxTried && !l.tried[key] {
+			l.tally.Tried, l.tried[key] = append(l.tally.Tried, r), true
 		}
 	}
 	f, dropped := l.lines.add(key, r)
@@ -104,7 +96,7 @@ func (l *Log) stamped(r Record) Record {
 func (l *Log) Flush() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for f := range l.lines.all() {
+	for _, f := range l.lines.recent {
 		l.writeRepeats(f)
 	}
 }

@@ -23,7 +23,7 @@ type bench struct {
 func newBench() *bench {
 	logger, logged := logtest.NewNullLogger()
 	b := &bench{logged: logged, clock: time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)}
-	b.Log = New(&b.file, logger, func() time.Time { return b.clock })
+	b.Log = New("", "", &b.file, logger, func() time.Time { return b.clock })
 	return b
 }
 
@@ -65,8 +65,8 @@ func TestRepeatsAreCountedAndToldOnceAMinute(t *testing.T) {
 	b.Record(denied("/a"))
 	b.Flush()
 	b.Flush()
-	if got := b.repeats(t); !slices.Equal(got, []int{0, 1000, 1}) || b.Refused() != 1002 {
-		t.Errorf("repeats %v, refused %d", got, b.Refused())
+	if got := b.repeats(t); !slices.Equal(got, []int{0, 1000, 1}) || b.Tally().Refused != 1002 {
+		t.Errorf("repeats %v, refused %d", got, b.Tally().Refused)
 	}
 }
 
@@ -97,11 +97,11 @@ func TestRefusalsHasEachSentenceOnceAndNothingElse(t *testing.T) {
 	if got := string(b.Refusals()); got != "No /a\nNo /b\n" {
 		t.Errorf("got %q", got)
 	}
-	if notices := b.Notices(); len(notices) != 1 || notices[0].Sentence != "Note" {
+	if notices := b.Tally().Notices; len(notices) != 1 || notices[0].Sentence != "Note" {
 		t.Errorf("notices %+v", notices)
 	}
-	if b.Summary()[0].Count != 2 || b.Refused() != 3 || len(b.repeats(t)) != 5 {
-		t.Errorf("summary %+v of %d, file %s", b.Summary(), b.Refused(), &b.file)
+	if b.Summary()[0].Count != 2 || b.Tally().Refused != 3 || len(b.repeats(t)) != 5 {
+		t.Errorf("summary %+v of %d, file %s", b.Summary(), b.Tally().Refused, &b.file)
 	}
 }
 
@@ -113,8 +113,8 @@ func TestAbsentNamesAreToldOnlyToTheProgram(t *testing.T) {
 		ghost.Absent = true
 		b.Record(ghost)
 	}
-	if lines := len(b.repeats(t)); lines != 1 || len(b.Tried()) != 1 || b.Refused() != 1 || len(b.logged.Entries) != 1 {
-		t.Errorf("%d lines, and tried %+v", lines, b.Tried())
+	if lines := len(b.repeats(t)); lines != 1 || len(b.Tally().Tried) != 1 || b.Tally().Refused != 1 || len(b.logged.Entries) != 1 {
+		t.Errorf("%d lines, and tried %+v", lines, b.Tally().Tried)
 	}
 	if got := bytes.Count(b.Refusals(), []byte("\n")); got != maxFolds {
 		t.Errorf("the program is told of %d", got)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"slices"
 
@@ -20,7 +21,8 @@ func Read(path string, each func(Record)) (damaged int, _ error) {
 	var files []*os.File
 	var seen os.FileInfo
 	for _, name := range []string{path, path + rotatedSuffix} {
-		file, info, err := openToRead(name)
+		// Without O_NONBLOCK, opening a pipe would wait for a writer.
+		file, err := os.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
 		if errors.Is(err, os.ErrNotExist) {
 			continue
 		}
@@ -28,7 +30,12 @@ func Read(path string, each func(Record)) (damaged int, _ error) {
 			return 0, err
 		}
 		defer file.Close()
-		if seen == nil || !os.SameFile(seen, info) {
+		switch info, err := file.Stat(); {
+		case err != nil:
+			return 0, err
+		case !info.Mode().IsRegular():
+			return 0, fmt.Errorf("%s is not a regular file", name)
+		case !os.SameFile(seen, info):
 			files, seen = append(files, file), info
 		}
 	}
@@ -44,27 +51,11 @@ func Read(path string, each func(Record)) (damaged int, _ error) {
 	return damaged, nil
 }
 
-func openToRead(path string) (*os.File, os.FileInfo, error) {
-	// Without O_NONBLOCK, opening a pipe would wait for a writer.
-	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	info, err := file.Stat()
-	if err == nil && !info.Mode().IsRegular() {
-		err = fmt.Errorf("%s is not a regular file", path)
-	}
-	if err != nil {
-		file.Close()
-		return nil, nil, err
-	}
-	return file, info, nil
-}
-
 func readLines(file io.Reader, each func(Record)) (damaged int, _ error) {
-	lines := bufio.NewReader(file)
-	for {
-		line, err := lines.ReadBytes('\n')
+	lines := bufio.NewScanner(file)
+	lines.Buffer(nil, math.MaxInt)
+	for lines.Scan() {
+		line := lines.Bytes()
 		// A crash can leave zeros where the end of the file was.
 		line = bytes.TrimSpace(line[bytes.LastIndexByte(line, 0)+1:])
 		var r Record
@@ -75,11 +66,6 @@ func readLines(file io.Reader, each func(Record)) (damaged int, _ error) {
 		default:
 			each(r)
 		}
-		if errors.Is(err, io.EOF) {
-			return damaged, nil
-		}
-		if err != nil {
-			return damaged, err
-		}
 	}
+	return damaged, lines.Err()
 }

@@ -22,10 +22,10 @@ var errTooSlow = errors.New("it takes lines more slowly than they come")
 type Spool struct {
 	out     io.Writer
 	report  func(Outage)
-	wake    chan struct{}
 	drained chan struct{}
 
 	mu      sync.Mutex
+	changed sync.Cond // of waiting and closed
 	waiting []byte
 	lost    int // lines, in the present outage
 	closed  bool
@@ -40,7 +40,8 @@ type Outage struct {
 
 // NewSpool returns a Spool that writes to out. report must not block.
 func NewSpool(out io.Writer, report func(Outage)) *Spool {
-	s := &Spool{out: out, report: report, wake: make(chan struct{}, 1), drained: make(chan struct{})}
+	s := &Spool{out: out, report: report, drained: make(chan struct{})}
+	s.changed.L = &s.mu
 	go s.drain()
 	return s
 }
@@ -60,15 +61,8 @@ func (s *Spool) enqueue(lines []byte) (fits bool) {
 		return false
 	}
 	s.waiting = append(s.waiting, lines...)
-	s.signal()
+	s.changed.Signal()
 	return true
-}
-
-func (s *Spool) signal() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
 }
 
 // Close passes on what is waiting, unless the writer is stuck.
@@ -76,7 +70,7 @@ func (s *Spool) Close() {
 	s.mu.Lock()
 	s.closed = true
 	s.mu.Unlock()
-	s.signal()
+	s.changed.Signal()
 	select {
 	case <-s.drained:
 	case <-time.After(drainFor):
@@ -86,26 +80,24 @@ func (s *Spool) Close() {
 
 func (s *Spool) drain() {
 	defer close(s.drained)
-	for range s.wake {
-		s.mu.Lock()
-		lines, closed := s.waiting, s.closed
-		s.waiting = nil
-		s.mu.Unlock()
-		if len(lines) > 0 {
-			s.pass(lines)
-		}
-		if closed {
-			return
+	for lines := s.next(); lines != nil; lines = s.next() {
+		if _, err := s.out.Write(lines); err != nil {
+			s.lose(lines, err)
+		} else {
+			s.endOutage()
 		}
 	}
 }
 
-func (s *Spool) pass(lines []byte) {
-	if _, err := s.out.Write(lines); err != nil {
-		s.lose(lines, err)
-		return
+// next waits for lines. It returns nil once the Spool is closed and has none.
+func (s *Spool) next() (lines []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.waiting == nil && !s.closed {
+		s.changed.Wait()
 	}
-	s.endOutage()
+	lines, s.waiting = s.waiting, nil
+	return lines
 }
 
 func (s *Spool) lose(lines []byte, cause error) {

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"bytes"
 	"slices"
 )
 
@@ -11,32 +10,28 @@ type Refusal struct {
 	Count int
 }
 
-// Refused returns how many operations have been refused, with repeats and without the reads of absent names.
-func (l *Log) Refused() int {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.refused
+// Tally is what a Log remembers for the person.
+type Tally struct {
+	// Refused counts the refused operations, with repeats and without the reads of absent names.
+	Refused int
+	// Tried has the distinct refusals of what exists or was to be made. It and Notices start with the oldest.
+	Tried, Notices []Record
+	// Unlisted has the rows that have kept names out of listings, the latest first.
+	Unlisted []Unlisted
 }
 
-// Notices returns the notices so far, oldest first.
-func (l *Log) Notices() []Record {
+// Tally returns a copy of the one so far.
+func (l *Log) Tally() Tally {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.Clone(l.notices)
-}
-
-// Tried returns, for the person, the distinct refusals of what exists or was to be made, oldest first.
-func (l *Log) Tried() []Record {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return slices.Clone(l.tried)
+	return Tally{l.tally.Refused, slices.Clone(l.tally.Tried), slices.Clone(l.tally.Notices), slices.Clone(l.tally.Unlisted)}
 }
 
 // Summary returns the recent refusals, one a sentence, oldest first. Which there are does not depend on which names exist.
 func (l *Log) Summary() (summary []Refusal) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for f := range l.sentences.all() {
+	for _, f := range l.sentences.recent {
 		summary = append(summary, Refusal{f.latest, f.count})
 	}
 	return summary
@@ -44,11 +39,9 @@ func (l *Log) Summary() (summary []Refusal) {
 
 // Refusals returns the text of .denyfs-refusals. The confined program reads it,
 // so it has sentences only: an operation or a count could show that a name exists.
-func (l *Log) Refusals() []byte {
-	var text bytes.Buffer
+func (l *Log) Refusals() (text []byte) {
 	for _, refusal := range l.Summary() {
-		text.WriteString(refusal.Sentence)
-		text.WriteByte('\n')
+		text = append(append(text, refusal.Sentence...), '\n')
 	}
-	return text.Bytes()
+	return text
 }

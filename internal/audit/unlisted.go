@@ -29,24 +29,17 @@ func (l *Log) RecordUnlisted(path, rule, source string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	row := Unlisted{Rule: rule, Source: source, Paths: []string{path}}
-	i := slices.IndexFunc(l.unlisted, func(u Unlisted) bool { return u.Rule == rule && u.Source == source })
+	i := slices.IndexFunc(l.tally.Unlisted, func(u Unlisted) bool { return u.Rule == rule && u.Source == source })
 	switch {
 	case i >= 0:
-		earlier := slices.DeleteFunc(slices.Clone(l.unlisted[i].Paths), func(other string) bool { return other == path })
+		earlier := slices.DeleteFunc(slices.Clone(l.tally.Unlisted[i].Paths), func(other string) bool { return other == path })
 		row.Paths = append(row.Paths, earlier[:min(len(earlier), maxUnlistedPaths-1)]...)
-		l.unlisted = slices.Delete(l.unlisted, i, i+1)
-	case len(l.unlisted) == maxUnlistedRows:
+		l.tally.Unlisted = slices.Delete(l.tally.Unlisted, i, i+1)
+	case len(l.tally.Unlisted) == maxUnlistedRows:
 		return
 	default:
 		sentence := fmt.Sprintf("The rule `%s` (%s) kept `%s` out of a listing.", rule, source, path)
 		l.write(l.stamped(Record{Notice: NoticeUnlisted, Sentence: escape.Text(sentence), Rows: []string{rule}, Source: source}))
 	}
-	l.unlisted = slices.Insert(l.unlisted, 0, row)
-}
-
-// Unlisted returns the rows that have kept names out of listings, the latest first.
-func (l *Log) Unlisted() []Unlisted {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return slices.Clone(l.unlisted)
+	l.tally.Unlisted = slices.Insert(l.tally.Unlisted, 0, row)
 }

@@ -43,7 +43,7 @@ type Report struct {
 
 // PrintNotices prints those that it has not printed before.
 func (r *Report) PrintNotices(w io.Writer) {
-	for _, notice := range r.Log.Notices()[r.noticesPrinted:] {
+	for _, notice := range r.Log.Tally().Notices[r.noticesPrinted:] {
 		console.Warn(w, notice.Sentence)
 		r.noticesPrinted++
 	}
@@ -61,7 +61,7 @@ func (r *Report) PrintSummary(w io.Writer, failed bool) {
 	if sentence := r.describeMissed(failed); sentence != "" {
 		console.Warn(w, sentence)
 	}
-	refusals := r.Log.Tried()
+	refusals := r.Log.Tally().Tried
 	told := r.worthTelling(refusals, failed)
 	printSome(w, "refused:", told, r.describe, log)
 	if failed {
@@ -180,7 +180,7 @@ func (r *Report) describe(refusal audit.Record) string {
 
 // unlisted returns the rows that kept something out of a listing, besides what has been told of.
 func (r *Report) unlisted(told []audit.Record) (rows []audit.Unlisted) {
-	for _, row := range r.Log.Unlisted() {
+	for _, row := range r.Log.Tally().Unlisted {
 		row.Paths = slices.DeleteFunc(slices.Clone(row.Paths), func(path string) bool {
 			return slices.ContainsFunc(told, func(refusal audit.Record) bool { return refusal.Path == path })
 		})
