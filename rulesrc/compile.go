@@ -51,10 +51,6 @@ type compiler struct {
 	unannounced bool
 }
 
-func newCompiler(rules *Rules, placer placer, log logrus.FieldLogger) *compiler {
-	return &compiler{rules: rules, placer: placer, log: log, results: make(chan *placing)}
-}
-
 func (c *compiler) start(ctx context.Context, first wanted) error {
 	ctx, cancel := context.WithTimeout(ctx, readyWithin)
 	defer cancel()
@@ -75,14 +71,11 @@ func (c *compiler) snapshot(placement *homeview.Placement) *Snapshot {
 func (c *compiler) want(ctx context.Context, next wanted) {
 	newRows := !slices.Equal(next.rows, c.wanted.rows)
 	c.wanted = next
-	current := c.rules.current.Load()
-	if !newRows {
-		if current.snapshot != nil {
-			c.offer(current.snapshot.Placement)
-		}
-		return
+	if newRows {
+		c.replace(ctx, time.Now())
+	} else if current := c.rules.current.Load().snapshot; current != nil {
+		c.offer(current.Placement)
 	}
-	c.replace(ctx, time.Now())
 }
 
 // replace has operations wait until the wanted rows are placed.

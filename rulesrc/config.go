@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 
 	"github.com/sirupsen/logrus"
@@ -55,16 +54,7 @@ type Config struct {
 	Log logrus.FieldLogger
 }
 
-func (c *Config) logger() logrus.FieldLogger {
-	if c.Log != nil {
-		return c.Log
-	}
-	silent := logrus.New()
-	silent.SetOutput(io.Discard)
-	return silent
-}
-
-// fixed returns the partition that never changes: the built-in rows, the flags, and denyfs's own folders.
+// fixed returns what never changes: the built-in rows, the flags, and denyfs's own folders.
 func (c *Config) fixed() (content, error) {
 	builtin, err := tables.Builtin(c.NoBuiltin)
 	if err != nil {
@@ -99,6 +89,9 @@ func OwnFolder(absPath string) tables.Row {
 func HookProgram(absPath string) tables.Row {
 	return tables.Literal(tables.Deny, tables.Write, absPath, alwaysOn, "it is the hook program")
 }
+
+// GuardsRules reports whether a row is one of those that keep the rule files and the hook from being changed.
+func GuardsRules(row *tables.Row) bool { return row.Source == alwaysOn && row.Face == tables.Write }
 
 func (c *content) addFlag(effect tables.Effect, rule string) error {
 	flag := "--" + effect.String()

@@ -2,6 +2,7 @@ package rulesrc
 
 import (
 	"crypto/sha256"
+	"fmt"
 	"slices"
 
 	"github.com/denyfs/denyfs/tables"
@@ -89,19 +90,12 @@ func meanings(entries []entry) []meaning {
 			m.exceptions = later[e.from.File]
 		}
 		if e.row.Negated() {
-			later[e.from.File] = m.digest()
+			later[e.from.File] = sha256.Sum256(fmt.Appendf(nil, "%x %d %t %q %q %q",
+				m.exceptions, m.effect, m.from.CaseSensitive, m.from.Slash, m.from.Relative, m.rule))
 		}
 		all[i] = m
 	}
 	return all
-}
-
-func (m *meaning) digest() [sha256.Size]byte {
-	flags := []byte{byte(m.effect), 0}
-	if m.from.CaseSensitive {
-		flags[1] = 1
-	}
-	return sha256.Sum256(slices.Concat(m.exceptions[:], flags, []byte(m.from.Slash+"\x00"+m.from.Relative+"\x00"+m.rule)))
 }
 
 func setOf(all []meaning) map[meaning]bool {

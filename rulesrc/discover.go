@@ -10,16 +10,6 @@ import (
 	"github.com/denyfs/denyfs/tables"
 )
 
-// Partition is a group of sources with one owner and lifetime.
-type Partition string
-
-// The partitions that can change while a mount runs.
-const (
-	UserPartition    Partition = "user"
-	ProjectPartition Partition = "project"
-	SessionPartition Partition = "session"
-)
-
 // ProjectFile is the name of denyfs's own rule file in a project.
 const ProjectFile = ".denyfs.json"
 
@@ -101,7 +91,7 @@ func (f *finder) findAll(c *Config, session string) error {
 	if c.StateDir != "" && (!c.NoDiscover || c.Session != "") {
 		format := ruleFile{project: f.project, versioned: true}
 		store := &fileStore{path: sessionPath(c.StateDir, session)}
-		f.sources = append(f.sources, &source{store: store, partition: SessionPartition, parse: format.parse, optional: true})
+		f.sources = append(f.sources, &source{store: store, parse: format.parse, optional: true, ofSession: true})
 	}
 	return nil
 }
@@ -109,32 +99,32 @@ func (f *finder) findAll(c *Config, session string) error {
 // discoverOwn adds the rule files that are denyfs's own and no project's.
 func (f *finder) discoverOwn() {
 	for _, path := range distinct(filepath.Join(f.machine.etc, "denyfs/rules.json"), f.machine.userFile()) {
-		f.discover(path, UserPartition, ruleFile{project: f.project, savesRun: true})
+		f.discover(path, ruleFile{project: f.project, savesRun: true})
 	}
 }
 
 func (f *finder) discoverUser() {
 	f.discoverOwn()
 	claude := ruleFile{project: f.project, home: f.machine.home, claude: true, kind: tables.Policy, withheld: denyOnly}
-	f.discover(filepath.Join(f.machine.etc, "claude-code/managed-settings.json"), UserPartition, claude)
+	f.discover(filepath.Join(f.machine.etc, "claude-code/managed-settings.json"), claude)
 	f.discoverFolder(filepath.Join(f.machine.etc, "claude-code/managed-settings.d"), claude)
 	for _, folder := range f.machine.claudeFolders() {
-		f.discover(filepath.Join(folder, claudePolicyCache), UserPartition, claude)
+		f.discover(filepath.Join(folder, claudePolicyCache), claude)
 		user := claude
 		user.slash, user.kind, user.userLevel = folder, tables.ForTools, true
-		f.discover(filepath.Join(folder, "settings.json"), UserPartition, user)
+		f.discover(filepath.Join(folder, "settings.json"), user)
 	}
 }
 
 func (f *finder) discoverProject() {
 	for _, folder := range f.project.folders() {
 		for _, name := range ProjectFiles() {
-			f.discover(filepath.Join(folder, name), ProjectPartition, f.projectFormat(folder, name))
+			f.discover(filepath.Join(folder, name), f.projectFormat(folder, name))
 		}
 	}
 	// Claude Code keeps one such file for all the worktrees of a repository.
 	if c := f.project.checkout; c.main != "" {
-		f.discover(filepath.Join(c.main, claudeLocal), ProjectPartition, f.projectFormat(c.top, claudeLocal))
+		f.discover(filepath.Join(c.main, claudeLocal), f.projectFormat(c.top, claudeLocal))
 	}
 }
 
@@ -169,15 +159,15 @@ func (p project) folders() []string {
 
 // discover skips a file that is already a source: ~/.claude/settings.json is no project's file,
 // though the home is above most projects. A file that a flag names keeps its project's anchors too.
-func (f *finder) discover(path string, partition Partition, format ruleFile) {
+func (f *finder) discover(path string, format ruleFile) {
 	taken := func(s *source) bool { return s.place == path && (s.optional || format.slash == f.project.canonical) }
 	if !slices.ContainsFunc(f.sources, taken) {
-		f.sources = append(f.sources, discovered(path, partition, format))
+		f.sources = append(f.sources, discovered(path, format))
 	}
 }
 
-func discovered(path string, partition Partition, format ruleFile) *source {
-	return &source{store: &fileStore{path: path}, place: path, partition: partition, parse: format.parse, optional: true}
+func discovered(path string, format ruleFile) *source {
+	return &source{store: &fileStore{path: path}, place: path, parse: format.parse, optional: true}
 }
 
 // discoverFolder makes a source of each file that is ever seen in a folder, so that each fails on its own.
@@ -188,14 +178,14 @@ func (f *finder) discoverFolder(folder string, format ruleFile) {
 		for name := range strings.SplitSeq(string(names), "\x00") {
 			if name != "" && !seen[name] {
 				seen[name] = true
-				found = append(found, discovered(filepath.Join(folder, name), UserPartition, format))
+				found = append(found, discovered(filepath.Join(folder, name), format))
 			}
 		}
 		return found
 	}
 	noRows := func(string, []byte) (content, error) { return content{}, nil }
 	f.sources = append(f.sources, &source{
-		store: folderStore(folder), place: folder, partition: UserPartition, parse: noRows, optional: true, leadsTo: newFiles,
+		store: folderStore(folder), place: folder, parse: noRows, optional: true, leadsTo: newFiles,
 	})
 }
 
@@ -207,7 +197,7 @@ func (f *finder) addNamed(c *Config) error {
 		}
 		// The named file gives every row that the discovered one would.
 		f.sources = slices.DeleteFunc(f.sources, func(s *source) bool { return s.place == path })
-		f.name(&fileStore{path: path}, path, f.namedFormat(path).parse)
+		f.sources = append(f.sources, &source{store: &fileStore{path: path}, place: path, parse: f.namedFormat(path).parse})
 	}
 	for _, given := range distinct(c.IgnoreFiles...) {
 		path, err := filepath.Abs(host.From(c.Dir, given))
@@ -215,18 +205,15 @@ func (f *finder) addNamed(c *Config) error {
 			return err
 		}
 		// Finding the anchor touches the disk, so it is a part of the read, which is bounded.
-		f.name(&fileStore{path: path}, path, func(name string, data []byte) (content, error) {
+		parse := func(name string, data []byte) (content, error) {
 			return ignoreFileAt(path, f.project).parse(name, data)
-		})
+		}
+		f.sources = append(f.sources, &source{store: &fileStore{path: path}, place: path, parse: parse})
 	}
 	for _, store := range c.Stores {
-		f.name(store, "", ruleFile{project: f.project}.parse)
+		f.sources = append(f.sources, &source{store: store, parse: ruleFile{project: f.project}.parse})
 	}
 	return nil
-}
-
-func (f *finder) name(store Store, place string, parse func(string, []byte) (content, error)) {
-	f.sources = append(f.sources, &source{store: store, place: place, partition: UserPartition, parse: parse})
 }
 
 // namedFormat knows Claude Code's files by their names.

@@ -52,14 +52,9 @@ func (d *draft) blocks() (blocks [][]string) {
 	if d.project == "" {
 		return [][]string{{"permissions"}}
 	}
-	if projects := memberOf(d.top, "projects"); projects != nil {
-		if object, ok := projects.Value.(*hujson.Object); ok {
-			for i := range object.Members {
-				key := keyOf(&object.Members[i])
-				if ours, _ := leadTogether(key, d.project); ours && filepath.IsAbs(key) {
-					blocks = append(blocks, []string{"projects", key})
-				}
-			}
+	for key := range members(memberOf(d.top, "projects")) {
+		if ours, _ := leadTogether(key, d.project); ours && filepath.IsAbs(key) {
+			blocks = append(blocks, []string{"projects", key})
 		}
 	}
 	return append(blocks, []string{"projects", d.project})

@@ -56,7 +56,7 @@ func (f *finder) addGitPlaces(c *Config) {
 		})
 	}
 	parse := func(_ string, text []byte) (content, error) { return parseGitPlaces(text, c.NoBuiltin), nil }
-	f.sources = append(f.sources, &source{store: store, partition: ProjectPartition, parse: parse, optional: true})
+	f.sources = append(f.sources, &source{store: store, parse: parse, optional: true})
 }
 
 func (g *gitStore) Name() string { return g.name }

@@ -18,9 +18,8 @@ const (
 
 // SourceHealth is the state of one source. Its JSON is that of denyfs status.
 type SourceHealth struct {
-	Name      string    `json:"name"`
-	Partition Partition `json:"-"`
-	State     State     `json:"state"`
+	Name  string `json:"name"`
+	State State  `json:"state"`
 	// Rows is how many rows from it are in force.
 	Rows int `json:"rows"`
 	// Error is why it is failing.
@@ -28,7 +27,7 @@ type SourceHealth struct {
 }
 
 func (s *source) health() SourceHealth {
-	h := SourceHealth{Name: s.store.Name(), Partition: s.partition, State: Read, Rows: len(s.held)}
+	h := SourceHealth{Name: s.store.Name(), State: Read, Rows: len(s.held)}
 	switch {
 	case s.failure != nil:
 		h.State, h.Error = Failing, s.failure.Error()

@@ -146,12 +146,11 @@ func holdsGuards(value *hujson.Value) bool {
 }
 
 func (p *parser) eachMember(value *hujson.Value, what string, read func(string, *hujson.ObjectMember) error) error {
-	object, ok := value.Value.(*hujson.Object)
-	if !ok {
+	if value.Value.Kind() != '{' {
 		return p.errorf(value, "%s is not an object: put its keys in { }, as in %s", what, sample)
 	}
-	for i := range object.Members {
-		if err := read(keyOf(&object.Members[i]), &object.Members[i]); err != nil {
+	for key, member := range members(value) {
+		if err := read(key, member); err != nil {
 			return err
 		}
 	}

@@ -97,11 +97,7 @@ func (p *parser) reject(at *hujson.Value, effect tables.Effect, rule string, err
 	if unreadable {
 		return p.errorAt(at.StartOffset, err)
 	}
-	reason := err.Error()
-	if !wanted {
-		reason = p.withheld[effect]
-	}
-	p.leaveOut(effect, rule, p.source(at.StartOffset), reason)
+	p.leaveOut(effect, rule, p.source(at.StartOffset), cmp.Or(p.withheld[effect], err.Error()))
 	return nil
 }
 
@@ -109,18 +105,17 @@ func rowOf(value *hujson.Value) (written, error) {
 	if rule, ok := stringOf(value); ok {
 		return written{rule: rule}, nil
 	}
-	object, ok := value.Value.(*hujson.Object)
-	if !ok || memberOf(value, "rule") == nil {
+	if memberOf(value, "rule") == nil {
 		return written{}, errRowShape
 	}
 	var w written
-	for i := range object.Members {
-		member := &object.Members[i]
-		switch key, kind := keyOf(member), member.Value.Value.Kind(); {
-		case key == "rule" && kind == '"':
-			w.rule, _ = stringOf(&member.Value)
-		case key == "with" && kind == '"' && !isEmptyString(&member.Value):
-			w.with, _ = stringOf(&member.Value)
+	for key, member := range members(value) {
+		text, isText := stringOf(&member.Value)
+		switch kind := member.Value.Value.Kind(); {
+		case key == "rule" && isText:
+			w.rule = text
+		case key == "with" && text != "":
+			w.with = text
 		case key == "caseSensitive" && (kind == 't' || kind == 'f'):
 			w.caseSensitive = kind == 't'
 		default:
@@ -128,9 +123,4 @@ func rowOf(value *hujson.Value) (written, error) {
 		}
 	}
 	return w, nil
-}
-
-func isEmptyString(value *hujson.Value) bool {
-	text, _ := stringOf(value)
-	return text == ""
 }

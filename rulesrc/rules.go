@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sirupsen/logrus"
+
 	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
@@ -102,15 +104,14 @@ func open(ctx context.Context, config *Config, found finder, placer placer) (*Ru
 			fixed.addFixed(tables.Literal(tables.Deny, tables.Write, s.place, alwaysOn, "denyfs reads rules from there"))
 		}
 	}
-	r.watcher = newWatcher(r, config, fixed, found.sources, placer)
-	r.watcher.worktrees = newWorktrees(found.project.canonical, config)
+	log := cmp.Or[logrus.FieldLogger](config.Log, &logrus.Logger{Level: logrus.PanicLevel})
+	r.watcher = &watcher{
+		rules: r, fixed: fixed, sources: found.sources, answers: make(chan *read, len(found.sources)),
+		compiler:  &compiler{rules: r, placer: placer, log: log, results: make(chan *placing)},
+		worktrees: newWorktrees(found.project.canonical, config), notify: config.Notify, notified: map[string]bool{}, log: log,
+	}
 	if err := r.watcher.start(ctx); err != nil {
 		return nil, err
-	}
-	for _, s := range r.watcher.sources {
-		if s.last != nil {
-			r.secretVariables = append(r.secretVariables, s.last.content.secretVariables...)
-		}
 	}
 	return r, nil
 }

@@ -37,9 +37,7 @@ func RunOptions(ctx context.Context, config Config) (options []RunOption, err er
 	for _, s := range found.sources {
 		s.parse = ifMentionsRun(s.parse)
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	if err := newWatcher(nil, &config, content{}, found.sources, nil).readFirst(ctx, found.sources); err != nil {
+	if _, err := readFirst(ctx, found.sources); err != nil {
 		return nil, err
 	}
 	for _, s := range found.sources {

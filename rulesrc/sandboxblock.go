@@ -63,10 +63,10 @@ func (p *parser) readSandbox(block *hujson.Value) error {
 
 // eachName reads the list at a key of parent, if there is one. An entry is a string, or an object with one at field.
 func (p *parser) eachName(parent *hujson.Value, key, field string, take func(at *hujson.Value, name string)) error {
-	if parent == nil || memberOf(parent, key) == nil {
+	value := memberOf(parent, key)
+	if value == nil {
 		return nil
 	}
-	value := memberOf(parent, key)
 	list, ok := value.Value.(*hujson.Array)
 	if !ok {
 		return p.errorf(value, "%q is not a list: put its entries in [ ]", key)

@@ -29,12 +29,12 @@ var errNoAnswer = errors.New("it did not answer in 5 s: check the filesystem or 
 // source is one store, with the rows that are in force from it.
 // Only the goroutine that runs Open or Watch touches it.
 type source struct {
-	store     Store
-	place     string // the path to guard, if there is one
-	partition Partition
-	parse     func(name string, text []byte) (content, error)
+	store Store
+	place string // the path to guard, if there is one
+	parse func(name string, text []byte) (content, error)
 	// optional makes it an answer that the store has never been there.
-	optional bool
+	optional  bool
+	ofSession bool
 	// leadsTo, if set, returns the new sources that a text names.
 	leadsTo func(text []byte) []*source
 

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -174,15 +175,10 @@ func (t *text) syntaxError(err error) error {
 // checkKeysDiffer refuses a repeated key: readers differ on which of the two counts.
 func (t *text) checkKeysDiffer(top *hujson.Value) error {
 	for value := range top.All() {
-		object, ok := value.Value.(*hujson.Object)
-		if !ok {
-			continue
-		}
-		seen := make(map[string]bool, len(object.Members))
-		for i := range object.Members {
-			key := keyOf(&object.Members[i])
+		seen := map[string]bool{}
+		for key, member := range members(value) {
 			if seen[key] {
-				return t.errorf(&object.Members[i].Name, "the key %.80q is repeated: merge the two", key)
+				return t.errorf(&member.Name, "the key %.80q is repeated: merge the two", key)
 			}
 			seen[key] = true
 		}
@@ -190,9 +186,19 @@ func (t *text) checkKeysDiffer(top *hujson.Value) error {
 	return nil
 }
 
-func keyOf(member *hujson.ObjectMember) string {
-	key, _ := stringOf(&member.Name)
-	return key
+// members yields those of an object, with their keys. Any other value has none, nor has nil.
+func members(value *hujson.Value) iter.Seq2[string, *hujson.ObjectMember] {
+	return func(yield func(string, *hujson.ObjectMember) bool) {
+		if value == nil || value.Value.Kind() != '{' {
+			return
+		}
+		all := value.Value.(*hujson.Object).Members
+		for i := range all {
+			if key, _ := stringOf(&all[i].Name); !yield(key, &all[i]) {
+				return
+			}
+		}
+	}
 }
 
 func stringOf(value *hujson.Value) (string, bool) {
@@ -203,13 +209,11 @@ func stringOf(value *hujson.Value) (string, bool) {
 	return literal.String(), true
 }
 
-// memberOf returns the value of a key, or nil if there is no such key or value is no object.
+// memberOf returns the value of a key among the [members], or nil.
 func memberOf(value *hujson.Value, key string) *hujson.Value {
-	if object, ok := value.Value.(*hujson.Object); ok {
-		for i := range object.Members {
-			if keyOf(&object.Members[i]) == key {
-				return &object.Members[i].Value
-			}
+	for name, member := range members(value) {
+		if name == key {
+			return &member.Value
 		}
 	}
 	return nil

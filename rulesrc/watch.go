@@ -28,29 +28,16 @@ type watcher struct {
 	log      logrus.FieldLogger
 }
 
-func newWatcher(rules *Rules, config *Config, fixed content, sources []*source, placer placer) *watcher {
-	log := config.logger()
-	return &watcher{
-		rules: rules, fixed: fixed, sources: sources, compiler: newCompiler(rules, placer, log),
-		answers: make(chan *read, len(sources)), notify: config.Notify, notified: map[string]bool{}, log: log,
-	}
-}
-
 // start reads and compiles for the first time.
-func (w *watcher) start(ctx context.Context) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	for read := 0; read < len(w.sources); {
-		batch := w.sources[read:]
-		read = len(w.sources)
-		if err := w.readFirst(ctx, batch); err != nil {
-			return err
-		}
+func (w *watcher) start(ctx context.Context) (err error) {
+	if w.sources, err = readFirst(ctx, w.sources); err != nil {
+		return err
 	}
 	for _, s := range w.sources {
 		if s.last != nil {
 			s.settle()
 			w.tellOfDropped(s, s.last.content)
+			w.rules.secretVariables = append(w.rules.secretVariables, s.last.content.secretVariables...)
 		}
 	}
 	if err := w.worktrees.lookInTime(ctx); err != nil {
@@ -59,57 +46,65 @@ func (w *watcher) start(ctx context.Context) error {
 	return w.compiler.start(ctx, w.gather())
 }
 
-// readFirst reads sources side by side, and returns the failure of the first in order that has one.
-func (w *watcher) readFirst(ctx context.Context, sources []*source) error {
+// readFirst reads sources side by side, and then those that they lead to. It returns them all, or the failure of the first in order that has one.
+func readFirst(ctx context.Context, sources []*source) ([]*source, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	answers := make(chan *read, len(sources))
 	for _, s := range sources {
-		s.begin(ctx, time.Now(), w.answers)
+		s.begin(ctx, time.Now(), answers)
 	}
 	overdue := time.After(answerWithin)
+	var further []*source
 	for _, s := range sources {
 		for s.settled == 0 {
 			select {
-			case r := <-w.answers:
+			case r := <-answers:
 				r.source.take(r, time.Now())
 			case now := <-overdue:
 				s.expire(now)
 			case <-ctx.Done():
 			}
 			if ctx.Err() != nil {
-				return ctx.Err()
+				return nil, ctx.Err()
 			}
 		}
 		if s.failure != nil {
-			return s.refusal()
+			return nil, s.refusal()
 		}
-		w.adopt(s)
+		further = append(further, s.newSources()...)
 	}
-	return nil
+	if further == nil {
+		return sources, nil
+	}
+	further, err := readFirst(ctx, further)
+	return append(sources, further...), err
 }
 
 // refusal offers a way round a discovered file that cannot even be opened, which may be someone else's.
 func (s *source) refusal() error {
-	if s.optional && s.last == nil && s.partition != SessionPartition {
+	if s.optional && s.last == nil && !s.ofSession {
 		return fmt.Errorf("%w\n--no-discover leaves out every rule file that no flag names", s.failure)
 	}
 	return s.failure
 }
 
-// adopt adds the sources that s has newly led to.
-func (w *watcher) adopt(s *source) {
-	if s.leadsTo != nil && s.last != nil {
-		w.sources = append(w.sources, s.leadsTo(s.last.Text)...)
+// newSources returns those that s has newly led to.
+func (s *source) newSources() []*source {
+	if s.leadsTo == nil || s.last == nil {
+		return nil
 	}
+	return s.leadsTo(s.last.Text)
 }
 
 func (w *watcher) run(ctx context.Context) {
 	go w.worktrees.follow(ctx)
-	ticks := time.NewTicker(pollEvery)
-	defer ticks.Stop()
+	ticks := time.Tick(pollEvery)
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticks.C:
+		case <-ticks:
 			w.poll(ctx, time.Now())
 		case r := <-w.answers:
 			if ctx.Err() == nil { // A read that shutdown cut short is no failure.
@@ -144,7 +139,7 @@ func (w *watcher) apply(ctx context.Context, s *source, o outcome) {
 	}
 	if o.content != nil {
 		w.tellOfDropped(s, o.content)
-		w.adopt(s)
+		w.sources = append(w.sources, s.newSources()...)
 	}
 	w.compiler.want(ctx, w.gather())
 }

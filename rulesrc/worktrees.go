@@ -222,13 +222,12 @@ func (w *worktrees) announce(ctx context.Context) error {
 
 // follow finds the worktrees that the host makes and removes.
 func (w *worktrees) follow(ctx context.Context) {
-	ticks := time.NewTicker(pollEvery)
-	defer ticks.Stop()
+	ticks := time.Tick(pollEvery)
 	for told := w.current.Load(); ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticks.C:
+		case <-ticks:
 		}
 		_ = w.look() // What could not be recorded is in force here, and is tried again.
 		if now := w.current.Load(); now != told {
