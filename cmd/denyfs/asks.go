@@ -63,19 +63,17 @@ func userPark() (*asks.Park, error) {
 }
 
 func printAsksJSON(w io.Writer, parked []asks.Parked) error {
-	for _, ask := range parked {
-		// JSON would print different invalid names as the same one.
-		err := printJSON(w, ask.Respelled(func(text string) string {
-			if utf8.ValidString(text) {
-				return text
-			}
-			return escape.Text(text)
-		}))
-		if err != nil {
-			return err
+	// JSON would print different invalid names as the same one.
+	spell := func(text string) string {
+		if utf8.ValidString(text) {
+			return text
 		}
+		return escape.Text(text)
 	}
-	return nil
+	for i, ask := range parked {
+		parked[i] = ask.Respelled(spell)
+	}
+	return printJSON(w, parked...)
 }
 
 func printAsks(w io.Writer, parked []asks.Parked) {

@@ -44,10 +44,18 @@ func newRefuseCommand() *cobra.Command {
 			return operands("ID...")(cmd, ids)
 		},
 		RunE: func(cmd *cobra.Command, ids []string) error {
-			if all {
-				return refuseAllAsks(cmd.OutOrStdout())
+			if !all {
+				return answerAsks(cmd.OutOrStdout(), ids, asks.No)
 			}
-			return answerAsks(cmd.OutOrStdout(), ids, asks.No)
+			park, err := userPark()
+			if err != nil {
+				return err
+			}
+			count, err := park.RefuseAll()
+			if err == nil {
+				fmt.Fprintf(cmd.OutOrStdout(), "Refused %d.\n", count)
+			}
+			return err
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "refuse every waiting ask, of every session")
@@ -73,19 +81,6 @@ func answerAsks(w io.Writer, ids []string, answer asks.Answer) error {
 		}
 	}
 	return errors.Join(failures...)
-}
-
-func refuseAllAsks(w io.Writer) error {
-	park, err := userPark()
-	if err != nil {
-		return err
-	}
-	count, err := park.RefuseAll()
-	if err != nil {
-		return err
-	}
-	fmt.Fprintf(w, "Refused %d.\n", count)
-	return nil
 }
 
 func describeAnswer(colours console.Palette, answer asks.Answer, outcome asks.Outcome) string {

@@ -139,9 +139,7 @@ func (f *checkFlags) print(w io.Writer, path string, verdict checked) error {
 	}
 	line := colours.Paint(style, fmt.Sprintf("%-5s", verdict.Verdict)) + "  " + escape.Text(path)
 	switch {
-	case verdict.Verdict == audit.Mask: // Its sentence has the rule.
-		line += "  " + escape.Text(verdict.Sentence)
-	case verdict.Rule != "":
+	case verdict.Rule != "" && verdict.Verdict != audit.Mask: // A mask's sentence has the rule.
 		line += "  " + colours.Paint(console.Bold, escape.Text(verdict.Rule)) + colours.Paint(console.Dim, " from "+escape.Text(verdict.Source))
 		if verdict.Verdict == audit.Deny && verdict.Cause != audit.CauseRule {
 			line += "  " + escape.Text(verdict.Sentence)

@@ -44,7 +44,7 @@ the env files. It never overwrites a file.`,
 			}
 			defer checker.Close()
 			check := func(path string) audit.Verdict { return checker.Check(cmd.Context(), path, tables.Read).Verdict }
-			root, searched := rules.Root(), newProgress(cmd.ErrOrStderr())
+			root, searched := rules.Root(), progress{out: cmd.ErrOrStderr(), next: progressEvery}
 			found := secrets.Search(root, snapshot.Placement.Find(cmd.Context(), root), check, searched.step)
 			searched.end()
 			out := cmd.OutOrStdout()
@@ -84,11 +84,7 @@ func printFindings(w io.Writer, title string, findings []secrets.Finding) {
 
 func writeProjectFile(out io.Writer, path string, found *secrets.Survey) error {
 	deny, mask := found.Suggest()
-	denyList, denyErr := formatSuggestions(deny)
-	maskList, maskErr := formatSuggestions(mask)
-	if err := errors.Join(denyErr, maskErr); err != nil {
-		return err
-	}
+	denyList, maskList := formatSuggestions(deny), formatSuggestions(mask)
 	name := escape.Text(path)
 	err := createFile(path, fmt.Sprintf(projectFileTemplate, denyList, maskList))
 	if errors.Is(err, fs.ErrExist) && len(mask) > 0 {
@@ -141,41 +137,33 @@ const projectFileTemplate = `// denyfs's rules for this project. A running mount
 }
 `
 
-func formatSuggestions(rows []secrets.Suggestion) (string, error) {
+func formatSuggestions(rows []secrets.Suggestion) string {
 	var list strings.Builder
 	for i, row := range rows {
-		quoted, err := escape.JSON(row.Rule)
-		if err != nil {
-			return "", err
-		}
+		quoted, _ := escape.JSON(row.Rule) // Strings always encode.
 		comma := ","
 		if i == len(rows)-1 {
 			comma = ""
 		}
 		fmt.Fprintf(&list, "      %s%s // %s\n", strings.TrimSpace(string(quoted)), comma, row.Reason)
 	}
-	return list.String(), nil
+	return list.String()
 }
 
 // progress counts the names that a walk has seen: in place on a terminal, and ever more rarely in a log.
 type progress struct {
 	out        io.Writer
-	inPlace    bool
 	seen, next int
 }
 
 const progressEvery = 5000
-
-func newProgress(out io.Writer) progress {
-	return progress{out: out, inPlace: console.IsTerminal(out), next: progressEvery}
-}
 
 func (p *progress) step() {
 	p.seen++
 	if p.seen < p.next {
 		return
 	}
-	if p.inPlace {
+	if console.IsTerminal(p.out) {
 		fmt.Fprintf(p.out, "\rSearched %d names", p.seen)
 		p.next += progressEvery
 	} else {
@@ -185,7 +173,7 @@ func (p *progress) step() {
 }
 
 func (p *progress) end() {
-	if p.inPlace && p.seen >= progressEvery {
+	if console.IsTerminal(p.out) && p.seen >= progressEvery {
 		fmt.Fprintf(p.out, "\rSearched %d names\n\n", p.seen)
 	}
 }

@@ -109,15 +109,10 @@ func (f *logFlags) log(cmd *cobra.Command) error {
 			console.Warn(cmd.ErrOrStderr(), fmt.Sprintf("passed over lines of %s that are not audit records: %d", file, damaged))
 		}
 	}
+	if f.asJSON {
+		return printJSON(cmd.OutOrStdout(), digest.Attempts()...)
+	}
 	out := bufio.NewWriter(cmd.OutOrStdout())
-	if !f.asJSON {
-		runreport.PrintLog(out, console.PaletteFor(cmd.OutOrStdout()), &digest, host.Env(os.Environ()).Home(), time.Now())
-		return out.Flush()
-	}
-	for _, attempts := range digest.Attempts() {
-		if err := printJSON(out, attempts.Record); err != nil {
-			return err
-		}
-	}
+	runreport.PrintLog(out, console.PaletteFor(cmd.OutOrStdout()), &digest, host.Env(os.Environ()).Home(), time.Now())
 	return out.Flush()
 }

@@ -132,12 +132,16 @@ func operands(names ...string) cobra.PositionalArgs {
 	}
 }
 
-// printJSON writes v as one line of JSON.
-func printJSON(w io.Writer, v any) error {
-	line, err := escape.JSON(v)
-	if err != nil {
-		return err
+// printJSON writes each value as one line of JSON.
+func printJSON[T any](w io.Writer, values ...T) error {
+	for _, value := range values {
+		line, err := escape.JSON(value)
+		if err != nil {
+			return err
+		}
+		if _, err := w.Write(line); err != nil {
+			return err
+		}
 	}
-	_, err = w.Write(line)
-	return err
+	return nil
 }

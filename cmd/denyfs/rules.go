@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -49,15 +48,12 @@ those that are borrowed or left out, and then each built-in group on one line.`,
 			if err != nil {
 				return err
 			}
-			out := bufio.NewWriter(cmd.OutOrStdout())
 			if asJSON {
-				if err := printRulesJSON(out, snapshot); err != nil {
-					return err
-				}
-			} else {
-				fmt.Fprintf(out, "Project %s, session %s\n", escape.Text(rules.Root()), rules.Session())
-				printRulesTables(out, console.PaletteFor(cmd.OutOrStdout()), snapshot, all)
+				return printJSON(cmd.OutOrStdout(), listRules(snapshot)...)
 			}
+			out := bufio.NewWriter(cmd.OutOrStdout())
+			fmt.Fprintf(out, "Project %s, session %s\n", escape.Text(rules.Root()), rules.Session())
+			printRulesTables(out, console.PaletteFor(cmd.OutOrStdout()), snapshot, all)
 			return out.Flush()
 		},
 	}
@@ -78,8 +74,7 @@ func readRulesOnce(ctx context.Context, config denyfs.Config) (*rulesrc.Rules, *
 	return rules, snapshot, err
 }
 
-func printRulesJSON(w io.Writer, snapshot *rulesrc.Snapshot) error {
-	var all []ruleListing
+func listRules(snapshot *rulesrc.Snapshot) (all []ruleListing) {
 	var given []ruleListing // by denyfs
 	for _, placed := range snapshot.Placement.Rows() {
 		row, list := placed.Row, &all
@@ -95,10 +90,5 @@ func printRulesJSON(w io.Writer, snapshot *rulesrc.Snapshot) error {
 	for _, left := range snapshot.LeftOut {
 		all = append(all, ruleListing{Effect: left.Effect.String(), Rule: left.Rule, Source: left.Source, LeftOut: left.Reason})
 	}
-	for _, listing := range all {
-		if err := printJSON(w, listing); err != nil {
-			return err
-		}
-	}
-	return nil
+	return all
 }

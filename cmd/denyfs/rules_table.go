@@ -14,63 +14,50 @@ import (
 	"github.com/denyfs/denyfs/tables"
 )
 
-// rulesLine is one line of a table of rows. Its cells are escaped.
+// rulesLine is one line of a table of rows.
 type rulesLine struct {
 	effect             tables.Effect
 	rule, source, last string
 }
 
-func newRulesLine(effect tables.Effect, rule, source, last string) rulesLine {
-	return rulesLine{effect, escape.Text(rule), escape.Text(source), escape.Text(last)}
-}
-
-// ruleSections are the rows of a snapshot, by who wrote them.
-type ruleSections struct {
-	written, borrowed, leftOut, builtin, alwaysOn []rulesLine
+func printRulesTables(w io.Writer, p console.Palette, snapshot *rulesrc.Snapshot, all bool) {
+	var written, borrowed, leftOut, builtin, alwaysOn []rulesLine
 	// groups has the effect of each built-in group that has rows, and passedOver the patterns for each kind of exception.
-	groups     map[string]tables.Effect
-	passedOver map[string][]string
-}
-
-func sortRules(snapshot *rulesrc.Snapshot) ruleSections {
-	s := ruleSections{groups: map[string]tables.Effect{}, passedOver: map[string][]string{}}
+	groups, passedOver := map[string]tables.Effect{}, map[string][]string{}
 	for _, placed := range snapshot.Placement.Rows() {
-		row, section := placed.Row, &s.written
+		row := placed.Row
+		line := rulesLine{row.Effect, row.String(), row.Source, strings.Join(placed.Places, ", ")}
 		switch kind := row.Kind(); {
 		case row.Group == tables.GroupPassedOver:
-			s.passedOver[row.Reason] = append(s.passedOver[row.Reason], strings.TrimSuffix(strings.TrimPrefix(row.Rule, "Read(!"), ")"))
-			continue
+			passedOver[row.Reason] = append(passedOver[row.Reason], strings.TrimSuffix(strings.TrimPrefix(row.Rule, "Read(!"), ")"))
 		case kind == tables.BuiltIn:
-			section, s.groups[row.Group] = &s.builtin, row.Effect
+			builtin, groups[row.Group] = append(builtin, line), row.Effect
 		case kind == tables.AlwaysOn:
-			section = &s.alwaysOn
+			alwaysOn = append(alwaysOn, line)
 		case kind == tables.ForTools:
-			section = &s.borrowed
+			borrowed = append(borrowed, line)
+		default:
+			written = append(written, line)
 		}
-		*section = append(*section, newRulesLine(row.Effect, row.String(), row.Source, strings.Join(placed.Places, ", ")))
 	}
 	if !snapshot.ShowsHistory {
-		s.groups[tables.GroupHistory] = tables.Deny
+		groups[tables.GroupHistory] = tables.Deny
 	}
 	for _, left := range snapshot.LeftOut {
-		s.leftOut = append(s.leftOut, newRulesLine(left.Effect, left.Rule, left.Source, left.Reason))
+		leftOut = append(leftOut, rulesLine{left.Effect, left.Rule, left.Source, left.Reason})
 	}
-	return s
-}
 
-func printRulesTables(w io.Writer, p console.Palette, snapshot *rulesrc.Snapshot, all bool) {
-	s := sortRules(snapshot)
-	if len(s.written)+len(s.borrowed) == 0 {
+	if len(written)+len(borrowed) == 0 {
 		fmt.Fprintln(w, "\nNo row of your own is in force. `denyfs init` suggests some.")
 	}
-	printRulesTable(w, p, "Your rows", "PLACED AT", s.written)
-	printRulesTable(w, p, "Rows borrowed from an agent's file tools", "PLACED AT", s.borrowed)
-	printPassedOver(w, p, s.passedOver, all)
-	printRulesTable(w, p, "Left out", "WHY", s.leftOut)
-	printGroups(w, p, s.groups)
+	printRulesTable(w, p, "Your rows", "PLACED AT", written)
+	printRulesTable(w, p, "Rows borrowed from an agent's file tools", "PLACED AT", borrowed)
+	printPassedOver(w, p, passedOver, all)
+	printRulesTable(w, p, "Left out", "WHY", leftOut)
+	printGroups(w, p, groups)
 	if all {
-		printRulesTable(w, p, "Built-in rows", "PLACED AT", s.builtin)
-		printRulesTable(w, p, "Rows that guard denyfs itself", "PLACED AT", s.alwaysOn)
+		printRulesTable(w, p, "Built-in rows", "PLACED AT", builtin)
+		printRulesTable(w, p, "Rows that guard denyfs itself", "PLACED AT", alwaysOn)
 	} else {
 		fmt.Fprintln(w, "\ndenyfs also guards its own rule files and state. `denyfs rules --all` lists every row.")
 	}
@@ -117,11 +104,11 @@ func printRulesTable(w io.Writer, p console.Palette, title, lastColumn string, l
 	}
 	ruleWidth, sourceWidth := len("RULE"), len("SOURCE")
 	for _, line := range lines {
-		ruleWidth = max(ruleWidth, min(utf8.RuneCountInString(line.rule), widestRule))
-		sourceWidth = max(sourceWidth, utf8.RuneCountInString(line.source))
+		ruleWidth = max(ruleWidth, min(utf8.RuneCountInString(escape.Text(line.rule)), widestRule))
+		sourceWidth = max(sourceWidth, utf8.RuneCountInString(escape.Text(line.source)))
 	}
 	cells := func(line rulesLine) string {
-		return fmt.Sprintf("  %-*s  %-*s  %s", ruleWidth, line.rule, sourceWidth, line.source, line.last)
+		return fmt.Sprintf("  %-*s  %-*s  %s", ruleWidth, escape.Text(line.rule), sourceWidth, escape.Text(line.source), escape.Text(line.last))
 	}
 	fmt.Fprintf(w, "\n%s\n%s\n", p.Paint(console.Bold, title), p.Paint(console.Dim, "EFFECT"+cells(rulesLine{rule: "RULE", source: "SOURCE", last: lastColumn})))
 	for _, line := range lines {

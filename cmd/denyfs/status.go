@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -98,26 +99,22 @@ func heldBelow(stderr io.Writer, folder string) (behind []held.Behind) {
 }
 
 func printStatus(w io.Writer, mounts []control.Mount, behind []held.Behind, asJSON bool) error {
-	if len(mounts) == 0 && !asJSON {
-		fmt.Fprintln(w, "No mounts are live.")
-	}
+	var reports []mountReport
 	waiting := waitingAsks()
 	for _, mount := range mounts {
-		report := mountReport{mount.Status, waiting[mount.Session], nil}
-		for _, file := range behind {
-			if host.Holds(mount.Source, file.Path) {
-				report.Held = append(report.Held, file)
-			}
-		}
-		if !asJSON {
-			fmt.Fprint(w, report.describe(console.PaletteFor(w)))
-		} else if err := printJSON(w, report); err != nil {
-			return err
-		}
+		elsewhere := func(file held.Behind) bool { return !host.Holds(mount.Source, file.Path) }
+		reports = append(reports, mountReport{mount.Status, waiting[mount.Session], slices.DeleteFunc(slices.Clone(behind), elsewhere)})
 	}
-	if !asJSON {
-		held.Print(w, behind, len(behind))
+	if asJSON {
+		return printJSON(w, reports...)
 	}
+	if len(reports) == 0 {
+		fmt.Fprintln(w, "No mounts are live.")
+	}
+	for _, report := range reports {
+		fmt.Fprint(w, report.describe(console.PaletteFor(w)))
+	}
+	held.Print(w, behind, len(behind))
 	return nil
 }
 
@@ -138,11 +135,7 @@ func (r mountReport) describe(colours console.Palette) string {
 	field := func(name, value string) {
 		fmt.Fprintf(&text, "  %s %s\n", colours.Paint(console.Dim, fmt.Sprintf("%-9s", name)), value)
 	}
-	title := r.Mountpoint
-	if title == "" {
-		title = "denyfs run"
-	}
-	fmt.Fprintln(&text, colours.Paint(console.Bold, escape.Text(title)))
+	fmt.Fprintln(&text, colours.Paint(console.Bold, escape.Text(cmp.Or(r.Mountpoint, "denyfs run"))))
 	field("source", escape.Text(r.Source))
 	field("process", fmt.Sprintf("%d, since %s", r.PID, r.Started.Local().Format(time.DateTime)))
 	field("session", escape.Text(r.Session))

@@ -40,7 +40,7 @@ type Digest struct {
 // Its Time is that of the last attempt of either kind, and its Repeats counts all but one of them.
 type Attempts struct {
 	Record
-	Programs []string
+	Programs []string `json:"-"`
 }
 
 // Add counts a record, if it is wanted.
