@@ -1,6 +1,7 @@
 package denyfs
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -17,10 +18,7 @@ const noticeVariables = "sandbox.variables_left_out"
 
 // filterEnvironment takes the secrets out of a request's environment, before the sandbox's first process can have them.
 func (r *run) filterEnvironment(ctx context.Context, request *plan.Request, placement *homeview.Placement) error {
-	if err := environ.CheckGlobs("--unset-env", r.command.UnsetEnv); err != nil {
-		return err
-	}
-	if err := environ.CheckGlobs("--keep-env", r.command.KeepEnv); err != nil {
+	if err := cmp.Or(environ.CheckGlobs("--unset-env", r.command.UnsetEnv), environ.CheckGlobs("--keep-env", r.command.KeepEnv)); err != nil {
 		return err
 	}
 	env := host.Env(environ.Without(request.Env, r.command.UnsetEnv))

@@ -33,8 +33,8 @@ type journal struct {
 	stateDir, auditPath  string
 	auditFile, logFile   *audit.File
 	auditSpool, logSpool *audit.Spool
-	// auditError is why the audit file is losing lines, or nil.
-	auditError atomic.Pointer[error]
+	// auditError is why the audit file is losing lines, or "".
+	auditError atomic.Value
 }
 
 // openJournal logs to terminal or, if that is nil, to the state folder.
@@ -89,11 +89,11 @@ func (j *journal) logTo(out io.Writer) {
 
 func (j *journal) auditOutage(outage audit.Outage) {
 	if outage.Cause != nil {
-		j.auditError.Store(&outage.Cause)
+		j.auditError.Store(outage.Cause.Error())
 		j.logger.Errorf("The audit file %s is losing lines: %v. The rules still hold.", j.auditPath, outage.Cause)
 		return
 	}
-	j.auditError.Store(nil)
+	j.auditError.Store("")
 	j.notice("audit.lines_lost", fmt.Sprintf("%d lines could not be written to the audit file.", outage.Lost))
 }
 

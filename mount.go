@@ -1,6 +1,7 @@
 package denyfs
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"math"
@@ -84,10 +85,7 @@ func (c *Config) openForMount(ctx context.Context, at places) (*serving, error) 
 		return nil, err
 	}
 	sources.Mountpoint = at.mountpoint
-	if c.Log != nil {
-		return c.openServing(ctx, sources, c.Log)
-	}
-	return c.openServing(ctx, sources, c.Messages)
+	return c.openServing(ctx, sources, cmp.Or(c.Log, c.Messages))
 }
 
 func (s *serving) mount(at places) error {

@@ -81,21 +81,18 @@ func (s *serving) fsOptions(view judge.Options) (options fs.Options, err error) 
 // unmount, which may be nil, is called for denyfs unmount.
 func (s *serving) serve(about control.Status, unmount func()) {
 	about.PID, about.Session, about.Started, about.AuditFile = os.Getpid(), s.rules.Session(), time.Now(), s.auditPath
-	s.control.Serve(control.Handlers{
-		Status: func() control.Status { return s.status(about) },
+	go s.control.Serve(control.Handlers{
+		Status: func() control.Status {
+			status := about
+			status.Refusals, status.RuleSources = s.Tally().Refused, s.rules.Health()
+			status.AuditError, _ = s.auditError.Load().(string)
+			return status
+		},
 		Check: func(ctx context.Context, q control.Question) audit.Record {
 			return s.judge.Check(ctx, q.Path, q.Face())
 		},
 		Stop: unmount,
 	})
-}
-
-func (s *serving) status(status control.Status) control.Status {
-	status.Refusals, status.RuleSources = s.Tally().Refused, s.rules.Health()
-	if err := s.auditError.Load(); err != nil {
-		status.AuditError = (*err).Error()
-	}
-	return status
 }
 
 // close comes after the server's. The socket goes last, so that denyfs unmount returns to a complete audit file.

@@ -140,7 +140,11 @@ func mountWithHelper(point string, opts Options) (int, error) {
 	if err != nil {
 		return -1, fmt.Errorf("cannot mount at %q: %w", point, err)
 	}
-	return receiveDevice(pair[0])
+	device, err := host.Receive(pair[0])
+	if device < 0 {
+		return -1, errors.Join(fmt.Errorf("%s did not pass %s back", fusermount, devicePath), err)
+	}
+	return device, nil
 }
 
 func runHelper(helper *exec.Cmd) error {
@@ -154,15 +158,4 @@ func runHelper(helper *exec.Cmd) error {
 		return fmt.Errorf("%s failed (%w): %q", fusermount, err, bytes.TrimSpace(said))
 	}
 	return nil
-}
-
-func receiveDevice(socket int) (int, error) {
-	device, err := host.Receive(socket)
-	if err != nil {
-		return -1, fmt.Errorf("cannot hear from %s: %w", fusermount, err)
-	}
-	if device >= 0 {
-		return device, nil
-	}
-	return -1, fmt.Errorf("%s did not pass %s back", fusermount, devicePath)
 }

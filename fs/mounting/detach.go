@@ -15,9 +15,9 @@ import (
 	"github.com/denyfs/denyfs/internal/host"
 )
 
-// Unmount detaches the denyfs mount at point, live or dead, busy or not.
+// Unmount detaches the denyfs mount at a canonical point, live or dead, busy or not.
 func Unmount(point string) error {
-	point, top, err := findOurs(point)
+	top, err := topmost(point)
 	if err != nil {
 		return err
 	}
@@ -27,9 +27,9 @@ func Unmount(point string) error {
 	return detach(top)
 }
 
-// ClearDead detaches the denyfs mount at point if its server has died, and otherwise does nothing.
+// ClearDead detaches the denyfs mount at a canonical point if its server has died, and otherwise does nothing.
 func ClearDead(point string) error {
-	point, top, err := findOurs(point)
+	top, err := topmost(point)
 	if err != nil || top == nil {
 		return err
 	}
@@ -39,16 +39,6 @@ func ClearDead(point string) error {
 		return detach(top)
 	}
 	return nil
-}
-
-// findOurs returns point's canonical spelling, and the topmost mount there if that is a denyfs mount.
-func findOurs(point string) (string, *mountinfo.Info, error) {
-	point, err := CanonicalPoint(point)
-	if err != nil {
-		return "", nil, err
-	}
-	top, err := topmost(point)
-	return point, top, err
 }
 
 // topmost returns the topmost mount at a canonical point, or nil if that is not a denyfs mount.

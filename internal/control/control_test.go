@@ -37,7 +37,7 @@ func TestStatusCheckAndStop(t *testing.T) {
 	handlers.Stop = func() { close(stopping) }
 	server, err := Listen(dir)
 	must(t, err)
-	server.Serve(handlers)
+	go server.Serve(handlers)
 	go func() {
 		<-stopping
 		server.Close()
@@ -78,7 +78,7 @@ func TestAnotherUserGetsNoAnswer(t *testing.T) {
 	server, err := Listen(dir)
 	must(t, err)
 	server.uid++
-	server.Serve(echo)
+	go server.Serve(echo)
 	defer server.Close()
 	if mounts, err := Mounts(dir); len(mounts) != 0 {
 		t.Errorf("got %v (%v)", mounts, err)
@@ -97,7 +97,7 @@ func TestGarbageDoesNotStopTheServer(t *testing.T) {
 	dir := privateFolder(t)
 	server, err := Listen(dir)
 	must(t, err)
-	server.Serve(echo)
+	go server.Serve(echo)
 	defer server.Close()
 	conn, err := dial(dir + "/" + server.name)
 	must(t, err)

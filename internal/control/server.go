@@ -24,7 +24,6 @@ type Handlers struct {
 
 // Server is a mount's end of its control socket.
 type Server struct {
-	handlers Handlers
 	uid      int
 	folder   *os.File
 	name     string
@@ -53,12 +52,6 @@ func Listen(dir string) (*Server, error) {
 	return s, nil
 }
 
-// Serve starts to answer, and returns.
-func (s *Server) Serve(handlers Handlers) {
-	s.handlers = handlers
-	go s.accept()
-}
-
 // Close removes the socket, and lets go of the clients that wait for the mount to stop.
 func (s *Server) Close() {
 	_ = os.Remove(address(s.folder, s.name).Name)
@@ -67,12 +60,13 @@ func (s *Server) Close() {
 	close(s.closed)
 }
 
-func (s *Server) accept() {
+// Serve answers until the server is closed.
+func (s *Server) Serve(handlers Handlers) {
 	for {
 		conn, err := s.listener.AcceptUnix()
 		switch {
 		case err == nil:
-			go s.answer(conn)
+			go s.answer(conn, handlers)
 		case errors.Is(err, net.ErrClosed):
 			return
 		default:
@@ -82,7 +76,7 @@ func (s *Server) accept() {
 	}
 }
 
-func (s *Server) answer(conn *net.UnixConn) {
+func (s *Server) answer(conn *net.UnixConn, handlers Handlers) {
 	defer conn.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), checkLimit)
 	defer cancel()
@@ -93,14 +87,14 @@ func (s *Server) answer(conn *net.UnixConn) {
 	if gob.NewDecoder(io.LimitReader(conn, maxMessage)).Decode(&asked) != nil {
 		return
 	}
-	if asked.Stop && s.handlers.Stop != nil {
-		s.handlers.Stop()
+	if asked.Stop && handlers.Stop != nil {
+		handlers.Stop()
 		<-s.closed
 		return
 	}
-	answer := reply{Status: s.handlers.Status()}
+	answer := reply{Status: handlers.Status()}
 	if asked.Check != nil {
-		answer.Verdict = s.handlers.Check(ctx, *asked.Check)
+		answer.Verdict = handlers.Check(ctx, *asked.Check)
 	}
 	// A client that has left needs no answer.
 	_ = gob.NewEncoder(conn).Encode(answer)
