@@ -19,6 +19,12 @@ var claude = &Profile{
 			"a refresh token works once, so two sessions must not refresh together",
 		},
 	},
+	StateFile: &StateFile{
+		Name:     "~/.claude.json",
+		Login:    []string{"oauthAccount", "primaryApiKey", "customApiKeyResponses"},
+		Projects: "projects",
+		LeftOut:  []string{"githubRepoPaths", "history"},
+	},
 	Settings: Entries{{"~/.claude/settings.json ~/.claude/settings.local.json", "permissions, hooks and its own sandbox"}},
 	Lent: Entries{
 		{"~/.claude/*.md ~/.claude/rules ~/.claude/output-styles", "your instructions, and what they import"},

@@ -26,6 +26,7 @@ type Profile struct {
 	Login Entries
 	// LoginPrograms, if set, picks from the strings in a login those that make the agent run something. A command may add none.
 	LoginPrograms func(values []string) []string
+	StateFile     *StateFile // nil if it keeps none
 	// KeyFiles are env files that may hold its key. They can set any variable, so they are lent.
 	KeyFiles Entries
 	// Settings are lent, and a change may not weaken them. The variables that they name are kept.
@@ -67,6 +68,18 @@ func (p *Profile) Locate(word, home string, folder func(variable string) string)
 		}
 	}
 	return path.Join(home, strings.TrimPrefix(word, "~"))
+}
+
+// StateFile is a JSON file in which an agent keeps its login among state that it rewrites all the time.
+// A project gets a copy, which is private but for the login.
+type StateFile struct {
+	Name string
+	// Login are the keys that hold on both sides.
+	Login []string
+	// Projects is the key of an object with an entry for each project's folder.
+	Projects string
+	// LeftOut are the other keys that tell of other projects.
+	LeftOut []string
 }
 
 // Entry is some words that share a reason.

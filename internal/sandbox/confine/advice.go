@@ -15,24 +15,18 @@ const (
 	otherAdvice = "run needs user namespaces. A container's seccomp or AppArmor profile, a chroot or an outer sandbox may forbid them: allow them there, or use `denyfs mount`"
 )
 
-// restrictions are the kernel settings that keep a user from user namespaces.
-var restrictions = []struct {
-	setting, value string
-	advice         func() string
-}{
-	{"user.max_user_namespaces", "0", func() string { return sysctlAdvice("user.max_user_namespaces=15000") }},
-	{"kernel.unprivileged_userns_clone", "0", func() string { return sysctlAdvice("kernel.unprivileged_userns_clone=1") }},
-	{"kernel.apparmor_restrict_unprivileged_userns", "1", appArmorAdvice},
-}
-
-// advise adds what to enable, if err is the kernel's refusal to confine.
+// advise adds what to enable, if err is the kernel's refusal to confine. read gives a setting of the kernel's.
 func advise(err error, read func(setting string) string) error {
 	if !failure(err).Denied {
 		return err
 	}
-	for _, r := range restrictions {
+	for _, r := range []struct{ setting, value, advice string }{
+		{"user.max_user_namespaces", "0", sysctlAdvice("user.max_user_namespaces=15000")},
+		{"kernel.unprivileged_userns_clone", "0", sysctlAdvice("kernel.unprivileged_userns_clone=1")},
+		{"kernel.apparmor_restrict_unprivileged_userns", "1", appArmorAdvice()},
+	} {
 		if read(r.setting) == r.value {
-			return fmt.Errorf("%w\n%s is %s. %s", err, r.setting, r.value, r.advice())
+			return fmt.Errorf("%w\n%s is %s. %s", err, r.setting, r.value, r.advice)
 		}
 	}
 	return fmt.Errorf("%w\n%s", err, otherAdvice)

@@ -23,24 +23,21 @@ const (
 // Init is any program that imports this package, started again. It takes over here, before the program's
 // own code runs, and while the goroutine is still locked to the main thread.
 func init() {
-	if os.Getpid() == 1 && os.Args[0] == initName {
-		os.Exit(initMain())
+	if os.Getpid() != 1 || os.Args[0] != initName {
+		return
 	}
-}
-
-// initMain builds the sandbox, runs the command, and reports how that ended.
-func initMain() (status int) {
 	daemon := newChannel(channelFD)
 	last, err := runInit(daemon)
 	if err != nil {
 		last.Failure = failure(err)
 	}
 	if err := daemon.send(last); err != nil {
-		return StatusFailed
+		os.Exit(StatusFailed)
 	}
-	return 0
+	os.Exit(0)
 }
 
+// runInit builds the sandbox, runs the command, and returns how that ended.
 func runInit(daemon *channel) (report, error) {
 	var what setup
 	if err := daemon.receive(&what); err != nil {

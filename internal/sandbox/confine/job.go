@@ -39,10 +39,6 @@ type job struct {
 	signals  chan os.Signal
 }
 
-func newJob(c *channel) *job {
-	return &job{channel: c, terminal: openTerminal(), signals: catchRelayed()}
-}
-
 // isAlone reports whether the daemon is a whole foreground job, and not part of
 // a script or a pipeline, whose other members need the terminal too. Then the
 // command can have a process group that is visible from inside, as shells expect.

@@ -133,13 +133,23 @@ func (s *Sandbox) Build(spec Spec) (device int, err error) {
 	what := setup{Spec: spec, NoNetwork: s.launch.NoNetwork, JobControl: s.launch.JobControl}
 	what.Mounts = slices.Concat(spec.Mounts, console(s.streams))
 	if what.JobControl {
-		s.job = newJob(s.channel)
+		s.job = &job{channel: s.channel, terminal: openTerminal(), signals: catchRelayed()}
 		what.OwnGroup = s.job.isAlone(s.streams)
 	}
-	if device, err = s.setUp(what); err != nil {
-		return noDevice, advise(err, readSetting)
+	if err := s.channel.send(what); err != nil {
+		return noDevice, errInitEnded
 	}
-	return device, nil
+	if device, err = host.Receive(int(s.channel.socket.Fd())); device != noDevice {
+		return device, nil
+	}
+	var last report
+	if err == nil {
+		err = s.channel.receive(&last)
+	}
+	if err != nil {
+		return noDevice, errInitEnded
+	}
+	return noDevice, advise(last.Failure, readSetting)
 }
 
 func namespaces(noNetwork bool) *syscall.SysProcAttr {
@@ -156,24 +166,6 @@ func namespaces(noNetwork bool) *syscall.SysProcAttr {
 		attr.AmbientCaps = append(attr.AmbientCaps, unix.CAP_NET_ADMIN)
 	}
 	return attr
-}
-
-func (s *Sandbox) setUp(what setup) (device int, err error) {
-	if err := s.channel.send(what); err != nil {
-		return noDevice, errInitEnded
-	}
-	device, err = host.Receive(int(s.channel.socket.Fd()))
-	if device != noDevice {
-		return device, nil
-	}
-	var last report
-	if err == nil {
-		err = s.channel.receive(&last)
-	}
-	if err != nil {
-		return noDevice, errInitEnded
-	}
-	return noDevice, last.Failure
 }
 
 var errInitEnded = errors.New("the sandbox's first process was killed")

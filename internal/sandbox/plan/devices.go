@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/sandbox/confine"
@@ -47,17 +46,12 @@ func (p *Plan) addDevice(path, flag string) (found bool) {
 		return false
 	}
 	var devices []string
-	if kind := at.stat.Mode & syscall.S_IFMT; kind == syscall.S_IFCHR || kind == syscall.S_IFBLK {
-		devices = append(devices, at.path)
-	}
-	if at.stat.IsDir() {
-		_ = filepath.WalkDir(at.path, func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Type()&fs.ModeDevice != 0 {
-				devices = append(devices, path)
-			}
-			return nil
-		})
-	}
+	_ = filepath.WalkDir(at.path, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type()&fs.ModeDevice != 0 {
+			devices = append(devices, path)
+		}
+		return nil
+	})
 	for _, device := range devices {
 		p.addIfFree(confine.Mount{Kind: confine.MountDevice, Path: device, From: device})
 		p.extras = append(p.extras, Shown{Path: device, Access: "device", Reason: flag, Writable: true})

@@ -36,8 +36,8 @@ func (p *Plan) OpenHome(ctx context.Context, tell func(sentence string)) (home *
 	p.mounts = append(p.mounts, confine.Mount{Kind: confine.MountKept, Path: privatehome.DatabasesMount, From: home.Databases()})
 	p.restoreWays(home)
 	p.mountBuildCaches(ctx, home)
-	if file, ok := p.listed.stateFile(p.request); ok {
-		home.Follow(file)
+	if agent := p.request.Agent; agent != nil && agent.StateFile != nil {
+		p.listed.followStateFile(agent, home)
 	}
 	return home, nil
 }
@@ -53,20 +53,18 @@ func (p *Plan) restoreWays(home *privatehome.Store) {
 	}
 }
 
-func (s *survey) stateFile(request Request) (file privatehome.StateFile, ok bool) {
-	kept := agents.StateFiles[request.Agent]
-	if kept == nil {
-		return file, false
+func (s *survey) followStateFile(agent *agents.Profile, home *privatehome.Store) {
+	paths := s.expand(s.moved(agent, agent.StateFile.Name))
+	if len(paths) == 0 {
+		return
 	}
-	for _, path := range s.expand(s.moved(request.Agent, kept.Name)) {
-		folder, inFolder := s.find(filepath.Dir(path), wayOnly, "")
-		onHost, trusted := s.find(path, wayOnly, "")
-		return privatehome.StateFile{
-			StateFile: kept, Path: filepath.Join(folder.path, filepath.Base(path)), OnHost: onHost.path,
+	folder, inFolder := s.find(filepath.Dir(paths[0]), wayOnly, "")
+	if onHost, trusted := s.find(paths[0], wayOnly, ""); inFolder && trusted {
+		home.Follow(privatehome.StateFile{
+			StateFile: agent.StateFile, Path: filepath.Join(folder.path, filepath.Base(paths[0])), OnHost: onHost.path,
 			Folders: slices.Compact([]string{s.project, s.main}),
-		}, inFolder && trusted
+		})
 	}
-	return file, false
 }
 
 // Logins returns the files that hold the running agent's login or key.

@@ -126,11 +126,10 @@ func surveyListed(request Request, homes []string) (*survey, error) {
 	if err := checkProject(request, homes, table); err != nil {
 		return nil, err
 	}
-	s := &survey{lookups: lookups{}, project: request.Project, stateDir: request.StateDir, homes: homes, env: request.Env, table: table}
+	s := &survey{lookups: lookups{}, project: request.Project, main: request.Project, stateDir: request.StateDir, homes: homes, env: request.Env, table: table}
 	s.addCanonical(s.project, writable, "the project root")
 	s.addShared(request.Agent)
 	s.keepProjectRoot(request)
-	s.main = s.mainTree() // Before the common git folder is writable, and so no longer trusted.
 	s.addGitFolders()
 	s.addSessions(request)
 	s.addSystem()

@@ -32,7 +32,7 @@ type place struct {
 type survey struct {
 	lookups
 	project  string
-	main     string // what mainTree found
+	main     string // the path that the project is known by in all its worktrees
 	stateDir string
 	homes    []string // every spelling of every home
 	ownHome  string   // the canonical home, if its dot names are private
@@ -73,7 +73,9 @@ func (s *survey) isTainted(path string) bool {
 
 func (s *survey) add(p place) {
 	s.places = append(s.places, p)
-	s.taint(p)
+	if p.access.writable || p.access == privateCache {
+		s.tainted = append(s.tainted, p)
+	}
 }
 
 // addCanonical adds the name itself, even if it is a link.
@@ -83,12 +85,6 @@ func (s *survey) addCanonical(path string, a *access, reason string) {
 		l.found = path
 	}
 	s.add(place{location: l, access: a, reason: reason, spelled: path})
-}
-
-func (s *survey) taint(p place) {
-	if p.access.writable || p.access == privateCache {
-		s.tainted = append(s.tainted, p)
-	}
 }
 
 // addTable adds the places of some rows.

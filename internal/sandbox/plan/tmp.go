@@ -17,15 +17,6 @@ import (
 // tmpFolder is the private folder that outlives the sandbox.
 const tmpFolder = "/tmp"
 
-// mainTree returns the path that a project is known by in all its worktrees.
-func (s *survey) mainTree() string {
-	own, ok := s.worktreeFolder(filepath.Join(s.project, ".git"))
-	if !ok {
-		return s.project
-	}
-	return strings.TrimSuffix(filepath.Dir(filepath.Dir(own)), "/.git")
-}
-
 // TakeTmp gives the plan the project's /tmp, which Spec needs. Call release once the sandbox is closed.
 // tell is given what the person should know, with names escaped.
 func (p *Plan) TakeTmp(tell func(sentence string)) (release func(), err error) {

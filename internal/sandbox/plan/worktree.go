@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/denyfs/denyfs/internal/git/gitfiles"
@@ -15,7 +16,7 @@ import (
 // gitPrograms are the entries of a git folder through which git can be made to run a program.
 var gitPrograms = []string{"hooks", "config", "config.worktree", "commondir", "modules", "worktrees"}
 
-// addGitFolders adds a worktree's common git folder.
+// addGitFolders adds a worktree's common git folder, and notes its main work tree.
 func (s *survey) addGitFolders() {
 	own, ok := s.worktreeFolder(filepath.Join(s.project, ".git"))
 	if !ok {
@@ -23,6 +24,7 @@ func (s *survey) addGitFolders() {
 	}
 	const reason = "the common git folder of this worktree"
 	common := filepath.Dir(filepath.Dir(own))
+	s.main = strings.TrimSuffix(common, "/.git")
 	s.addCanonical(common, writable, reason)
 	if gitfiles.InDotGit(common) {
 		return
