@@ -62,12 +62,10 @@ var jobs = []workload{
 }
 
 // reportJobs compares denyfs run with a sandbox of bind mounts, which judges nothing and so is the floor.
-func reportJobs(folder string) error {
+func reportJobs(folder string) {
 	home := filepath.Join(folder, "home")
 	if _, err := os.Stat(home + "/guarded"); err != nil {
-		if err := shell(home, prepareJobs); err != nil {
-			return err
-		}
+		shell(home, prepareJobs)
 	}
 	var possible []workload
 	for _, j := range jobs {
@@ -78,7 +76,7 @@ func reportJobs(folder string) error {
 		}
 	}
 	disk := &place{name: "disk", dir: home}
-	return table(possible, disk, disk,
+	table(possible, disk, disk,
 		&place{name: "run", dir: home, eachTime: "denyfs run --"},
 		&place{name: "bwrap", dir: home, eachTime: `bwrap --ro-bind / / --bind "$HOME" "$HOME" --dev /dev --proc /proc --tmpfs /tmp --unshare-pid`})
 }

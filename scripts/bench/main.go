@@ -7,7 +7,6 @@
 package main
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -28,43 +27,39 @@ const ordinaryUser = "4242"
 
 func main() {
 	flag.Parse()
-	var err error
 	if *prepped != "" {
-		err = report(*prepped)
+		report(*prepped)
 	} else {
-		err = prepareAndReport()
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(1)
+		prepareAndReport()
 	}
 }
 
-func prepareAndReport() (err error) {
-	folder, err := os.MkdirTemp("/var/tmp", "denyfs-bench-")
+// check ends the program at a failure. It panics, so that deferred calls still unmount and clear up.
+func check(err error) {
 	if err != nil {
-		return err
+		panic(err)
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	if err := shell(".", prepare, "BENCH="+folder, "SELF="+self); err != nil {
-		return err
-	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func prepareAndReport() {
+	folder := must(os.MkdirTemp("/var/tmp", "denyfs-bench-"))
+	defer func() { check(os.RemoveAll(folder)) }()
+	shell(".", prepare, "BENCH="+folder, "SELF="+must(os.Executable()))
 	again := append([]string{filepath.Join(folder, "bench"), "-in", folder}, os.Args[1:]...)
 	if os.Geteuid() != 0 {
-		return attached(exec.Command(again[0], again[1:]...))
+		attached(exec.Command(again[0], again[1:]...))
+		return
 	}
 	for _, user := range []string{"0", ordinaryUser} {
 		measure := exec.Command("bash", append([]string{"-euc", asUser, "bash", folder, user}, again...)...)
 		measure.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
-		if err := attached(measure); err != nil {
-			return err
-		}
+		attached(measure)
 	}
-	return nil
 }
 
 // asUser runs a command as the owner of the whole folder, in a private mount namespace
@@ -80,17 +75,16 @@ mount --bind /usr/bin/fusermount3 /usr/bin/mergerfs-fusermount
 chown -R "$user:$user" "$folder"
 exec setpriv --reuid "$user" --regid "$user" --clear-groups "$@"`
 
-func attached(command *exec.Cmd) error {
+func attached(command *exec.Cmd) {
 	command.Stdout, command.Stderr = os.Stdout, os.Stderr
-	return command.Run()
+	check(command.Run())
 }
 
 // shell runs a script in dir, and shows its output only if it fails.
-func shell(dir, script string, env ...string) error {
+func shell(dir, script string, env ...string) {
 	command := exec.Command("bash", "-eo", "pipefail", "-c", script)
 	command.Dir, command.Env = dir, append(os.Environ(), env...)
 	if output, err := command.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w in %s: %s\n%s", err, dir, script, output)
+		panic(fmt.Errorf("%w in %s: %s\n%s", err, dir, script, output))
 	}
-	return nil
 }

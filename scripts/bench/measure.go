@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,18 +11,15 @@ import (
 )
 
 // report prints the table for the user that this process runs as.
-func report(folder string) error {
-	var err error
+func report(folder string) {
 	tree := filepath.Join(folder, "tree")
 	for name, value := range map[string]string{
 		"BENCH": folder, "PATH": folder + "/bin:" + os.Getenv("PATH"), "HOME": folder + "/home", "GOFLAGS": "-buildvcs=false",
 		"GOCACHE": folder + "/home/.cache/go-build", "XDG_STATE_HOME": "", "XDG_RUNTIME_DIR": "", "XDG_CONFIG_HOME": "",
 	} {
-		err = errors.Join(err, os.Setenv(name, value))
+		check(os.Setenv(name, value))
 	}
-	if err := errors.Join(err, shell(tree, refresh)); err != nil {
-		return err
-	}
+	shell(tree, refresh)
 	mount := func(name string, server []string, source string) *place {
 		point := filepath.Join(folder, "mounts", name)
 		return &place{name: name, dir: point, server: append(slices.Clone(server), filepath.Join(folder, source), point)}
@@ -36,22 +32,21 @@ func report(folder string) error {
 	if helper, statErr := os.Stat("/usr/bin/mergerfs-fusermount"); statErr != nil || helper.Mode()&os.ModeSetuid != 0 {
 		places = append(places, mount("mergerfs", mergerfs, "tree"))
 	}
-	err = table(workloads, disk, places...)
-	if err == nil && wanted("links") {
-		err = table(linkWorkloads, &place{name: "disk", dir: folder + "/linked"}, mount("plain", denyfs, "plain"), mount("linked", denyfs, "linked"))
+	table(workloads, disk, places...)
+	if wanted("links") {
+		table(linkWorkloads, &place{name: "disk", dir: folder + "/linked"}, mount("plain", denyfs, "plain"), mount("linked", denyfs, "linked"))
 	}
-	if err == nil && wanted("jobs") {
-		err = reportJobs(folder)
+	if wanted("jobs") {
+		reportJobs(folder)
 	}
-	if err == nil && wanted("start") {
-		err = reportStart(tree)
+	if wanted("start") {
+		reportStart(tree)
 	}
-	return err
 }
 
 // table prints a row for each workload, with a column for each place.
-func table(workloads []workload, disk *place, places ...*place) (err error) {
-	defer func() { err = errors.Join(err, closeAll(append(places, disk))) }()
+func table(workloads []workload, disk *place, places ...*place) {
+	defer closeAll(append(places, disk))
 	fmt.Printf("\n%-12s", "workload")
 	for _, p := range places {
 		fmt.Printf("%10s", p.name)
@@ -61,45 +56,34 @@ func table(workloads []workload, disk *place, places ...*place) (err error) {
 		if work.project == "" && !wanted(work.name) {
 			continue
 		}
-		medians, err := measure(work, disk, places)
-		if err != nil {
-			return err
-		}
+		medians := measure(work, disk, places)
 		fmt.Printf("%-12s%10d", work.name, medians[0].Milliseconds())
 		for _, took := range medians[1:] {
 			fmt.Printf("%10.2f", float64(took)/float64(medians[0]))
 		}
 		fmt.Println()
 	}
-	return nil
 }
 
 func wanted(name string) bool { return *only == "" || slices.Contains(strings.Split(*only, ","), name) }
 
 // measure runs work in each place by turns, and returns the median times. The first round is not counted.
-func measure(work workload, disk *place, places []*place) ([]time.Duration, error) {
+func measure(work workload, disk *place, places []*place) []time.Duration {
 	times := make([][]time.Duration, len(places))
 	for range *rounds + 1 {
 		if work.fresh {
-			if err := closeAll(places); err != nil {
-				return nil, err
-			}
+			closeAll(places)
 		}
 		for _, p := range append(places, disk) {
-			if err := p.open(); err != nil {
-				return nil, err
-			}
+			p.open()
 		}
 		time.Sleep(*pause)
 		for i, p := range places {
 			// Untimed, so that no place pays for memory that has gone cold during the pause.
-			want, _, diskErr := disk.do(work)
-			got, took, err := p.do(work)
-			if err = errors.Join(diskErr, err); err != nil {
-				return nil, err
-			}
+			want, _ := disk.do(work)
+			got, took := p.do(work)
 			if got != want {
-				return nil, fmt.Errorf("%s prints %q on %s, and %q on the disk", work.name, got, p.name, want)
+				panic(fmt.Errorf("%s prints %q on %s, and %q on the disk", work.name, got, p.name, want))
 			}
 			times[i] = append(times[i], took)
 		}
@@ -108,23 +92,20 @@ func measure(work workload, disk *place, places []*place) ([]time.Duration, erro
 	for i := range times {
 		medians[i] = median(times[i][1:])
 	}
-	return medians, nil
+	return medians
 }
 
 // reportStart times a whole denyfs run of a command that does nothing.
-func reportStart(tree string) error {
+func reportStart(tree string) {
 	times := make([]time.Duration, 10**rounds)
 	for i := range times {
 		start := time.Now()
 		command := exec.Command("denyfs", "run", "--", "true")
 		command.Dir = tree
-		if err := attached(command); err != nil {
-			return err
-		}
+		attached(command)
 		times[i] = time.Since(start)
 	}
 	fmt.Printf("\ndenyfs run -- true: %d ms\n", median(times).Milliseconds())
-	return nil
 }
 
 func median(times []time.Duration) time.Duration {

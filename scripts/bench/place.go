@@ -13,7 +13,8 @@ import (
 	"time"
 
 	"github.com/moby/sys/mountinfo"
-	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/denyfs/denyfs/internal/escape"
 )
 
 // place is one way to see the tree, with a shell that waits there for work. Keeping the shell
@@ -29,68 +30,56 @@ type place struct {
 	output       *bufio.Reader
 }
 
-func (p *place) open() error {
+func (p *place) open() {
 	if p.shell != nil {
-		return nil
+		return
 	}
-	if err := p.startServer(); err != nil {
-		return err
+	if p.server != nil {
+		p.startServer()
 	}
 	shell := exec.Command("env", slices.Concat([]string{"-C", p.dir}, p.wrapper, []string{"bash", "-o", "pipefail"})...)
-	input, errIn := shell.StdinPipe()
-	output, errOut := shell.StdoutPipe()
-	if err := errors.Join(errIn, errOut, shell.Start()); err != nil {
-		return err
-	}
-	p.shell, p.input, p.output = shell, input, bufio.NewReader(output)
-	_, _, err := p.run("true")
-	return err
+	p.input, p.output = must(shell.StdinPipe()), bufio.NewReader(must(shell.StdoutPipe()))
+	check(shell.Start())
+	p.shell = shell
+	p.run("true")
 }
 
-func (p *place) startServer() error {
-	if p.server == nil {
-		return nil
-	}
+func (p *place) startServer() {
+	check(os.MkdirAll(p.dir, 0o700))
 	mount := exec.Command(p.server[0], p.server[1:]...)
-	if err := errors.Join(os.MkdirAll(p.dir, 0o700), mount.Start()); err != nil {
-		return err
-	}
+	check(mount.Start())
 	p.mount = mount
 	for deadline := time.Now().Add(15 * time.Second); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		if found, _ := mountinfo.GetMounts(mountinfo.SingleEntryFilter(p.dir)); len(found) > 0 {
-			return nil
+			return
 		}
 	}
-	return fmt.Errorf("%q did not mount", p.server)
+	panic(fmt.Errorf("%q did not mount", p.server))
 }
 
 // do runs a workload.
-func (p *place) do(work workload) (output string, took time.Duration, err error) {
+func (p *place) do(work workload) (output string, took time.Duration) {
 	if work.project == "" {
 		return p.run(work.script)
 	}
-	quoted, err := syntax.Quote(work.script, syntax.LangBash)
-	if err != nil {
-		return "", 0, err
-	}
-	return p.run(fmt.Sprintf("cd %s; %s bash -eo pipefail -c %s 2>/dev/null", work.project, p.eachTime, quoted))
+	return p.run(fmt.Sprintf("cd %s; %s bash -eo pipefail -c %s 2>/dev/null", work.project, p.eachTime, escape.Shell(work.script)))
 }
 
 // run has the shell run a script, and returns its output and the time that it took.
-func (p *place) run(script string) (output string, took time.Duration, err error) {
+func (p *place) run(script string) (output string, took time.Duration) {
 	start := time.Now()
-	if _, err := fmt.Fprintf(p.input, "(set -e; %s) </dev/null 2>&1; printf '%%s\\0' $?\n", script); err != nil {
-		return "", 0, err
-	}
+	must(fmt.Fprintf(p.input, "(set -e; %s) </dev/null 2>&1; printf '%%s\\0' $?\n", script))
 	answer, err := p.output.ReadString(0)
 	took = time.Since(start)
-	if output, ok := strings.CutSuffix("\n"+answer, "\n0\x00"); ok && err == nil {
-		return output, took, nil
+	output, ok := strings.CutSuffix("\n"+answer, "\n0\x00")
+	if !ok {
+		panic(errors.Join(fmt.Errorf("%s failed on %s: %q", script, p.name, answer), err))
 	}
-	return "", 0, errors.Join(fmt.Errorf("%s failed on %s: %q", script, p.name, answer), err)
+	return output, took
 }
 
-func closeAll(places []*place) (err error) {
+func closeAll(places []*place) {
+	var err error
 	for _, p := range places {
 		if p.shell != nil {
 			err = errors.Join(err, p.input.Close(), p.shell.Wait())
@@ -101,5 +90,5 @@ func closeAll(places []*place) (err error) {
 		}
 		p.shell, p.mount = nil, nil
 	}
-	return err
+	check(err)
 }
