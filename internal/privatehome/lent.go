@@ -17,7 +17,7 @@ import (
 
 // Overrides reports whether a lent name is the store's, given what the host has there, which may be nil.
 // If the host has changed it since a run did, the store's version is set aside. A folder that both have is merged, and is the host's.
-func (s *Store) Overrides(path string, hosts *tables.Stat) (bool, error) {
+func (s *Store) Overrides(path string, hosts *tables.Stat) (overrides bool, err error) {
 	c, err := s.claimOn(path)
 	if err != nil || c.stamp == stampOf(hosts) {
 		return err == nil, err
@@ -25,7 +25,6 @@ func (s *Store) Overrides(path string, hosts *tables.Stat) (bool, error) {
 	if c == merged && hosts.IsDir() || c == (claim{}) && !s.Has(path) {
 		return false, nil
 	}
-	var overrides bool
 	err = s.locked(func() (err error) {
 		overrides, err = s.reconcile(path)
 		return err

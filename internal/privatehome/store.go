@@ -18,7 +18,6 @@ import (
 	"cmp"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -51,12 +50,16 @@ var ErrInUse = errors.New("a run is using it")
 // Store is a private home that a run has open. It is safe for concurrent use.
 // Its methods take the host's canonical paths.
 type Store struct {
-	path     string
-	home     string
-	tell     func(sentence string)
-	inUse    *os.File
-	follower *follower // nil without a state file
-	sought   sync.Map  // of paths
+	path   string
+	home   string
+	tell   func(sentence string)
+	inUse  *os.File
+	sought sync.Map // of paths
+
+	stateFile StateFile // its Path is empty if there is none
+	begun     sync.Once
+	following sync.WaitGroup
+	closed    chan struct{}
 }
 
 // Path returns the mirror of the home in a project's folder. It creates nothing.
@@ -71,21 +74,21 @@ func Open(projectDir, home string, tell func(sentence string)) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{path: filepath.Join(inUse.Name(), version), home: home, tell: tell, inUse: inUse}
+	s := &Store{path: filepath.Join(inUse.Name(), version), home: home, tell: tell, inUse: inUse, closed: make(chan struct{})}
 	for _, folder := range []string{filesFolder, elsewhereFolder, databasesFolder, claimsFolder, tempFolder} {
 		if err := os.MkdirAll(s.own(folder), 0o700); err != nil {
 			return nil, errors.Join(err, inUse.Close())
 		}
 	}
-	s.sweepTemp()
+	_ = dirs.Locked(s.path, time.Time{}, s.sweepTemp) // Another run that holds the lock may be using temp. The next one tries again.
 	return s, nil
 }
 
 // Close carries a last login to the host, and lets the private home be reset.
 func (s *Store) Close() {
-	if s.follower != nil {
-		s.follower.end()
-	}
+	s.begun.Do(func() {})
+	close(s.closed)
+	s.following.Wait()
 	_ = s.inUse.Close() // It is only a lock.
 }
 
@@ -124,25 +127,16 @@ func lockHome(projectDir string, how int) (*os.File, error) {
 // locked makes a change to the bookkeeping while no other thread or run does.
 func (s *Store) locked(change func() error) error {
 	const patience = 30 * time.Second // The holder may be copying a browser.
-	lock, err := dirs.Lock(s.path, time.Now().Add(patience))
-	if err != nil {
-		return fmt.Errorf("the private home cannot be locked: %w", err)
-	}
-	defer lock.Close()
-	return change()
+	return dirs.Locked(s.path, time.Now().Add(patience), change)
 }
 
-// sweepTemp removes what a killed run left. It passes if another run holds the lock, and so may be using temp.
-func (s *Store) sweepTemp() {
-	lock, err := dirs.Lock(s.path, time.Time{})
-	if err != nil {
-		return
-	}
-	defer lock.Close()
-	entries, _ := os.ReadDir(s.own(tempFolder))
+// sweepTemp removes what a killed run left. The store is locked.
+func (s *Store) sweepTemp() error {
+	entries, err := os.ReadDir(s.own(tempFolder))
 	for _, entry := range entries {
-		_ = os.Remove(s.own(tempFolder, entry.Name())) // The next run tries again.
+		err = errors.Join(err, os.Remove(s.own(tempFolder, entry.Name())))
 	}
+	return err
 }
 
 func (s *Store) own(names ...string) string { return filepath.Join(slices.Insert(names, 0, s.path)...) }
