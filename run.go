@@ -244,17 +244,10 @@ func (r *run) serveSandbox(ctx context.Context, box *confine.Sandbox) (ended con
 	}
 	defer r.server.Close()
 	defer box.Close()
-	changed := make(chan struct{}, 1)
-	r.rules.OnChange(func() {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	})
 	r.serve(control.Status{Source: r.project}, nil)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	go r.plan.Follow(ctx, plan.Live{Rules: r.rules, Changed: changed, Rescoped: r.rescoped, Filter: box.Filter})
+	go r.plan.Follow(ctx, r.rules, box.Filter, r.rescoped)
 	return box.Run(ctx)
 }
 

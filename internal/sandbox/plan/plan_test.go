@@ -1,14 +1,17 @@
 package plan
 
 import (
+	"context"
 	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/denyfs/denyfs/homeview"
+	"github.com/denyfs/denyfs/rulesrc"
 	"github.com/denyfs/denyfs/tables"
 
 	"github.com/denyfs/denyfs/internal/agents"
@@ -285,6 +288,19 @@ func TestScopeFollowsAllowRows(t *testing.T) {
 	h.allow = []string{"Read(~/docs/**)"}
 	h.must(plan.allow(h.placement()))
 	h.expect(plan, map[string]string{"@/home/notes/x": "", "@/home/docs/x": "r"})
+}
+
+func TestRulesThatChangedBeforeTheyWereFollowedHold(t *testing.T) {
+	h := newHost(t)
+	h.allow = []string{"Edit(~/notes/**)"}
+	plan := h.plan()
+	plan.unguarded = false // A patrol would catch up by itself.
+	rules, err := rulesrc.Open(t.Context(), rulesrc.Config{Root: h.request.Project, Env: []string{h.at("HOME=@/home")}, NoDiscover: true})
+	h.must(err)
+	ctx, stop := context.WithTimeout(t.Context(), 30*time.Second)
+	defer stop()
+	plan.Follow(ctx, rules, func(string) error { return nil }, func(error) { stop() })
+	h.expect(plan, map[string]string{"@/home/notes/x": ""})
 }
 
 func TestCommonGitFolder(t *testing.T) {
