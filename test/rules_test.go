@@ -54,14 +54,15 @@ func TestAnEditToTheRulesReachesWhatIsCached(t *testing.T) {
 
 func TestAnEditToTheRulesDropsOnlyTheListingsThatItChanges(t *testing.T) {
 	each(t, func(w *world) {
-		w.files("a/old", "b/new", "same/file")
+		// An idle view looks for ignore files in other folders than target, and a name that is expired takes the listing along.
+		w.files("a/old", "b/new", "target/file")
 		file := w.put(w.tmp+"/rules.json", ruleList("deny", "Read(old)"))
 		w.mount("--rules", file, "--debug")
 		w.warm()
 		w.must(saveByRename(file, ruleList("deny", "Read(new)")))
 		w.eventually("the listings follow", func() bool { return w.listed("a/old") && !w.listed("b/new") })
 		time.Sleep(time.Second) // for the notices that are sent again
-		w.equal("another folder is listed anew", strings.Contains(w.requestsOf("ls same"), "READDIR"), false)
+		w.equal("another folder is listed anew", strings.Contains(w.requestsOf("ls target"), "READDIR"), false)
 	})
 }
 
