@@ -23,10 +23,7 @@ const (
 
 // prepareBriefing works out what the model is to be told, and how.
 func (r *run) prepareBriefing(ctx context.Context, placement *homeview.Placement) {
-	spec, home := r.plan.Spec(), ""
-	if homes := placement.Homes(); len(homes) > 0 {
-		home = homes[0]
-	}
+	spec, home := r.plan.Spec(), r.plan.Home()
 	news := &briefing.News{Log: r.Log, Project: r.project, Home: home}
 	r.briefing = briefing.New(briefing.Command{
 		Agent: r.agent, Args: spec.Args, Env: spec.Env, Dir: spec.Dir, Project: r.project, Home: home, News: news.Take,

@@ -43,11 +43,11 @@ func RunCaveats(ctx context.Context, c Config, command Command) (func(path strin
 		return nil, err
 	}
 	r := rehearsal{&c, sources, request}
-	_, planned, homes, err := r.plan(ctx, runreport.Flags{})
+	_, planned, err := r.plan(ctx, runreport.Flags{})
 	if err != nil {
 		return nil, err
 	}
-	report := runreport.Report{Plan: planned, Names: runreport.NewNames(request.Dir, homes), Project: request.Project, TryOut: r.tryOut}
+	report := runreport.Report{Plan: planned, Names: runreport.NewNames(request.Dir, planned.Home()), Project: request.Project, TryOut: r.tryOut}
 	return report.Caveat, nil
 }
 
@@ -58,28 +58,28 @@ type rehearsal struct {
 	request plan.Request
 }
 
-func (r rehearsal) plan(ctx context.Context, flags runreport.Flags) (_ *rulesrc.Rules, _ *plan.Plan, homes []string, _ error) {
+func (r rehearsal) plan(ctx context.Context, flags runreport.Flags) (*rulesrc.Rules, *plan.Plan, error) {
 	r.sources.Allow = slices.Concat(r.sources.Allow, flags.Allow)
 	r.sources.Mask = slices.Concat(r.sources.Mask, flags.Mask)
 	r.sources.NoBuiltin = slices.Concat(r.sources.NoBuiltin, flags.NoBuiltin)
 	r.request.DryRun = true
 	rules, err := rulesrc.Open(ctx, r.sources)
 	if err != nil {
-		return nil, nil, nil, err
+		return nil, nil, err
 	}
 	snapshot, err := rules.Current(ctx)
 	if err != nil {
-		return nil, nil, nil, err
+		return nil, nil, err
 	}
 	planned, err := plan.New(ctx, r.request, snapshot.Placement)
-	return rules, planned, snapshot.Placement.Homes(), err
+	return rules, planned, err
 }
 
 // tryOut reports whether such a run could open each of paths, or would at most have to ask.
 func (r rehearsal) tryOut(flags runreport.Flags, face tables.Face, paths []string) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), tryOutFor) // The command's own may have ended.
 	defer cancel()
-	rules, planned, _, err := r.plan(ctx, flags)
+	rules, planned, err := r.plan(ctx, flags)
 	if err != nil {
 		return false
 	}

@@ -121,7 +121,7 @@ func (c *Config) confine(ctx context.Context, command Command) (ended confine.En
 	}
 	r.report.PrintNotices(c.Messages)
 	r.report.PrintSummary(c.Messages, err == nil && ended.Status.Exited() && ended.Status.ExitStatus() != 0)
-	r.report.PrintHeld(c.Messages, r.project)
+	r.report.PrintHeld(c.Messages)
 	if failure, ok := errors.AsType[*confine.Error](err); ok && failure.Status == confine.StatusNotFound {
 		err = r.report.ExplainMissing(err, c.Env, command.Args[0])
 	}
@@ -153,7 +153,7 @@ func (c *Config) planRun(ctx context.Context, command Command, request plan.Requ
 	}
 	r.prepareBriefing(ctx, snapshot.Placement)
 	r.report = &runreport.Report{
-		Log: s.Log, Plan: r.plan, Names: runreport.NewNames(request.Dir, snapshot.Placement.Homes()),
+		Log: s.Log, Plan: r.plan, Names: runreport.NewNames(request.Dir, r.plan.Home()),
 		Project: r.project, StateDir: s.stateDir, Session: s.rules.Session(), AuditFile: c.Audit,
 		Signing: command.Signing, TryOut: rehearsal{c, sources, request}.tryOut,
 	}

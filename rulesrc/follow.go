@@ -54,7 +54,7 @@ func (r *Rules) Follow() (release func()) {
 // resume starts the watcher, and again whatever its last stop cut short.
 func (r *Rules) resume() {
 	ctx, cancel := context.WithCancel(context.Background())
-	w, stopped := r.watcher, make(chan struct{})
+	w := r.watcher
 	for _, s := range w.sources {
 		// The failure of a read that was cut short may still be waiting among the answers.
 		s.unanswered, s.settled = nil, s.started
@@ -63,13 +63,11 @@ func (r *Rules) resume() {
 	if r.current.Load().snapshot == nil {
 		w.compiler.replace(ctx, time.Now())
 	}
-	go func() {
-		defer close(stopped)
-		w.run(ctx)
-	}()
+	var running sync.WaitGroup
+	running.Go(func() { w.run(ctx) })
 	r.following.pause = func() {
 		cancel()
-		<-stopped
+		running.Wait()
 	}
 }
 

@@ -30,14 +30,7 @@ type exitError struct {
 	err  error
 }
 
-func (e exitError) Error() string {
-	if e.err == nil {
-		return fmt.Sprintf("exit status %d", e.code)
-	}
-	return e.err.Error()
-}
-
-func (e exitError) Unwrap() error { return e.err }
+func (e exitError) Error() string { return fmt.Sprint(e.err) }
 
 // releaseCommands are built in only for scripts/release: their libraries would slow every start.
 var releaseCommands []*cobra.Command

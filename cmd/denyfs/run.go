@@ -45,9 +45,6 @@ and 127 if it is not found.`,
 			default:
 				status, err = denyfs.Run(cmd.Context(), config, command)
 			}
-			if status == 0 && err == nil {
-				return nil
-			}
 			return exitError{status, err}
 		},
 	}

@@ -14,7 +14,6 @@ package asks
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"slices"
 	"time"
@@ -74,8 +73,7 @@ func (a Ask) approvalKey() string {
 
 // digest makes a file name that no other list of texts has.
 func digest(parts ...string) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
-	return hex.EncodeToString(sum[:])
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
 }
 
 // Respelled returns a copy with spell applied to each of its texts.

@@ -47,7 +47,7 @@ type Briefing struct {
 // New returns a command's briefing.
 func New(c Command) *Briefing {
 	b := &Briefing{Args: c.Args, Env: c.Env}
-	b.setenv(refusalsVariable, host.Join(c.Project, judge.RefusalsFile))
+	b.Env = b.Env.With(refusalsVariable, host.Join(c.Project, judge.RefusalsFile))
 	if c.Agent == nil {
 		return b
 	}
@@ -69,7 +69,7 @@ func New(c Command) *Briefing {
 		}
 	}
 	if list := how.List; list.Variable != "" {
-		b.setenv(list.Variable, strings.TrimPrefix(c.Env.Get(list.Variable)+list.Separator+list.Item, list.Separator))
+		b.Env = b.Env.With(list.Variable, strings.TrimPrefix(c.Env.Get(list.Variable)+list.Separator+list.Item, list.Separator))
 	}
 	if how.Read != nil {
 		b.addToRead(c, how.Read)
@@ -89,8 +89,6 @@ func (b *Briefing) findWithin(c Command, word string) string {
 	}
 	return folder
 }
-
-func (b *Briefing) setenv(name, value string) { b.Env = b.Env.With(name, value) }
 
 // addFile leaves alone a file of the host's that it cannot add to.
 func (b *Briefing) addFile(c Command, within string, file agents.File) {

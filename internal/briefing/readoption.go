@@ -40,7 +40,7 @@ func (b *Briefing) addToRead(c Command, option *agents.ReadOption) {
 		}
 	}
 	list, _ := json.Marshal(append(files, agents.NoteFile)) // Strings always encode.
-	b.setenv(option.Variable, string(list))
+	b.Env = b.Env.With(option.Variable, string(list))
 }
 
 func flagValue(args []string, flags ...string) string {

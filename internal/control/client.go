@@ -37,35 +37,29 @@ func Mounts(dir string) ([]Mount, error) {
 	if err != nil {
 		return nil, err
 	}
-	var (
-		mounts []Mount
-		silent error
-		mu     sync.Mutex
-		asking sync.WaitGroup
-	)
-	for _, entry := range entries {
+	mounts, silent := make([]Mount, len(entries)), make([]error, len(entries))
+	var asking sync.WaitGroup
+	for i, entry := range entries {
 		if entry.Type() != os.ModeSocket || !strings.HasSuffix(entry.Name(), socketSuffix) {
 			continue
 		}
 		asking.Go(func() {
 			socket := filepath.Join(dir, entry.Name())
-			answer, err := call(socket, request{}, replyLimit)
-			mu.Lock()
-			defer mu.Unlock()
-			switch {
+			switch answer, err := call(socket, request{}, replyLimit); {
 			case err == nil:
-				mounts = append(mounts, Mount{answer.Status, socket})
+				mounts[i] = Mount{answer.Status, socket}
 			case errors.Is(err, syscall.ECONNREFUSED):
 				_ = os.Remove(socket)
 			case errors.Is(err, os.ErrNotExist), errors.Is(err, syscall.ECONNRESET): // It has just stopped.
 			default:
-				silent = errors.Join(silent, err)
+				silent[i] = err
 			}
 		})
 	}
 	asking.Wait()
+	mounts = slices.DeleteFunc(mounts, func(m Mount) bool { return m.socket == "" })
 	slices.SortFunc(mounts, func(a, b Mount) int { return a.Started.Compare(b.Started) })
-	return mounts, silent
+	return mounts, errors.Join(silent...)
 }
 
 // Check returns the mount's verdict.

@@ -26,8 +26,11 @@ func NeededBy(agent *agents.Profile, env host.Env) []string {
 		return nil
 	}
 	named := map[string]bool{}
-	for _, file := range settingsOf(agent, env) {
-		noteWords(named, decode(file))
+	for _, pattern := range agent.Settings.All() {
+		files, _ := filepath.Glob(agent.Locate(pattern, env.Home(), env.Folder))
+		for _, file := range files {
+			noteWords(named, decode(file))
+		}
 	}
 	globs := agent.Variables.All()
 	for _, variable := range env {
@@ -45,14 +48,6 @@ func NeededBy(agent *agents.Profile, env host.Env) []string {
 		globs = append(globs, name)
 	}
 	return globs
-}
-
-func settingsOf(agent *agents.Profile, env host.Env) (files []string) {
-	for _, pattern := range agent.Settings.All() {
-		found, _ := filepath.Glob(agent.Locate(pattern, env.Home(), env.Folder))
-		files = append(files, found...)
-	}
-	return files
 }
 
 // decode returns nil for settings that do not parse, which so name nothing.

@@ -56,10 +56,7 @@ func PrintLog(w io.Writer, colours console.Palette, d *audit.Digest, home string
 		projects = append(slices.DeleteFunc(projects, func(other string) bool { return other == project }), project)
 		attempts[project] = append(attempts[project], a)
 	}
-	var names Names
-	if home != "" {
-		names = NewNames("", []string{home})
-	}
+	names := NewNames("", home)
 	if len(projects) == 0 {
 		fmt.Fprintln(w, nothingRefused(d, names))
 	}

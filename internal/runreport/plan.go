@@ -1,6 +1,7 @@
 package runreport
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -18,16 +19,13 @@ type Names struct {
 	homes []string
 }
 
-// NewNames takes the working directory, and the homes with the user's own first.
-func NewNames(dir string, homes []string) Names {
-	if len(homes) == 0 {
+// NewNames takes the working directory and the user's own home. Either may be empty.
+func NewNames(dir, home string) Names {
+	if home == "" {
 		return Names{dir: dir}
 	}
-	canonical, err := filepath.EvalSymlinks(homes[0])
-	if err != nil {
-		return Names{dir, homes[:1]}
-	}
-	return Names{dir, []string{homes[0], canonical}}
+	canonical, _ := filepath.EvalSymlinks(home)
+	return Names{dir, []string{home, cmp.Or(canonical, home)}}
 }
 
 // fromHome returns the path with ~ for the home. It is not escaped.

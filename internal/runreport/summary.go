@@ -70,9 +70,9 @@ func (r *Report) PrintSummary(w io.Writer, failed bool) {
 	printSome(w, "waiting for your answer, which holds for the next run:", r.waiting(refusals), r.approval, "denyfs asks")
 }
 
-// PrintHeld names the files of a project that are behind on the host, whichever run held git's changes to them.
-func (r *Report) PrintHeld(w io.Writer, project string) {
-	behind, err := held.List(r.StateDir, project)
+// PrintHeld names the files of the project that are behind on the host, whichever run held git's changes to them.
+func (r *Report) PrintHeld(w io.Writer) {
+	behind, err := held.List(r.StateDir, r.Project)
 	if err != nil {
 		console.Warn(w, escape.Text(err.Error()))
 	}
@@ -94,17 +94,15 @@ func printSome[T any](w io.Writer, title string, items []T, describe func(T) str
 
 // waiting returns the asks of this run that are still parked.
 func (r *Report) waiting(refusals []audit.Record) []asks.Parked {
-	raised := map[string]bool{}
+	var raised []string
 	for _, refusal := range refusals {
-		for _, id := range refusal.Asks {
-			raised[id] = true
-		}
+		raised = append(raised, refusal.Asks...)
 	}
-	if len(raised) == 0 {
+	if raised == nil {
 		return nil
 	}
 	parked, _ := asks.NewPark(r.StateDir).List() // denyfs asks tells of entries that cannot be read.
-	return slices.DeleteFunc(parked, func(ask asks.Parked) bool { return ask.Session != r.Session || !raised[ask.ID] })
+	return slices.DeleteFunc(parked, func(ask asks.Parked) bool { return ask.Session != r.Session || !slices.Contains(raised, ask.ID) })
 }
 
 // worthTelling keeps one refusal a path, the least expected first. An ask that was parked is waiting or has been answered.

@@ -215,6 +215,9 @@ func (p *Plan) allow(placement *homeview.Placement) (err error) {
 // Scope says how much of a clean absolute path the command may see. It is safe for concurrent use.
 func (p *Plan) Scope(path string) tables.Scope { return p.scope.Load().scope(path) }
 
+// Home returns the home that the command will use, or "" if there is none.
+func (p *Plan) Home() string { return p.listed.home() }
+
 // SetCommand replaces the arguments and the environment of Spec. Later steps, such as [Plan.StartSigning], add to these.
 func (p *Plan) SetCommand(args, env []string) { p.request.Args, p.env = args, env }
 
