@@ -63,24 +63,10 @@ type block struct {
 	slash, relative string
 	// leftOut, if set, is why none of its rules is in force.
 	leftOut string
-	// doubted says that it may be another project's, and outer that it is for the checkout around this worktree.
-	// Only its deny and ask rules are in force then.
-	doubted, outer bool
+	// noAllows, if set, is why only its deny and ask rules are: it may be another project's, or is for the checkout around this worktree.
+	noAllows string
 	// project is its key under "projects", or "".
 	project string
-}
-
-// whyNoAllows says why nothing in the block may widen access, or returns "".
-func (b block) whyNoAllows() string {
-	switch {
-	case b.leftOut != "":
-		return b.leftOut
-	case b.doubted:
-		return doubtedKey
-	case b.outer:
-		return outerProject
-	}
-	return ""
 }
 
 func (f ruleFile) parse(name string, data []byte) (content, error) {
@@ -165,11 +151,13 @@ func (p *parser) readProject(key string, member *hujson.ObjectMember) error {
 	case !filepath.IsAbs(key):
 		in.leftOut = relativeKey
 	default:
-		ours, err := leadTogether(key, p.project.given, p.project.canonical)
-		if in.doubted = err != nil; !ours && !in.doubted {
-			in.outer = p.project.liesInWorktreeOf(key)
-		}
-		if !ours && !in.doubted && !in.outer {
+		switch ours, err := leadTogether(key, p.project.given, p.project.canonical); {
+		case ours:
+		case err != nil:
+			in.noAllows = doubtedKey
+		case p.project.liesInWorktreeOf(key):
+			in.noAllows = outerProject
+		default:
 			in.leftOut = otherProject
 		}
 	}

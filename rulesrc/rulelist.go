@@ -54,7 +54,7 @@ func (p *parser) readRow(value *hujson.Value, effect tables.Effect, in block) er
 	row, err := tables.Parse(effect, w.rule, from)
 	leftOut := cmp.Or(in.leftOut, p.withheld[effect])
 	if effect == tables.Allow {
-		leftOut = cmp.Or(leftOut, in.whyNoAllows())
+		leftOut = cmp.Or(leftOut, in.noAllows)
 	}
 	notBorrowed := p.whyNotBorrowed(w.rule, &row, err == nil)
 	switch {

@@ -2,6 +2,7 @@ package rulesrc
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 
@@ -63,7 +64,7 @@ func ifMentionsRun(parse func(string, []byte) (content, error)) func(string, []b
 
 // readRun reads a "run" object, at the top or in a member of "projects". It knows no key: those are the caller's.
 func (p *parser) readRun(member *hujson.ObjectMember, in block) error {
-	leftOut := in.whyNoAllows()
+	leftOut := cmp.Or(in.leftOut, in.noAllows)
 	if in.project != "" && in.leftOut != relativeKey && p.project.isWorktreeOf(in.project) {
 		leftOut = ""
 	}

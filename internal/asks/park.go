@@ -127,10 +127,7 @@ func (p *Park) add(session string, a Ask) (id string, err error) {
 		id = entry[len(entry)-1].ID
 		return save(file, stored{Asks: entry})
 	})
-	if err != nil {
-		return "", err
-	}
-	return id, nil
+	return id, err
 }
 
 // entryToExtend reads an entry, or makes sure of room for a new one.
