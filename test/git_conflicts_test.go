@@ -80,3 +80,12 @@ func TestConflictIsNotResolvedWithoutAChoice(t *testing.T) {
 		w.gitStatusIs(w.src, "")
 	})
 }
+
+func TestRebaseByPatchesStopsAtAWithheldFile(t *testing.T) {
+	const prepare = gitKey + `git init -q -b main; mkdir secrets; key a > secrets/db; git add -A; git commit -qm a; git switch -qc side
+		key b > secrets/db; git commit -qam b; echo later > later; git add -A; git commit -qm later
+		git switch -q main; git commit -q --allow-empty -m ahead; git switch -q side`
+	inBothViews(t, prepare, func(w *world, in view) {
+		w.equal("after the abort", in("git rebase -q --apply main > /dev/null && exit 1; git rebase --abort; git status -sb; cat later"), "## side\nlater\n")
+	})
+}

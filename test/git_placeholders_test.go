@@ -53,3 +53,17 @@ func TestPlaceholderUnderANameThatOnlyTheIndexHas(t *testing.T) {
 		w.sh(w.src, "seq 100000 | cmp - large")
 	})
 }
+
+// git would remove every file of the patch, and fail when it had written only some of them again.
+func TestMailWithAPlaceholderStopsBeforeItChangesAnything(t *testing.T) {
+	const prepare = gitKey + `git init -q -b main; mkdir secrets; key a > secrets/db; echo old | tee a z; git add -A; git commit -qm a; git switch -qc side
+		key b > secrets/db; echo new | tee a z; git commit -qam b; git switch -q main`
+	inBothViews(t, prepare, func(w *world, in view) {
+		const mail = "git format-patch --stdout -1 "
+		for _, am := range []string{"git am", "git am -3"} {
+			w.equal("after "+am, in(mail+"side | "+am+" > /dev/null && exit 1; git status --porcelain; git am --abort; cat a z"), "old\nold\n")
+		}
+		in(mail + "side | git am && exit 1; grep -q 'on the host' .denyfs-refusals; git am --skip")
+		in("printf '%040d withheld by denyfs\n' 1 > quoted; git add quoted; git commit -qm quoted; git reset -q --hard HEAD~;" + mail + "ORIG_HEAD | git am")
+	})
+}

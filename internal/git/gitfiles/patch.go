@@ -25,6 +25,8 @@ type Patched struct {
 	Paths []string
 	// Encoded says that it is a mail with a part that cannot be searched.
 	Encoded bool
+	// Adds has the blobs whose placeholders it adds.
+	Adds []ObjectID
 }
 
 // ReadPatch searches a patch, a mail or a commit message.
@@ -39,7 +41,7 @@ func ReadPatch(text io.Reader) (Patched, error) {
 			_, err = lines.ReadSlice('\n')
 		}
 		switch {
-		case limited.N == 0, len(r.Paths)+len(r.named) > maxPatchPaths:
+		case limited.N == 0, len(r.Paths)+len(r.named)+len(r.Adds) > maxPatchPaths:
 			return Patched{}, errPatchSize
 		case errors.Is(err, io.EOF):
 			return r.Patched, nil
@@ -62,6 +64,8 @@ func (r *patchReader) take(line []byte) {
 	case starts("diff "):
 		r.named, r.inHunk = nil, false
 		r.nameHeader(string(bytes.TrimRight(line, "\r\n")))
+	case starts("From "): // The next mail of a mailbox.
+		r.inHunk = false
 	case starts("@@"), starts("GIT binary patch"):
 		r.inHunk = true
 		if starts("GIT") {
@@ -76,7 +80,9 @@ func (r *patchReader) take(line []byte) {
 		}
 		r.name(string(line[len("--- "):]))
 	case r.inHunk && (starts("+") || starts("-") || starts(" ")):
-		if _, isPlaceholder := ParsePlaceholder(line[1:]); !isPlaceholder && string(line) != "-- \n" {
+		if id, isPlaceholder := ParsePlaceholder(line[1:]); isPlaceholder && starts("+") {
+			r.Adds = append(r.Adds, id)
+		} else if !isPlaceholder && string(line) != "-- \n" {
 			r.hasLines()
 		}
 	case starts("Content-") || starts("content-"):

@@ -17,6 +17,7 @@ func TestPatchNamesTheFilesWhoseLinesItHas(t *testing.T) {
 		"diff --git \"a/s/\\144b\" \"b/s/\\144b\"\nGIT binary patch\n":        true,
 		"diff --git a/s/db b/other name\nrename from s/db\n" + hunk:           true,
 		header + "@@ -1 +1 @@\n-" + placeholder + "+" + placeholder + "-- \n": false,
+		header + "@@ -0,0 +1 @@\n+" + placeholder + "From 1\n\n- a\n---\n":    false,
 		header + "diff --git a/f b/f\n" + hunk:                                false,
 		"#\tmodified:   s/db\n":                                               false,
 	} {

@@ -55,7 +55,7 @@ func (s *store) openPatch(v *View, at *site) Answer {
 	if err != nil {
 		return Answer{Refusal: s.unreadable(fmt.Errorf("%s: %w", at.rest, err))}
 	}
-	if len(patched.Paths) == 0 && !patched.Encoded {
+	if len(patched.Paths) == 0 && !patched.Encoded && len(patched.Adds) == 0 {
 		return Answer{}
 	}
 	if a := s.ready(v); a.stops() {
@@ -63,6 +63,10 @@ func (s *store) openPatch(v *View, at *site) Answer {
 	}
 	if patched.Encoded && len(s.counted) > 0 || slices.ContainsFunc(patched.Paths, func(path string) bool { return s.countsNow(v, path) }) {
 		return unreadableCopy
+	}
+	// git am would remove all the files of this patch, and then fail among those that it writes.
+	if at.rest == "rebase-apply/patch" && slices.ContainsFunc(patched.Adds, s.isWithheldAnywhere) && gitCommand(v.config.Arguments(at.caller)) == "am" {
+		return Answer{Refusal: holdsPlaceholder}
 	}
 	return Answer{}
 }
