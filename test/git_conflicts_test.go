@@ -89,3 +89,13 @@ func TestRebaseByPatchesStopsAtAWithheldFile(t *testing.T) {
 		w.equal("after the abort", in("git rebase -q --apply main > /dev/null && exit 1; git rebase --abort; git status -sb; cat later"), "## side\nlater\n")
 	})
 }
+
+func TestIntentToAddAHiddenFileCommitsNothing(t *testing.T) {
+	inBothViews(t, mainAndTeam+"echo new > secrets/new", func(w *world, in view) {
+		for script, add := range map[string]string{"git restore code": "add -N", "git reset -q code": "add -N", "git reset -qN": "add"} {
+			w.sh(w.src, "git reset -q; git "+add+" secrets/new")
+			w.equal("the commit after "+script, in(script+"; git commit -q --allow-empty -m next; git show --name-only --format="), "")
+			w.contains(w.sh(w.src, "git status --porcelain"), " A secrets/new")
+		}
+	})
+}

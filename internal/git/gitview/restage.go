@@ -107,21 +107,23 @@ func (v *View) withAttributes(file string, entry gitfiles.Entry) *gitfiles.Entry
 // An entryChange has the zero Entry on a side that lacks the path.
 type entryChange struct{ before, after gitfiles.Entry }
 
-// uncheckedOut lists the files that the next index drops, or has with no attributes.
+// uncheckedOut lists the files that the next index drops, or has with no attributes. An intent to add one stages nothing, and so counts as no entry.
 func uncheckedOut(last, next *gitfiles.Index) (changes []entryChange) {
-	plain := func(e gitfiles.Entry) bool { return e.Stage == 0 && expected(e) && e.Mode != gitfiles.ModeGitlink }
+	plain := func(e gitfiles.Entry) bool {
+		return e.Stage == 0 && expected(e) && e.Mode != gitfiles.ModeGitlink && !e.IntentToAdd
+	}
 	for after := range next.All() {
 		if !plain(after) || after.Mtime.Unix() != 0 {
 			continue
 		}
 		before, _ := last.Lookup(after.Path)
-		if !plain(before) || before.IntentToAdd {
+		if !plain(before) {
 			before = gitfiles.Entry{}
 		}
 		changes = append(changes, entryChange{before, after})
 	}
 	for before := range last.All() {
-		if _, kept := next.Lookup(before.Path); !kept && plain(before) && !before.IntentToAdd {
+		if after, kept := next.Lookup(before.Path); (!kept || after.IntentToAdd) && plain(before) {
 			changes = append(changes, entryChange{before: before})
 		}
 	}
