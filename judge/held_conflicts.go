@@ -26,7 +26,7 @@ func (t *trial) resolveByAdding(h *heldFile) *verdict {
 	if op.Op != tables.OpLookup && op.Op != tables.OpOpen {
 		return nil
 	}
-	if !t.byGit("add") || !h.hidden && h.Withheld() == "" {
+	if !t.byAdd() || !h.hidden && h.Withheld() == "" {
 		return nil
 	}
 	side := t.entryToAdd(h)
@@ -50,7 +50,7 @@ func (t *trial) resolveByAdding(h *heldFile) *verdict {
 	}
 	resolved[h.Path] = side
 	j.resolved.Put(op.PID, resolved)
-	st.Mode, st.Born = unix.S_IFREG|0o644, time.Time{}
+	st.Mode, st.Born = unix.S_IFREG|0o644|h.Git.Mode&0o111, time.Time{}
 	return &verdict{Ruling: tables.Ruling{Allowed: true, Substitute: tables.Bytes(st, nil, false)}}
 }
 
@@ -80,10 +80,12 @@ func (t *trial) byGit(command string) bool {
 	return git != nil && git.command() == command
 }
 
+func (t *trial) byAdd() bool { return t.byGit("add") || t.byGit("stage") }
+
 // adviseOnConflict completes the refusal of git add, at a file in conflict of which no side has been checked out.
 func (t *trial) adviseOnConflict(refusal *Record) {
 	reads := t.op.Op == tables.OpOpen || t.op.Op == tables.OpReadlink
-	if refusal != nil && reads && t.byGit("add") && len(t.epoch.git.Sides(t.ctx, t.op.Path)) > 0 {
+	if refusal != nil && reads && t.byAdd() && len(t.epoch.git.Sides(t.ctx, t.op.Path)) > 0 {
 		const advice = " To resolve its conflict, choose a side first, with `git checkout --ours`, `git checkout --theirs` or `git rm`."
 		refusal.Sentence += advice
 		refusal.Advice += advice

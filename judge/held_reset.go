@@ -18,9 +18,10 @@ func (t *trial) replacesIndex() bool {
 // restage is for a new index, in which git may have changed entries without their files.
 func (t *trial) restage() error {
 	how, restages := restagingBy(gitnames.Command(t.arguments(t.op.PID)))
-	if how.Resolved, _ = t.judge.resolved.Get(t.op.PID); how.Resolved != nil {
-		t.judge.resolved.Put(t.op.PID, nil)
-	} else if !restages {
+	if t.byAdd() { // With -i it writes its entries again at each step.
+		how.Resolved, _ = t.judge.resolved.Get(t.op.PID)
+	}
+	if how.Resolved == nil && !restages {
 		return nil
 	}
 	// The file is looked at afresh, since its times may just have been moved.

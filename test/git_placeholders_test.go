@@ -54,6 +54,24 @@ func TestPlaceholderUnderANameThatOnlyTheIndexHas(t *testing.T) {
 	})
 }
 
+func TestPlaceholderIsAddedInEveryWay(t *testing.T) {
+	const patch = "git reset -q --hard; git diff main team -- a/small a/large | git apply; "
+	inBothViews(t, freeNames, func(w *world, in view) {
+		for _, c := range []struct{ script, name, want string }{
+			{`printf 'u\n*\n\nq\n' | git add -i`, "small", "100644 team"},
+			{`echo new > new; printf 'u\n*\n\na\n*\n\nq\n' | git add -i; git rm -qf new`, "small", "100644 team"},
+			{`printf 'u\n*\n\nr\n*\n\nq\n' | git add -i`, "small", "100644 main"},
+			{"git add --chmod=+x a/small", "small", "100755 team"},
+			{"git -c core.fileMode=false add a/large", "large", "100755 team"},
+			{"git stage a/large", "large", "100644 team"},
+		} {
+			mode, branch, _ := strings.Cut(c.want, " ")
+			want := mode + " " + w.sh(w.src, "git rev-parse "+branch+":a/"+c.name)
+			w.equal(c.script, in(patch+"{ "+c.script+"; } > /dev/null; git ls-files --stage a/"+c.name+" | cut -d' ' -f1,2"), want)
+		}
+	})
+}
+
 // git would remove every file of the patch, and fail when it had written only some of them again.
 func TestMailWithAPlaceholderStopsBeforeItChangesAnything(t *testing.T) {
 	const prepare = gitKey + `git init -q -b main; mkdir secrets; key a > secrets/db; echo old | tee a z; git add -A; git commit -qm a; git switch -qc side

@@ -82,10 +82,16 @@ func (v *View) Restage(ctx context.Context, incoming *tables.Subject, to string,
 	}
 	for _, side := range how.Resolved {
 		before, _ := last.Lookup(side.Path)
-		if added, found := next.index.Lookup(side.Path); found && added != before && added.Stage == 0 && added.Size == 0 && !added.IntentToAdd {
-			added.ID, added.Mode, added.Size = side.ID, side.Mode, side.Size
-			entries[side.Path] = &added
+		added, found := next.index.Lookup(side.Path)
+		// Only an entry that was made from the file has its times.
+		if !found || added == before || added.Stage != 0 || added.Size != 0 || added.Mtime.Unix() == 0 {
+			continue
 		}
+		added.ID, added.Size = side.ID, side.Size
+		if side.Mode == unix.S_IFLNK {
+			added.Mode = side.Mode
+		}
+		entries[side.Path] = &added
 	}
 	if len(entries) > 0 {
 		m.Index = next.index.With(entries)
