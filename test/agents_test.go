@@ -172,6 +172,15 @@ func TestNewEnvFileAsksWhereDirenvWouldLoadIt(t *testing.T) {
 	})
 }
 
+func TestAScreenedLoginCanBeMadeInARun(t *testing.T) {
+	each(t, func(w *world) {
+		w.put(w.home+"/.pi/agent/settings.json", "{}")
+		login := w.home + "/.pi/agent/auth.json"
+		w.atHome("printf {} > "+login, "--agent", "pi")
+		w.equal("the first login", w.read(login), "{}")
+	})
+}
+
 func TestSharedLoginGetsNoProgram(t *testing.T) {
 	each(t, func(w *world) {
 		for _, c := range []struct{ agent, file, own, added string }{

@@ -139,8 +139,11 @@ func (t *Tree) Bytes(s *tables.Subject, limit int64) ([]byte, error) {
 	return Content(s, limit)
 }
 
-// Content reads the whole of a subject's file, of at most limit bytes.
+// Content reads the whole of a subject's regular file, of at most limit bytes.
 func Content(s *tables.Subject, limit int64) ([]byte, error) {
+	if !s.Stat.IsRegular() {
+		return nil, ErrNotRegular
+	}
 	if s.Stat.Size > limit {
 		return nil, fmt.Errorf("it is over the limit of %d KiB", limit>>10)
 	}
