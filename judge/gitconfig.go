@@ -66,9 +66,6 @@ func (t *trial) raiseSettings(a ask, config *subject, after []byte, err error) {
 
 // presentConfig returns nil for a config that cannot be read, which so vouches for nothing.
 func presentConfig(config *subject, limit int64) []byte {
-	if !config.Stat.IsRegular() {
-		return nil
-	}
 	text, _ := host.Content(config.Subject, limit)
 	return text
 }

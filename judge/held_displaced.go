@@ -131,10 +131,7 @@ func (t *trial) watchForPlaceholder(v *verdict) {
 // displace keeps the file that git is about to remove. One that cannot be read could not be put back.
 func (t *trial) displace(git *gitCaller) {
 	j, op := t.judge, t.op
-	if op.Stat == nil {
-		return
-	}
-	content, err := held.Content(j.source.Tree, op.Path, op.Stat)
+	content, err := j.source.Reader(j.source.Subject(op.Path, op.Stat))
 	if err != nil {
 		return
 	}

@@ -33,8 +33,6 @@ func (t *trial) changeSettings(at *subject) *verdict {
 		return nil
 	case op == tables.OpLink, op == tables.OpSymlink, op == tables.OpMkdir, op == tables.OpMknod:
 		err = host.ErrNotRegular
-	case op == tables.OpRename && t.receives(at) && !t.incoming(at).Stat.IsRegular():
-		err = host.ErrNotRegular
 	case op == tables.OpRename && t.receives(at):
 		after, err = host.Content(t.incoming(at), weakening.MaxSize)
 	}

@@ -8,10 +8,8 @@
 package held
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -155,7 +153,7 @@ func (c *Change) Keep(content []byte) error {
 // Keeps reports whether a blob has been saved.
 func (c *Change) Keeps(id gitfiles.ObjectID) bool {
 	st, _ := host.Machine.Find(c.Kept()) // What cannot be looked at is of no use to a person.
-	return st != nil && isBlob(nil, c.Kept(), st, id)
+	return objects.IsBlob(host.Machine, host.Machine.Subject(c.Kept(), st), id)
 }
 
 // Write makes git's version a file, on behalf of a thread.
@@ -174,12 +172,3 @@ func (c *Change) Claim(pid uint32) {
 
 // ClaimedBy reports whether that thread was the last to do so.
 func (c *Change) ClaimedBy(pid uint32) bool { return c.writer.Load() == uint64(pid)+1 }
-
-// Content reads a file's content, or a symlink's text.
-func Content(tree *host.Tree, path string, st *tables.Stat) (io.ReadCloser, error) {
-	if st.IsSymlink() {
-		text, err := tree.Readlink(path)
-		return io.NopCloser(bytes.NewReader([]byte(text))), err
-	}
-	return tree.OpenFile(path, st)
-}

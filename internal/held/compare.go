@@ -1,14 +1,13 @@
 package held
 
 import (
-	"crypto/sha256"
-	"io"
 	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/objects"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
 )
@@ -65,37 +64,16 @@ func isFile(st *tables.Stat) bool { return st != nil && !st.IsDir() }
 
 // Withheld returns the blob for which git's version is a placeholder, or "".
 func (s State) Withheld() gitfiles.ObjectID {
-	if s.Git == nil || s.Git.IsDir() || s.Git.Size > int64(gitfiles.MaxPlaceholder) {
-		return ""
-	}
-	file, err := Content(nil, s.Stored(), s.Git)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	text, _ := io.ReadAll(file) // What is cut short is no placeholder.
+	text, _ := host.Machine.Bytes(s.gitsFile(), int64(gitfiles.MaxPlaceholder)) // What cannot be read is no placeholder.
 	id, _ := gitfiles.ParsePlaceholder(text)
 	return id
 }
 
+func (s State) gitsFile() *tables.Subject { return host.Machine.Subject(s.Stored(), s.Git) }
+
 // GitIs reports whether git's version is a blob, or its placeholder.
 func (s State) GitIs(id gitfiles.ObjectID) bool {
-	return s.Withheld() == id || isBlob(nil, s.Stored(), s.Git, id)
-}
-
-// SourceIs reports whether the source's file is a blob.
-func (s State) SourceIs(id gitfiles.ObjectID) bool {
-	return id == s.Blob || isBlob(s.tree, s.Path, s.Source, id)
-}
-
-func isBlob(tree *host.Tree, path string, st *tables.Stat, id gitfiles.ObjectID) bool {
-	file, err := Content(tree, path, st)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	same, err := id.MatchesBlob(file, st.Size)
-	return same && err == nil
+	return s.Withheld() == id || objects.IsBlob(host.Machine, s.gitsFile(), id)
 }
 
 type comparison struct {
@@ -126,26 +104,13 @@ func (s State) sameBytes(hidden bool) bool {
 	if hidden {
 		return s.Blob != "" && s.GitIs(s.Blob)
 	}
+	source := s.tree.Subject(s.Path, s.Source)
 	if id := s.Withheld(); id != "" {
-		return s.SourceIs(id)
+		return id == s.Blob || objects.IsBlob(s.tree, source, id)
 	}
 	if s.Source.Size != s.Git.Size {
 		return false
 	}
-	ours := digest(s.tree, s.Path, s.Source)
-	return ours != "" && ours == digest(nil, s.Stored(), s.Git)
-}
-
-// digest is empty if the file cannot be read.
-func digest(tree *host.Tree, path string, st *tables.Stat) string {
-	file, err := Content(tree, path, st)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	sum := sha256.New()
-	if _, err := io.Copy(sum, file); err != nil {
-		return ""
-	}
-	return string(sum.Sum(nil))
+	ours := s.tree.Digest(source)
+	return ours != "" && ours == host.Machine.Digest(s.gitsFile())
 }

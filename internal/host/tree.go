@@ -1,7 +1,10 @@
 package host
 
 import (
+	"bytes"
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -137,6 +140,29 @@ func (t *Tree) Bytes(s *tables.Subject, limit int64) ([]byte, error) {
 		return []byte(text), err
 	}
 	return Content(s, limit)
+}
+
+// Reader is [Tree.Bytes] for a file of any size.
+func (t *Tree) Reader(s *tables.Subject) (io.ReadCloser, error) {
+	if s.Stat.IsRegular() {
+		return s.File.Open()
+	}
+	text, err := t.Bytes(s, 0)
+	return io.NopCloser(bytes.NewReader(text)), err
+}
+
+// Digest returns the SHA-256 of [Tree.Bytes] in hexadecimal, or "" if they cannot be read.
+func (t *Tree) Digest(s *tables.Subject) string {
+	content, err := t.Reader(s)
+	if err != nil {
+		return ""
+	}
+	defer content.Close()
+	sum := sha256.New()
+	if _, err := io.Copy(sum, content); err != nil {
+		return ""
+	}
+	return hex.EncodeToString(sum.Sum(nil))
 }
 
 // Content reads the whole of a subject's regular file, of at most limit bytes.

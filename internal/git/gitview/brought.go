@@ -58,7 +58,7 @@ func (v *View) fileOf(r *Repo, e gitfiles.Entry) *tables.Subject {
 	if err != nil {
 		return nil
 	}
-	if s := v.source.Subject(file, st); v.matches(blob{id: e.ID}, s) {
+	if s := v.source.Subject(file, st); v.matches(gitfiles.Entry{ID: e.ID}, s) {
 		return s
 	}
 	return nil

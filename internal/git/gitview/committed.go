@@ -3,9 +3,9 @@ package gitview
 import (
 	"bytes"
 	"context"
-	"strings"
 
 	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/git/objects"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -15,13 +15,6 @@ const (
 	// maxText bounds the file that is also compared as text.
 	maxText = 1 << 20
 )
-
-// A blob is what an index says of a file's content.
-type blob struct {
-	id gitfiles.ObjectID
-	// size is 0 where git has not looked at the file.
-	size uint32
-}
 
 // Committed reports whether a file's bytes are those that the host's index has for path, or had before the view replaced it.
 // A link counts only if it leads to another env file, and then also if the view made it.
@@ -42,7 +35,7 @@ func (v *View) Committed(ctx context.Context, path string, s *tables.Subject) bo
 			return false
 		}
 		if entry, tracked := r.index.Lookup(path); tracked {
-			if !entry.IntentToAdd && v.matches(blob{entry.ID, entry.Size}, s) && !v.isBrought(r.repo, entry) {
+			if !entry.IntentToAdd && v.matches(entry, s) && !v.isBrought(r.repo, entry) {
 				return true
 			}
 			break
@@ -52,26 +45,19 @@ func (v *View) Committed(ctx context.Context, path string, s *tables.Subject) bo
 	return ok && v.matches(orphan, s)
 }
 
-func (v *View) matches(b blob, s *tables.Subject) bool {
-	if b.size != 0 && int64(b.size) != s.Stat.Size {
+// matches compares a file with an entry's blob, and with its size unless that is 0, as where git has not looked at the file.
+func (v *View) matches(e gitfiles.Entry, s *tables.Subject) bool {
+	if e.Size != 0 && int64(e.Size) != s.Stat.Size {
 		return false
 	}
-	if s.Stat.Size <= maxText {
-		text, err := v.source.Bytes(s, maxText)
-		if err != nil {
-			return false
-		}
-		// git may have ended the lines with CRLF as it checked the file out.
-		crlf := []byte("\r\n")
-		return b.id.Names(text) || bytes.Contains(text, crlf) && b.id.Names(bytes.ReplaceAll(text, crlf, []byte("\n")))
+	if s.Stat.Size > maxText {
+		return objects.IsBlob(v.source.Tree, s, e.ID)
 	}
-	file, err := s.File.Open()
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	same, err := b.id.MatchesBlob(file, s.Stat.Size)
-	return same && err == nil
+	text, err := v.source.Bytes(s, maxText)
+	isBlob := func(text []byte) bool { return objects.BlobID(len(e.ID), text) == e.ID }
+	// git may have ended the lines with CRLF as it checked the file out.
+	crlf := []byte("\r\n")
+	return err == nil && (isBlob(text) || bytes.Contains(text, crlf) && isBlob(bytes.ReplaceAll(text, crlf, []byte("\n"))))
 }
 
 // keepOrphans remembers the env files of a repository whose index or .git file the view is deleting or replacing.
@@ -84,14 +70,12 @@ func (v *View) keepOrphans(ctx context.Context, r *Repo) {
 		if row := p.Match(tables.Read, false).Deny; !row.SparesPublic() && !row.SparesMost() || entry.IntentToAdd || v.isBrought(r, entry) {
 			continue
 		}
-		// The copy lets the rest of the index go.
-		at, known := p.Path, blob{gitfiles.ObjectID(strings.Clone(string(entry.ID))), entry.Size}
-		if _, had := v.orphans.Get(at); had {
+		if _, had := v.orphans.Get(p.Path); had {
 			// An entry that the file does not match must not displace one that it does.
-			if st, err := v.source.Lstat(at); err != nil || !v.matches(known, v.source.Subject(at, st)) {
+			if st, err := v.source.Lstat(p.Path); err != nil || !v.matches(entry, v.source.Subject(p.Path, st)) {
 				continue
 			}
 		}
-		v.orphans.Put(at, known)
+		v.orphans.Put(p.Path, detached(entry))
 	}
 }

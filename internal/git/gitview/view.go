@@ -48,7 +48,7 @@ type Store struct {
 	// unstaged has the last entry with attributes that a hidden file has lost through the view.
 	unstaged cache.Map[string, gitfiles.Entry]
 	// orphans has the env files of the indexes that were deleted or replaced.
-	orphans  cache.Map[string, blob]
+	orphans  cache.Map[string, gitfiles.Entry]
 	authored cache.Map[authoredFile, []digest]
 }
 

@@ -54,7 +54,7 @@ func (v *View) IndexedAs(ctx context.Context, s *tables.Subject) gitfiles.Object
 	}
 	// Only the times can vouch for a file that has been through a filter.
 	untouched := entry.Mtime.Equal(s.Stat.Mtime) && entry.Ctime.Equal(s.Stat.Ctime) && int64(entry.Size) == s.Stat.Size
-	if untouched || s.Stat.Size <= maxHashed && v.matches(blob{id: entry.ID}, s) {
+	if untouched || s.Stat.Size <= maxHashed && v.matches(gitfiles.Entry{ID: entry.ID}, s) {
 		return entry.ID
 	}
 	return ""

@@ -44,7 +44,7 @@ func gitReadsAnExtract(t *testing.T, format string) {
 	p, blobs := blobsOf(t, dir)
 	// One entry is not what its id says.
 	entryOf := func(text string) *PackedBlob {
-		return &blobs[slices.IndexFunc(blobs, func(b PackedBlob) bool { return b.ID.Names([]byte(text)) })]
+		return &blobs[slices.IndexFunc(blobs, func(b PackedBlob) bool { return b.ID == BlobID(len(b.ID), []byte(text)) })]
 	}
 	entryOf("1\n").Offset = entryOf("2\n").Offset
 	wrong := entryOf("1\n").ID

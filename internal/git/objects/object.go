@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/denyfs/denyfs/internal/git/gitfiles"
+	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/tables"
 )
 
 // ID is an object's raw name.
@@ -79,6 +81,18 @@ func BlobID(idSize int, content []byte) ID {
 	digest := newDigest(idSize, Blob, int64(len(content)))
 	digest.Write(content)
 	return ID(digest.Sum(nil))
+}
+
+// IsBlob reports whether a file's content, or a symlink's text, is as long as it was found to be and is the blob that id names.
+func IsBlob(tree *host.Tree, file *tables.Subject, id ID) bool {
+	content, err := tree.Reader(file)
+	if err != nil {
+		return false
+	}
+	defer content.Close()
+	digest := newDigest(len(id), Blob, file.Stat.Size)
+	read, err := io.Copy(digest, io.LimitReader(content, file.Stat.Size+1))
+	return err == nil && read == file.Stat.Size && ID(digest.Sum(nil)) == id
 }
 
 func newDigest(idSize int, kind Kind, size int64) hash.Hash {

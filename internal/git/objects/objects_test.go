@@ -179,3 +179,25 @@ func FuzzObject(f *testing.F) {
 		}
 	})
 }
+
+func TestAFileIsABlobOnlyWithAllItsBytes(t *testing.T) {
+	for _, format := range []string{"sha1", "sha256"} {
+		dir := repository(t, format, "echo a > a")
+		id, _ := ParseID(strings.TrimSpace(sh(t, dir, "git hash-object a")))
+		st, err := host.Machine.Lstat(dir + "/a")
+		if err != nil {
+			t.Fatal(err)
+		}
+		file := host.Machine.Subject(dir+"/a", st)
+		for content, want := range map[string]bool{`a\n`: true, `b\n`: false, "a": false, `a\nmore`: false} {
+			sh(t, dir, "printf '"+content+"' > a")
+			if got := IsBlob(host.Machine, file, id); got != want {
+				t.Errorf("%s %q: got %v", format, content, got)
+			}
+		}
+		sh(t, dir, "rm a")
+		if IsBlob(host.Machine, file, id) || IsBlob(host.Machine, host.Machine.Subject(dir+"/a", nil), id) {
+			t.Error("a file that cannot be read is the blob")
+		}
+	}
+}

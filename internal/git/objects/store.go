@@ -36,7 +36,7 @@ func (s *Store) Rest() {
 // Names lists a folder of the store or, given no name, the store itself. One that is not there is empty.
 func (s *Store) Names(folder string) ([]string, error) {
 	path := strings.TrimSuffix(host.Join(s.folder, folder), "/")
-	open, err := s.shelf.tree.Folder(path)
+	entries, err := s.shelf.tree.List(path, maxEntries+1)
 	if host.Absent(err) {
 		if st, _ := s.shelf.tree.Lstat(path); !st.IsSymlink() {
 			return nil, nil
@@ -46,8 +46,6 @@ func (s *Store) Names(folder string) ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	defer open.Close()
-	entries, err := open.Entries(maxEntries + 1)
 	if len(entries) > maxEntries {
 		return nil, fmt.Errorf("%w: %s has over %d files", ErrTooLarge, path, maxEntries)
 	}
@@ -55,10 +53,7 @@ func (s *Store) Names(folder string) ([]string, error) {
 	for i, entry := range entries {
 		names[i] = entry.Name()
 	}
-	if host.Absent(err) {
-		return nil, nil
-	}
-	return names, err
+	return names, nil
 }
 
 // ListPacks finds the packs that are there now, and returns them. One that has not changed is the same [Pack] as before.
@@ -221,7 +216,7 @@ func readBlob(s *Store, id ID) ([]byte, error) {
 		return nil, err
 	}
 	kind, data, err := s.Read(id)
-	if err == nil && (kind != Blob || !id.Names(data)) {
+	if err == nil && (kind != Blob || BlobID(len(id), data) != id) {
 		return nil, corrupt("an object is not the blob that its id names")
 	}
 	return data, err

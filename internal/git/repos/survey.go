@@ -61,9 +61,6 @@ func (s *survey) find(path string) host.Stop {
 
 func (s *survey) read(path string, limit int64) ([]byte, error) {
 	at := s.find(path)
-	if !at.Stat.IsRegular() {
-		return nil, host.ErrNotRegular
-	}
 	return host.Content(s.source.Subject(at.Path, at.Stat), limit)
 }
 
