@@ -23,7 +23,7 @@ func (j *Judge) epochOf(placement *homeview.Placement) *epoch {
 		e = &epoch{places: m, twins: twins.New(j.life, j.source.Tree, m, &j.findings, j.options.Now), git: j.git.Under(m)}
 		e.history = j.historyIn(e)
 		if placement.HasOwnMask() {
-			j.git.Masks.Expect()
+			j.history.ExpectMasks()
 		}
 		j.epoch.Store(e)
 	}

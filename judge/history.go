@@ -23,8 +23,8 @@ func (j *Judge) newHistory() *history.Guard {
 	o := &j.options
 	c := history.Config{
 		Life: j.life, Finder: j.repos, Project: o.Project, Confined: o.Scope != nil,
-		DropCaches: j.listeners.Tell, Masks: &j.git.Masks,
-		Arguments: func(pid uint32) []string { return (&trial{judge: j, ctx: j.life}).arguments(pid) },
+		DropCaches: j.listeners.Tell,
+		Arguments:  func(pid uint32) []string { return (&trial{judge: j, ctx: j.life}).arguments(pid) },
 		Progress: func(sentence string) {
 			if o.Progress != nil {
 				o.Progress(escape.Text(sentence))

@@ -72,7 +72,7 @@ func (t *trial) inPlaceOf(at *subject, d denial) (m *made, err error) {
 		return nil, err
 	}
 	if m = t.fitForGit(at, m); m != nil && t.op.Op == tables.OpOpen && !t.dry && m.isOnlyAMask() {
-		t.epoch.git.Masks.Serving(m.text)
+		t.judge.history.ServingMask(m.text)
 	}
 	return m, nil
 }

@@ -78,6 +78,12 @@ func (t *Tree) Find(path string) (*tables.Stat, error) {
 	return st, err
 }
 
+// Has reports whether something is known to be at path.
+func (t *Tree) Has(path string) bool {
+	_, err := t.Lstat(path)
+	return err == nil
+}
+
 // Readlink returns the text of the symlink at path.
 func (t *Tree) Readlink(path string) (string, error) {
 	fd, err := t.Open(path, unix.O_PATH)

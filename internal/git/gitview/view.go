@@ -37,9 +37,6 @@ type Config struct {
 
 // A Store has what is known of a view's repositories, whatever the rules.
 type Store struct {
-	// Masks are what git must not store.
-	Masks Masks
-
 	config    Config
 	source    *host.Source
 	settings  repos.Settings

@@ -250,7 +250,7 @@ func (v *View) leave(op *tables.Operation, from *site) Answer {
 // arrive answers for a name that is made, or that gets the file incoming.
 func (v *View) arrive(op *tables.Operation, at *site, incoming *tables.Subject) Answer {
 	s := at.store
-	v.noteStoring(op.PID)
+	v.checking.CompareAndSwap(op.PID, storedNothing, storedMore)
 	var a Answer
 	switch at.part {
 	case index:

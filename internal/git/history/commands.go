@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/denyfs/denyfs/internal/factbook"
@@ -72,12 +71,13 @@ func borrows(arguments []string) bool {
 	})
 }
 
+const storedNothing, storedMore = 0, 1
+
 // followCheck is for a fetch that has opened a placeholder. If that was to check a tree, it goes on to store the tree.
 // So one that ends with nothing more stored has needed the bytes. It returns nil for a caller that is being followed already.
 func (v *View) followCheck(caller uint32) func() *Refusal {
 	const soonest, latest = time.Millisecond, 100 * time.Millisecond
-	stored := new(atomic.Bool)
-	if _, followed := v.checking.Swap(caller, stored); followed {
+	if _, followed := v.checking.Swap(caller, storedNothing); followed {
 		return nil
 	}
 	return func() *Refusal {
@@ -85,18 +85,10 @@ func (v *View) followCheck(caller uint32) func() *Refusal {
 			time.Sleep(pause)
 		}
 		last, _ := v.checking.LoadAndDelete(caller)
-		if stored, _ := last.(*atomic.Bool); stored == nil || stored.Load() {
+		if last != storedNothing {
 			return nil
 		}
 		return needsRealBytes
-	}
-}
-
-// noteStoring is for any operation that puts a file in a store.
-func (g *Guard) noteStoring(caller uint32) {
-	followed, _ := g.checking.Load(caller)
-	if stored, is := followed.(*atomic.Bool); is {
-		stored.Store(true)
 	}
 }
 

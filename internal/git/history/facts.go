@@ -1,6 +1,7 @@
 package history
 
 import (
+	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/binary"
 
@@ -51,6 +52,11 @@ func hashOf(path string) pathHash {
 func keyOf(id objects.ID) (key factbook.Key) {
 	copy(key[:], id)
 	return key
+}
+
+// keysOfBlob returns the key of a blob with some content, in each object format.
+func keysOfBlob(content []byte) []factbook.Key {
+	return []factbook.Key{keyOf(objects.BlobID(sha1.Size, content)), keyOf(objects.BlobID(sha256.Size, content))}
 }
 
 // keyOfFile is for what is no object.

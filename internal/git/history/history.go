@@ -31,16 +31,6 @@ type Config struct {
 	Progress func(sentence string)
 	// DropCaches returns once the kernel has forgotten what it was told. It may need any folder's lock.
 	DropCaches func()
-	// Masks, if set, knows the masks that were shown. None of them is stored as a blob.
-	Masks Masks
-}
-
-// Masks are made-up bytes that programs have been given in place of files.
-type Masks interface {
-	// Any reports whether there are any.
-	Any() bool
-	// Has reports whether a blob is one.
-	Has(id objects.ID) bool
 }
 
 // A Guard has what is known of a view's object stores, whatever the rules.
@@ -70,10 +60,13 @@ type Guard struct {
 	// placeholders has the key of each blob that was read as one.
 	placeholders    sync.Map
 	anyPlaceholders atomic.Bool
+	// masks has the keys that the masks which programs have read would have as blobs. anyMasks says that a program may have one.
+	masks    cache.Map[factbook.Key, bool]
+	anyMasks atomic.Bool
 	// withheldAt has the hash of each path that a withheld blob has had, in any store.
 	withheldAt  sync.Map
 	anyWithheld atomic.Bool
-	// checking has each strict fetch that has opened one, with whether it has stored anything since.
+	// checking has each strict fetch that has opened one, and whether it is storedNothing or storedMore since.
 	checking sync.Map
 	picks    picks
 }

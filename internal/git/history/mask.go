@@ -80,13 +80,17 @@ type overlay struct {
 	bytes      string
 }
 
-func (s *store) masksPacks() bool {
+func (s *store) anyPack(matches func(*shownPack) bool) bool {
 	for _, p := range s.packs {
-		if len(p.blanks) > 0 {
+		if matches(p) {
 			return true
 		}
 	}
 	return false
+}
+
+func (s *store) masksPacks() bool {
+	return s.anyPack(func(p *shownPack) bool { return len(p.blanks) > 0 })
 }
 
 // maskPacks masks the new packs, and the others if the verdicts have changed. It reports whether any mask has.
@@ -298,21 +302,11 @@ func (p *shownPack) blanksIn(first byte) []blank {
 }
 
 func (s *store) hasUnblanked() bool {
-	for _, p := range s.packs {
-		if len(p.unblanked) > 0 {
-			return true
-		}
-	}
-	return false
+	return s.anyPack(func(p *shownPack) bool { return len(p.unblanked) > 0 })
 }
 
 func (s *store) blanksAnyIn(first byte) bool {
-	for _, p := range s.packs {
-		if len(p.blanksIn(first)) > 0 {
-			return true
-		}
-	}
-	return false
+	return s.anyPack(func(p *shownPack) bool { return len(p.blanksIn(first)) > 0 })
 }
 
 // masked returns what is shown of one of the pack's two files, or nil if that is the file itself.

@@ -45,7 +45,7 @@ func (v *View) storeOf(gitDir string) *store {
 	if s := v.known(folder); s != nil && s.name == nameOf(st) {
 		return s
 	}
-	if !strings.HasSuffix(gitDir, "/.git") && !v.hasGitsNames(gitDir) && !v.remembers(st) {
+	if !v.hasGitsNames(gitDir) && !v.remembers(st) {
 		return nil
 	}
 	if st.IsDir() {
@@ -65,12 +65,12 @@ func (v *View) storeOf(gitDir string) *store {
 }
 
 func (g *Guard) hasGitsNames(gitDir string) bool {
+	return strings.HasSuffix(gitDir, "/.git") || g.hasHead(gitDir) && g.source.Has(host.Join(gitDir, "refs"))
+}
+
+func (g *Guard) hasHead(gitDir string) bool {
 	head, err := g.source.Lstat(host.Join(gitDir, "HEAD"))
-	if err != nil || head.IsDir() {
-		return false
-	}
-	_, err = g.source.Lstat(host.Join(gitDir, "refs"))
-	return err == nil
+	return err == nil && !head.IsDir()
 }
 
 func (g *Guard) remembers(folder *tables.Stat) bool {
@@ -85,7 +85,7 @@ func (v *View) lender(folder string) *store {
 	if err != nil || !st.IsDir() {
 		return nil
 	}
-	if gitDir, name := host.Split(folder); name == "objects" && (strings.HasSuffix(gitDir, "/.git") || v.hasGitsNames(gitDir)) {
+	if gitDir, name := host.Split(folder); name == "objects" && v.hasGitsNames(gitDir) {
 		return v.register(folder, st, gitDir)
 	}
 	return v.register(folder, st, "")
@@ -127,7 +127,7 @@ func (g *Guard) enrol(s *store) *store {
 	}
 	if len(g.stores) >= maxStores {
 		for folder, other := range g.stores {
-			if other.gitDir != "" && !other.inProject.Load() {
+			if other.gitDir != "" && other.projectTop.Load() == nil {
 				other.retire()
 				delete(g.stores, folder)
 			}
@@ -164,8 +164,8 @@ func (v *View) lendersOf(s *store) (lenders []*store) {
 			s.memory.add(noteLender, folder)
 			l.memory.add(noteTop, s.memory.all(noteTop)...)
 			l.memory.add(noteSeen, s.memory.all(noteSeen)...)
-			if s.inProject.Load() {
-				l.joinProject(s.projectTop())
+			if top := s.projectTop.Load(); top != nil {
+				l.projectTop.Store(top)
 			}
 		}
 	}
@@ -190,9 +190,7 @@ func (g *Guard) topsOf(gitDir string) (tops []string) {
 		tops = append(tops, top)
 	}
 	for _, file := range []string{"config", "config.worktree"} {
-		text, _ := g.source.ReadFile(host.Join(gitDir, file), gitfiles.MaxConfigSize) // Then git cannot use it either.
-		settings, _ := gitfiles.ParseConfig(text)
-		for _, setting := range settings {
+		for _, setting := range g.settingsIn(host.Join(gitDir, file)) {
 			if setting.Key == "core.worktree" && setting.Value != "" {
 				tops = append(tops, g.followed(host.From(gitDir, setting.Value)))
 			}
@@ -202,6 +200,12 @@ func (g *Guard) topsOf(gitDir string) (tops []string) {
 		return g.submoduleTops(gitDir)
 	}
 	return tops
+}
+
+func (g *Guard) settingsIn(file string) []gitfiles.Setting {
+	text, _ := g.source.ReadFile(file, gitfiles.MaxConfigSize) // Then git cannot use it either.
+	settings, _ := gitfiles.ParseConfig(text)
+	return settings
 }
 
 func (g *Guard) followed(path string) string {
@@ -266,7 +270,7 @@ func (v *View) project() *store {
 	v.projectOnce.Do(func() {
 		if found := v.around(v.config.Project); len(found) > 0 {
 			v.projectStore = found[0].store
-			v.projectStore.joinProject(found[0].top)
+			v.projectStore.projectTop.Store(&found[0].top)
 			v.lendersOf(v.projectStore)
 		}
 	})

@@ -169,9 +169,6 @@ func (sc *scan) settleFinds(packs []*objects.Pack) error {
 		}
 		sc.book.Add(keyOf(id), scanned|factbook.Fact(objects.Blob))
 		sc.knowLoose(id, objects.Blob)
-		if err := sc.breathe(); err != nil {
-			return err
-		}
 	}
 	for _, p := range packs {
 		for _, position := range sc.blobsOf[p] {
@@ -180,9 +177,6 @@ func (sc *scan) settleFinds(packs []*objects.Pack) error {
 				return err
 			}
 			if err := sc.markIfStray(id); err != nil {
-				return err
-			}
-			if err := sc.breathe(); err != nil {
 				return err
 			}
 		}
@@ -200,6 +194,9 @@ func (sc *scan) factsOf(id objects.ID) []factbook.Fact {
 func vouches(f factbook.Fact) bool { return f == written || namesBlob(f) && kindOf(f) != namedByView }
 
 func (sc *scan) markIfStray(id objects.ID) error {
+	if err := sc.breathe(); err != nil {
+		return err
+	}
 	if facts := sc.factsOf(id); slices.ContainsFunc(facts, vouches) || slices.Contains(facts, stray) {
 		return nil
 	}

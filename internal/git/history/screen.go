@@ -30,15 +30,25 @@ var (
 	misnamed = &Refusal{Why: "an object in it is not what its id says, which would damage the repository", Advice: doItOnTheHost}
 )
 
+// ExpectMasks is for rules under which an earlier view may have left the copy of a mask.
+func (g *Guard) ExpectMasks() { g.anyMasks.Store(true) }
+
+// ServingMask is for a mask that is being opened.
+func (g *Guard) ServingMask(text []byte) {
+	for _, key := range keysOfBlob(text) {
+		g.masks.Put(key, true)
+	}
+	g.ExpectMasks()
+}
+
 // needsScreen reports whether any program can have been given made-up bytes.
 func (s *store) needsScreen() bool {
-	masks := s.guard.config.Masks
-	return s.guarded() || s.guard.anyPlaceholders.Load() || masks != nil && masks.Any()
+	return s.guarded() || s.guard.anyPlaceholders.Load() || s.guard.anyMasks.Load()
 }
 
 // ScreenAlone is [View.Ask] for a link or a rename in a view that withholds nothing. It keeps masks out, and scans no store.
 func (v *View) ScreenAlone(op *tables.Operation) Answer {
-	if masks := v.config.Masks; masks == nil || !masks.Any() || op.Stat == nil {
+	if !v.anyMasks.Load() || op.Stat == nil {
 		return Answer{}
 	}
 	at := v.locate(&op.To, op.PID)
@@ -130,7 +140,7 @@ func (s *store) unscreened(err error) *Refusal {
 func (s *store) screenObject(id objects.ID, o objects.Object) (*Refusal, error) {
 	lines := placeholderSearch{isWithheld: s.isWithheldAnywhere}
 	genuine, err := o.Is(id, &lines)
-	masks := s.guard.config.Masks
+	_, isMask := s.guard.masks.Get(keyOf(id))
 	switch {
 	case err != nil:
 		return nil, err
@@ -140,7 +150,7 @@ func (s *store) screenObject(id objects.ID, o objects.Object) (*Refusal, error) 
 		return nil, nil
 	case lines.found:
 		return holdsPlaceholder, nil
-	case lines.startsAsMask, masks != nil && masks.Has(id):
+	case lines.startsAsMask, isMask:
 		return holdsMask, nil
 	}
 	return nil, nil

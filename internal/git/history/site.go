@@ -66,6 +66,10 @@ func (at *site) inMadeUpFolder() bool { return at.inStore() && at.InMadeUpFolder
 // locate finds out what a path is for. Only one with a name of git's in it costs a look at the disk.
 func (v *View) locate(s *tables.Subject, caller uint32) site {
 	at := v.siteOf(s)
+	// A store that the view has no way to is left alone, so that nothing is learned from its answers.
+	if at.store != nil && !v.config.Finder.Serves(at.Path) {
+		at = site{Subject: s}
+	}
 	at.caller = caller
 	return at
 }
@@ -77,7 +81,7 @@ func (v *View) siteOf(s *tables.Subject) site {
 	if odd := v.odd.Load(); odd != nil {
 		for _, store := range *odd {
 			if rest, ok := host.Below(store.folder, s.Path); ok && v.isAt(store, s, rest) {
-				return v.shown(inStore(s, store, rest))
+				return inStore(s, store, rest)
 			}
 		}
 	}
@@ -87,23 +91,15 @@ func (v *View) siteOf(s *tables.Subject) site {
 		start += len(name) + 1
 		if name == "objects" {
 			if store := v.storeAbove(s, folder, rest); store != nil {
-				return v.shown(inStore(s, store, rest))
+				return inStore(s, store, rest)
 			}
 		} else if part := partBeside(name, rest); part != 0 {
 			if store := v.storeBeside(folder); store != nil {
-				return v.shown(site{Subject: s, store: store, part: part, rest: fromName})
+				return site{Subject: s, store: store, part: part, rest: fromName}
 			}
 		}
 	}
 	return site{Subject: s}
-}
-
-// shown leaves a store alone that the view has no way to, so that nothing is learned from its answers.
-func (v *View) shown(at site) site {
-	if !v.config.Finder.Serves(at.Path) {
-		return site{Subject: at.Subject}
-	}
-	return at
 }
 
 // isAt reports whether the folder that a subject lies rest below is still the store's.

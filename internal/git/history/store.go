@@ -33,12 +33,12 @@ type store struct {
 	identity tables.Identity
 	memory   memory
 
-	retired, inProject atomic.Bool
-	// users has what this view knows of the store's repositories, and is not worth remembering.
-	users struct {
+	retired atomic.Bool
+	// projectTop, which is set if the project's repository uses the store, and users are not worth remembering.
+	projectTop atomic.Pointer[string]
+	users      struct {
 		sync.Mutex
-		projectTop string
-		gitDirs    []string
+		gitDirs []string
 	}
 	// done and total count the objects of the pack being scanned. telling is set while someone reports that.
 	done, total atomic.Int64
@@ -93,19 +93,6 @@ func (s *store) gitDirs() []string {
 	s.users.Lock()
 	defer s.users.Unlock()
 	return slices.Clip(s.users.gitDirs)
-}
-
-func (s *store) joinProject(top string) {
-	s.users.Lock()
-	defer s.users.Unlock()
-	s.users.projectTop = top
-	s.inProject.Store(true)
-}
-
-func (s *store) projectTop() string {
-	s.users.Lock()
-	defer s.users.Unlock()
-	return s.users.projectTop
 }
 
 func (s *store) madeByView() bool { return s.memory.has(noteMade, "") }

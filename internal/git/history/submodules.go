@@ -4,7 +4,6 @@ import (
 	"path"
 	"strings"
 
-	"github.com/denyfs/denyfs/internal/git/gitfiles"
 	"github.com/denyfs/denyfs/internal/host"
 )
 
@@ -13,7 +12,7 @@ func (g *Guard) superOf(gitDir string) (super, name string) {
 	const modules = "/modules/"
 	for end := strings.LastIndex(gitDir, modules); end > 0; end = strings.LastIndex(gitDir[:end], modules) {
 		super = gitDir[:end]
-		if head, err := g.source.Lstat(super + "/HEAD"); err == nil && !head.IsDir() || path.Base(super) == ".git" {
+		if g.hasHead(super) || path.Base(super) == ".git" {
 			return super, gitDir[end+len(modules):]
 		}
 	}
@@ -37,10 +36,8 @@ func (g *Guard) submoduleTops(gitDir string) (tops []string) {
 		around = append(around, path.Dir(g.followed(dotGit)))
 	}
 	for _, top := range around {
-		tops = append(tops, path.Join(top, name))
-		text, _ := g.source.ReadFile(host.Join(top, ".gitmodules"), gitfiles.MaxConfigSize) // The name is the path that it first had.
-		settings, _ := gitfiles.ParseConfig(text)
-		for _, setting := range settings {
+		tops = append(tops, path.Join(top, name)) // The name is the path that it first had.
+		for _, setting := range g.settingsIn(host.Join(top, ".gitmodules")) {
 			if setting.Key == "submodule."+name+".path" {
 				tops = append(tops, path.Join(top, setting.Value))
 			}

@@ -1,8 +1,6 @@
 package history
 
 import (
-	"crypto/sha1"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"path"
@@ -31,7 +29,7 @@ const (
 var (
 	errTooManyKeptOut = fmt.Errorf("it has over %d blobs to keep out of the view", maxKeptOut)
 
-	emptyBlobs = []factbook.Key{keyOf(objects.BlobID(sha1.Size, nil)), keyOf(objects.BlobID(sha256.Size, nil))}
+	emptyBlobs = keysOfBlob(nil)
 )
 
 // verdicts is what the rules make of a store's facts.
@@ -157,8 +155,8 @@ func (sc *scan) judge(packs []*objects.Pack, whole bool) error {
 func (sc *scan) findTops() bool {
 	g, rules := sc.guard, sc.view.rules.Places
 	tops := sc.memory.all(noteTop)
-	if top := sc.projectTop(); top != "" {
-		tops = append(tops, top)
+	if top := sc.projectTop.Load(); top != nil {
+		tops = append(tops, *top)
 	}
 	for _, gitDir := range sc.gitDirs() {
 		linked, _ := g.worktreesOf(gitDir) // The scan of the indexes has failed too.
@@ -355,7 +353,7 @@ func (w *weighing) readableAt(rel string) []factbook.Key {
 			continue
 		}
 		if content, err := w.guard.source.Bytes(file, maxProof); err == nil {
-			keys = append(keys, keyOf(objects.BlobID(sha1.Size, content)), keyOf(objects.BlobID(sha256.Size, content)))
+			keys = append(keys, keysOfBlob(content)...)
 		}
 	}
 	w.files[rel] = keys
