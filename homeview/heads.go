@@ -23,25 +23,20 @@ type headNode struct {
 
 func (n *headNode) name() string { return n.path[strings.LastIndexByte(n.path, '/')+1:] }
 
-type headTree struct {
-	top    *headNode
-	byPath map[string]*headNode
-}
+// A headTree has its nodes by their paths.
+type headTree map[string]*headNode
 
-func newHeadTree() *headTree {
-	top := &headNode{path: "/"}
-	return &headTree{top, map[string]*headNode{"/": top, "": top}}
-}
+func newHeadTree() headTree { return headTree{"/": {path: "/"}} }
 
 // add returns the node for a clean absolute path.
-func (t *headTree) add(head string) *headNode {
-	if n := t.byPath[head]; n != nil {
+func (t headTree) add(head string) *headNode {
+	if n := t[head]; n != nil {
 		return n
 	}
-	parent := t.add(head[:strings.LastIndexByte(head, '/')])
+	parent := t.add(path.Dir(head))
 	n := &headNode{path: head, depth: parent.depth + 1, parent: parent}
 	parent.children = append(parent.children, n)
-	t.byPath[head] = n
+	t[head] = n
 	return n
 }
 

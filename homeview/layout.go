@@ -13,7 +13,7 @@ import (
 type layout struct {
 	sites []site
 	// The heads under the auxiliary home are apart, as they have a time limit of their own.
-	heads, auxiliaryHeads *headTree
+	heads, auxiliaryHeads headTree
 }
 
 // site is a pattern at one of its anchors.
@@ -37,7 +37,7 @@ func (c *Config) layOut(rows []tables.Row, patterns [][]tables.Pattern, h homes)
 			c.anchor(l, tables.Placed{Row: &rows[i], Pattern: &patterns[i][j]}, h)
 			l.addInWorktrees(l.sites[first:])
 		}
-		if len(l.heads.byPath)+len(l.auxiliaryHeads.byPath) > tables.MaxSegments {
+		if len(l.heads)+len(l.auxiliaryHeads) > tables.MaxSegments {
 			return nil, tables.TooManySegments(&rows[i])
 		}
 	}

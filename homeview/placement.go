@@ -46,19 +46,15 @@ func (p *Placement) Retry(ctx context.Context) *Placement {
 		return p
 	}
 	next, err := p.placer.takeTurn(ctx, declared, func() []tables.Row { return p.placer.learned.rows })
-	if err != nil {
-		return p.unreadAt(declared.unread)
-	}
-	return next
-}
-
-// unreadAt returns p with every view unknown, if a level of the declared chain could not be read.
-func (p *Placement) unreadAt(level string) *Placement {
-	if level == "" {
+	switch {
+	case err == nil:
+		return next
+	case declared.unread == "":
 		return p
 	}
+	// A level of the declared chain could not be read, so every view is unknown.
 	unread := *p
-	unread.homes.declared = &chain{given: p.homes.declared.given, unread: level}
+	unread.homes.declared = &chain{given: p.homes.declared.given, unread: declared.unread}
 	return &unread
 }
 
@@ -86,29 +82,23 @@ func (p *Placement) Find(ctx context.Context, absPath string) Spot {
 	return spot
 }
 
-// Head is where the head of a deny row leads. Nothing need be there.
+// Head is a row with a path for its head. Nothing need be there.
 type Head struct {
 	Row  *tables.Row
 	Path string
 }
 
-// Heads returns the heads of the anchored deny rows, and of other deny rows that were followed through a link.
+// Heads returns where the heads lead of the anchored deny rows, and of other deny rows that were followed through a link.
 // The list is shared, and may repeat a path.
 func (p *Placement) Heads() []Head { return p.heads }
 
-// Allowance is a place that an anchored allow row names without a glob, a final /** aside.
-type Allowance struct {
-	Row *tables.Row
-	// Path is as the row spells it. It may cross links, and anyone who can write there may have made them.
-	Path string
-}
-
-// Allowances returns the read directories, the writable ones, and the single files that allow rows name.
-func (p *Placement) Allowances() []Allowance {
-	var all []Allowance
+// Allowances returns the folders and files that anchored allow rows name without a glob, a final /** aside.
+// Each is as its row spells it. It may cross links, and anyone who can write there may have made them.
+func (p *Placement) Allowances() []Head {
+	var all []Head
 	for _, at := range p.placed {
 		if at.Row.Effect == tables.Allow && at.Reach == tables.FromRoot && at.Pattern.Tail() == "" {
-			all = append(all, Allowance{at.Row, at.Head})
+			all = append(all, Head{at.Row, at.Head})
 		}
 	}
 	return all

@@ -160,11 +160,11 @@ func (p *Placer) learnAuxiliary(ctx context.Context, next *learned) time.Duratio
 	return time.Until(deadline)
 }
 
-func (p *Placer) followHeads(ctx context.Context, limit time.Duration, heads *headTree, before destinations) *headPass {
+func (p *Placer) followHeads(ctx context.Context, limit time.Duration, heads headTree, before destinations) *headPass {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	pass := &headPass{disk: &p.disk, before: before, casesBefore: before.otherCases(), now: destinations{}, whole: true}
-	pass.descend(ctx, heads.top, "/", "/")
+	pass.descend(ctx, heads["/"], "/", "/")
 	return pass
 }
 

@@ -20,8 +20,5 @@ func RuleFor(face tables.Face, path string, tree bool, homes ...string) string {
 	if tree {
 		pattern += "/**"
 	}
-	if face == tables.Read {
-		return "Read(" + pattern + ")"
-	}
-	return "Edit(" + pattern + ")"
+	return tables.Spell(face, pattern)
 }

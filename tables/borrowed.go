@@ -12,7 +12,7 @@ import (
 const GroupPassedOver = "passed-over"
 
 // People deny these to keep bulk out of a model's context. The programs that the agent starts cannot work without them.
-var passedOver = group{GroupPassedOver, Deny, Read, []builtin{
+var passedOver = group{GroupPassedOver, Deny, Read, "", []builtin{
 	{patterns: "!node_modules !site-packages !dist-packages", reason: "installed dependencies"},
 	{
 		patterns: packageCaches.patterns + ` !~/go/pkg !~/.m2/wrapper !~/.gradle/wrapper !~/.ivy2/cache !~/.nuget/packages

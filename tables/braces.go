@@ -59,13 +59,10 @@ func expandBraces(glob string) []string {
 		case token == "," && top >= 0:
 			open[top] = append(open[top], at)
 		case token == "}" && top >= 0:
-			brace := open[top][0]
-			for _, mark := range open[top] {
-				jumps[mark] = []int{at + 1}
-			}
-			jumps[brace], jumps[at] = nil, []int{at + 1}
-			for _, mark := range open[top] {
-				jumps[brace] = append(jumps[brace], mark+1)
+			brace, commas := open[top][0], open[top][1:]
+			jumps[brace], jumps[at] = []int{brace + 1}, []int{at + 1}
+			for _, comma := range commas {
+				jumps[brace], jumps[comma] = append(jumps[brace], comma+1), jumps[at]
 			}
 			open = open[:top]
 		}

@@ -20,18 +20,11 @@ const (
 )
 
 // Covers says in a few words what a built-in group guards.
-func Covers(group string) string {
-	return map[string]string{
-		GroupEnv:         "reading env files, such as .env, but for templates",
-		GroupKeys:        "reading private keys in the project that git does not track",
-		GroupTokens:      "logins among settings, as in .npmrc or a remote's URL",
-		GroupCredentials: "reading keys and logins in the home, such as ~/.ssh and ~/.aws",
-		GroupShell:       "changing start-up files in the home, such as ~/.bashrc",
-		GroupGit:         "changing hooks, or settings that start a program",
-		GroupAgents:      "changing files from which an agent or editor starts programs",
-		GroupData:        "destroying a database or Terraform's state",
-		GroupHistory:     "reading a denied file's past out of .git",
-	}[group]
+func Covers(name string) string {
+	if i := slices.Index(Groups(), name); i >= 0 {
+		return groups[i].summary
+	}
+	return ""
 }
 
 // GitPart is the part of a git folder that a row guards. A judge narrows each by operation and content.
@@ -51,10 +44,11 @@ const (
 
 // group is a set of built-in rows that is turned off as one.
 type group struct {
-	name   string
-	effect Effect
-	face   Face
-	rows   []builtin
+	name    string
+	effect  Effect
+	face    Face
+	summary string
+	rows    []builtin
 }
 
 // builtin stands for one row for each of its patterns, which spaces separate.
@@ -114,8 +108,8 @@ func (g *group) row(b builtin, pattern string) Row {
 	pattern, namesFolder := strings.CutSuffix(pattern, "/")
 	text, negated := strings.CutPrefix(pattern, "!")
 	row := Row{
-		Rule: spell(g.face, pattern), Source: "built-in " + g.name, Effect: g.effect, Face: g.face,
-		Group: g.name, Reason: b.reason, Git: b.git, Format: b.format, UntrackedOnly: b.untrackedOnly, Direnv: b.direnv,
+		Rule: Spell(g.face, pattern), Source: "built-in " + g.name, Effect: g.effect, Face: g.face,
+		kind: BuiltIn, Group: g.name, Reason: b.reason, Git: b.git, Format: b.format, UntrackedOnly: b.untrackedOnly, Direnv: b.direnv,
 		NamesFolder: namesFolder, text: text, negated: negated, covers: b.covers, caseSensitive: b.caseSensitive,
 	}
 	if b.untrackedOnly {

@@ -8,8 +8,8 @@ import (
 var (
 	// copySuffixes are what editors, patch and people put after a file's name to keep its last version, or its next.
 	copySuffixes = strings.Fields("bak bk bkp backup orig original rej old save saved tmp temp copy")
-	// mergeSides are what git mergetool puts before the extension, with its process id.
-	mergeSides = []string{"_BACKUP", "_BASE", "_LOCAL", "_REMOTE"}
+	// copyMarks are what a file manager puts before the extension, and what git mergetool does with its process id.
+	copyMarks = []string{" - Copy", " copy", "_BACKUP", "_BASE", "_LOCAL", "_REMOTE"}
 )
 
 const digits = "0123456789"
@@ -70,11 +70,9 @@ func beforeCopyMark(stem string) string {
 		return strings.TrimSuffix(stem[:at], " - Copy")
 	}
 	rest := strings.TrimRight(stem, digits+" _")
-	for _, marks := range [][]string{{" - Copy", " copy"}, mergeSides} {
-		for _, mark := range marks {
-			if original, found := strings.CutSuffix(rest, mark); found {
-				return original
-			}
+	for _, mark := range copyMarks {
+		if original, found := strings.CutSuffix(rest, mark); found {
+			return original
 		}
 	}
 	return ""

@@ -1,6 +1,7 @@
 package tables
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -53,9 +54,10 @@ func (s *globSet) index() {
 			}
 		}
 	}
+	rarerThenLonger := func(a, b string) int { return cmp.Or(shared[a]-shared[b], len(b)-len(a)) }
 	for i := range s.globs {
-		if clue := bestClue(clues[i], shared); clue != "" {
-			s.file(clue, int32(i))
+		if len(clues[i]) > 0 {
+			s.file(slices.MinFunc(clues[i], rarerThenLonger), int32(i))
 		} else {
 			s.clueless = append(s.clueless, int32(i))
 		}
@@ -92,16 +94,6 @@ func cluesOf(glob string) []string {
 	run = append(run, nameEdge)
 	end()
 	return clues
-}
-
-func bestClue(clues []string, shared map[string]int) string {
-	best := ""
-	for _, clue := range clues {
-		if best == "" || shared[clue] < shared[best] || shared[clue] == shared[best] && len(clue) > len(best) {
-			best = clue
-		}
-	}
-	return best
 }
 
 func (s *globSet) file(clue string, glob int32) {

@@ -3,15 +3,15 @@ package tables
 import "slices"
 
 var groups = []group{
-	{GroupEnv, Deny, Read, slices.Concat(envRows, otherEnvRows)},
-	{GroupKeys, Deny, Read, keyRows()},
+	{GroupEnv, Deny, Read, "reading env files, such as .env, but for templates", slices.Concat(envRows, otherEnvRows)},
+	{GroupKeys, Deny, Read, "reading private keys in the project that git does not track", keyRows()},
 	tokensGroup,
-	{GroupCredentials, Deny, Read, credentialRows},
-	{GroupShell, Deny, Write, shellRows},
+	{GroupCredentials, Deny, Read, "reading keys and logins in the home, such as ~/.ssh and ~/.aws", credentialRows},
+	{GroupShell, Deny, Write, "changing start-up files in the home, such as ~/.bashrc", shellRows},
 	gitGroup,
-	{GroupAgents, Ask, Write, agentRows()},
-	{GroupData, Ask, Write, dataRows},
-	{name: GroupHistory}, // It has no rows of its own. A judge holds git's objects to those of the others.
+	{GroupAgents, Ask, Write, "changing files from which an agent or editor starts programs", agentRows()},
+	{GroupData, Ask, Write, "destroying a database or Terraform's state", dataRows},
+	{name: GroupHistory, summary: "reading a denied file's past out of .git"}, // It has no rows of its own. A judge holds git's objects to those of the others.
 }
 
 var (
@@ -120,7 +120,7 @@ func inGitFolders(name string) string {
 	return "**/.git/" + name + " " + submoduleGit + "/" + name + " **/.git/worktrees/*/" + name
 }
 
-var gitGroup = group{GroupGit, Ask, Write, gitRows}
+var gitGroup = group{GroupGit, Ask, Write, "changing hooks, or settings that start a program", gitRows}
 
 // The rows at the project root are there for their heads, as hooks is often a link to a tracked folder.
 var gitRows = []builtin{

@@ -17,12 +17,4 @@ const (
 func (k Kind) Borrowed() bool { return k == ForTools || k == ForSandbox || k == Policy }
 
 // Kind returns who wrote the row.
-func (r *Row) Kind() Kind {
-	switch {
-	case r.Group != "":
-		return BuiltIn
-	case r.syntax == literalSyntax:
-		return AlwaysOn
-	}
-	return r.kind
-}
+func (r *Row) Kind() Kind { return r.kind }

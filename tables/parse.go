@@ -132,7 +132,7 @@ func splitRule(rule string, flag, strict bool) (Face, string, error) {
 	case !open && tool.odd:
 		return Read, "", ErrOtherTool
 	case strict && !usual:
-		return Read, "", fmt.Errorf("an allow row must be spelled exactly: write %s", spell(tool.face, "PATTERN"))
+		return Read, "", fmt.Errorf("an allow row must be spelled exactly: write %s", Spell(tool.face, "PATTERN"))
 	case !open:
 		return tool.face, "**", nil
 	case !closed || secondRule.MatchString(unseen.Strip(pattern)):

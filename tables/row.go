@@ -127,12 +127,12 @@ func (r *Row) generous() bool { return r.Guards() || r.Group != "" }
 func Literal(effect Effect, face Face, absPath, source, reason string) Row {
 	absPath = path.Clean(absPath)
 	return Row{
-		Rule: spell(face, "/"+absPath), Source: source, Effect: effect, Face: face, Reason: reason,
-		text: absPath, syntax: literalSyntax,
+		Rule: Spell(face, "/"+absPath), Source: source, Effect: effect, Face: face, Reason: reason,
+		text: absPath, syntax: literalSyntax, kind: AlwaysOn,
 	}
 }
 
-// spell writes a pattern as a rule.
-func spell(face Face, pattern string) string {
+// Spell writes a pattern as a rule.
+func Spell(face Face, pattern string) string {
 	return [...]string{"Read", "Edit"}[face] + "(" + pattern + ")"
 }

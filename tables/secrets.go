@@ -1,8 +1,6 @@
 package tables
 
 import (
-	"slices"
-
 	"github.com/denyfs/denyfs/internal/secretname"
 )
 
@@ -74,40 +72,30 @@ var gitConfigs = builtin{
 }
 
 // Of two rows that match one file, the later counts.
-var tokensGroup = group{GroupTokens, Mask, Read, onFiles(
-	builtin{patterns: ".npmrc", reason: "npm keeps its tokens among its settings", format: FormatNpmrc},
-	builtin{patterns: ".yarnrc.yml ~/.yarnrc.yml", reason: "Yarn keeps its tokens among its settings", format: FormatYAML},
-	builtin{patterns: "pip.conf pip.ini ~/.pip/pip.conf ~/.config/pip/pip.conf", reason: "an index's URL may hold a password", format: FormatPip},
-	builtin{
+var tokensGroup = group{GroupTokens, Mask, Read, "logins among settings, as in .npmrc or a remote's URL", []builtin{
+	{patterns: ".npmrc", reason: "npm keeps its tokens among its settings", covers: coverFile, format: FormatNpmrc},
+	{patterns: ".yarnrc.yml ~/.yarnrc.yml", reason: "Yarn keeps its tokens among its settings", covers: coverFile, format: FormatYAML},
+	{patterns: "pip.conf pip.ini ~/.pip/pip.conf ~/.config/pip/pip.conf", reason: "an index's URL may hold a password", covers: coverFile, format: FormatPip},
+	{
 		patterns: "uv.toml ~/.config/uv/uv.toml **/.cargo/config **/.cargo/config.toml ~/.cargo/config ~/.cargo/config.toml",
-		reason:   "a registry's settings may hold a token", format: FormatTOML,
+		reason:   "a registry's settings may hold a token", covers: coverFile, format: FormatTOML,
 	},
 	dependencyFolders,
 	packageCaches,
-	builtin{patterns: "~/.npmrc", reason: "npm login keeps its tokens here", format: FormatUserNpmrc},
-	builtin{patterns: "~/.config/go/env", reason: "a proxy's URL may hold a password", format: FormatGoEnv},
-	builtin{patterns: "~/.config/mise/config.toml ~/.config/mise/**/*.toml", reason: "mise sets variables from it", format: FormatTOML},
-	builtin{patterns: "~/.gitconfig ~/.gitconfig.local ~/.config/git/config", reason: gitConfigs.reason, format: FormatGit},
+	{patterns: "~/.npmrc", reason: "npm login keeps its tokens here", covers: coverFile, format: FormatUserNpmrc},
+	{patterns: "~/.config/go/env", reason: "a proxy's URL may hold a password", covers: coverFile, format: FormatGoEnv},
+	{patterns: "~/.config/mise/config.toml ~/.config/mise/**/*.toml", reason: "mise sets variables from it", covers: coverFile, format: FormatTOML},
+	{patterns: "~/.gitconfig ~/.gitconfig.local ~/.config/git/config", reason: gitConfigs.reason, covers: coverFile, format: FormatGit},
 	gitConfigs,
-	builtin{patterns: "!" + submoduleRefs, reason: "a branch may be called config", covers: coverFolder},
-	builtin{
+	{patterns: "!" + submoduleRefs, reason: "a branch may be called config", covers: coverFolder},
+	{
 		patterns: `~/.profile ~/.bashrc ~/.bashrc.d/* ~/.bashrc.d/**/*.{sh,bash} ~/.bash_profile ~/.bash_login ~/.bash_logout ~/.bash_aliases ~/.kshrc
 			~/.zshenv ~/.zshrc ~/.zprofile ~/.zlogin ~/.zlogout ~/.config/zsh/.zshenv ~/.config/zsh/.zshrc ~/.config/zsh/.zprofile
 			~/.config/zsh/* ~/.config/zsh/**/*.{zsh,sh} ~/.oh-my-zsh/custom/*.zsh ~/.oh-my-zsh/custom/plugins/*/*.plugin.zsh`,
-		reason: "people export their tokens here", format: FormatShell,
+		reason: "people export their tokens here", covers: coverFile, format: FormatShell,
 	},
-	builtin{
+	{
 		patterns: "~/.config/fish/config.fish ~/.config/fish/conf.d/*.fish ~/.config/fish/**/*.fish ~/.config/fish/fish_variables ~/.cshrc ~/.tcshrc ~/.login",
-		reason:   "people export their tokens here", format: FormatFish,
+		reason:   "people export their tokens here", covers: coverFile, format: FormatFish,
 	},
-)}
-
-func onFiles(rows ...builtin) []builtin {
-	rows = slices.Clone(rows)
-	for i := range rows {
-		if rows[i].format != NoFormat {
-			rows[i].covers = coverFile
-		}
-	}
-	return rows
-}
+}}

@@ -158,9 +158,9 @@ func (s *survey) home() string {
 }
 
 // addAllowances adds the read directories, the writable ones, and the files that allow rows name.
-func (s *survey) addAllowances(allowances []homeview.Allowance) {
+func (s *survey) addAllowances(allowances []homeview.Head) {
 	// A writable folder must be known before the paths that run through it.
-	slices.SortStableFunc(allowances, func(a, b homeview.Allowance) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortStableFunc(allowances, func(a, b homeview.Head) int { return strings.Compare(a.Path, b.Path) })
 	stateParts := s.partsOf(s.stateDir)
 	for _, allowance := range allowances {
 		a := readDirectory
