@@ -12,10 +12,10 @@ import (
 // committedInPlaceOf returns the committed bytes of a tracked env file that the host has edited, or nil.
 func (t *trial) committedInPlaceOf(at *subject, d denial) *made {
 	isEnv := d.envAlone || d.masked && d.row.With == "" && d.replaced != nil && d.replaced.Group == tables.GroupEnv
-	if !isEnv || !at.Stat.IsRegular() || t.epoch.git.Authored(at.Subject) {
+	if !isEnv || !at.Stat.IsRegular() || !gitview.IsEnvName(at.Path) || t.epoch.git.Authored(at.Subject) {
 		return nil
 	}
-	text := t.epoch.git.HostsBytes(t.ctx, at.Path)
+	text := t.epoch.git.HostsText(t.ctx, at.Path)
 	if text == nil || t.committed(at.Path, at.Subject) {
 		return nil
 	}

@@ -73,10 +73,11 @@ func (v *View) isBrought(r *Repo, e gitfiles.Entry) bool {
 // canRelease goes by an env file's name too, since the rules can change before the entry is used.
 func canRelease(p *places.Place) bool {
 	row := p.Match(tables.Read, false).Deny
-	return row != nil && row.Kind() == tables.BuiltIn || isEnvName(p.Path)
+	return row != nil && row.Kind() == tables.BuiltIn || IsEnvName(p.Path)
 }
 
-func isEnvName(file string) bool { return strings.HasPrefix(strings.ToLower(path.Base(file)), ".env") }
+// IsEnvName reports whether a file is named like an env file, whatever the rows say.
+func IsEnvName(file string) bool { return strings.HasPrefix(strings.ToLower(path.Base(file)), ".env") }
 
 func ledgerEntry(e gitfiles.Entry) ledger.Entry {
 	return ledger.Entry{Path: hex.EncodeToString([]byte(e.Path)), ID: e.ID.String()}
@@ -96,19 +97,20 @@ func (v *View) ChangingIndex(ctx context.Context, file, incoming *tables.Subject
 		return err
 	}
 	r := v.repoWith(ctx, folder)
-	last, next := v.read(ctx, r), reading{}
+	last := v.read(ctx, r)
+	var next *gitfiles.Index
 	if incoming != nil && incoming.Stat.IsRegular() && incoming.Stat.Nlink == 1 && !incoming.File.Writing() {
 		if name != "index" && file.Stat == nil && last.err == nil {
 			return nil // No index has this part yet.
 		}
 		if name == "index" {
-			next.parse(v.source.Tree, incoming.Path, incoming.Stat)
+			next = v.indexIn(incoming)
 		}
 	}
-	if next.index == nil {
+	if next == nil {
 		return v.config.Ledger.Note(gitDir, ledger.Change{Before: v.releasing(r, last.index), Unseen: true})
 	}
-	return v.config.Ledger.Note(gitDir, v.compare(ctx, r, last.index, next.index))
+	return v.config.Ledger.Note(gitDir, v.compare(ctx, r, last.index, next))
 }
 
 // mayBeGitDir does not go by the folder's name, which it may have lost for a while.

@@ -10,15 +10,7 @@ import (
 	"github.com/denyfs/denyfs/internal/host"
 )
 
-// HostsBytes returns what the host's index had for the env file at a path, or nil.
-func (v *View) HostsBytes(ctx context.Context, file string) []byte {
-	if !isEnvName(file) {
-		return nil
-	}
-	return v.HostsText(ctx, file)
-}
-
-// HostsText is HostsBytes for any file that a built-in row covers.
+// HostsText returns what the host's index had for a file that a built-in row covers, or nil.
 func (v *View) HostsText(ctx context.Context, file string) []byte {
 	r, entry, tracked := v.entryOf(ctx, file)
 	if !tracked || v.config.Ledger == nil || entry.Mode&unix.S_IFMT != unix.S_IFREG || entry.Stage != 0 || entry.IntentToAdd {

@@ -32,7 +32,7 @@ func (v *View) read(ctx context.Context, r *Repo) *reading {
 	}
 	latest, err := host.Bounded(ctx, v.source.Slots, func() (*reading, error) { return v.reread(r), nil })
 	if err != nil {
-		return &reading{err: err}
+		return &reading{repo: r, err: err}
 	}
 	return latest
 }
@@ -60,6 +60,13 @@ func (v *View) reread(r *Repo) *reading {
 	}
 	r.latest.Store(&next)
 	return &next
+}
+
+// indexIn returns the index in a file that is to become a repository's, or nil.
+func (v *View) indexIn(file *tables.Subject) *gitfiles.Index {
+	var r reading
+	r.parse(v.source.Tree, file.Path, file.Stat)
+	return r.index
 }
 
 // parse sets stat only if the outcome will hold for as long as the file is unchanged.

@@ -19,7 +19,7 @@ func (v *View) Strands(ctx context.Context, folder string, byGit func() bool) (b
 	for rel, r := range v.indexes(ctx, folder) {
 		top := path.Clean(strings.TrimSuffix(folder, rel))
 		atRisk := r.err != nil || v.tracksDenied(top, r.index, rel)
-		if atRisk && (!v.isLocked(ctx, top) || !byGit()) {
+		if atRisk && (r.repo == nil || !v.source.Has(host.Join(r.repo.gitDir, "index.lock")) || !byGit()) {
 			return true, r.err
 		}
 	}
@@ -48,15 +48,6 @@ func (v *View) isPlain(row *tables.Row, path string) bool {
 	return host.Absent(err) || err == nil && (!st.IsRegular() || v.config.HasNoToken(row, v.source.Subject(path, st)))
 }
 
-func (v *View) isLocked(ctx context.Context, top string) bool {
-	r, _ := v.repoAt(ctx, top)
-	if r == nil {
-		return false
-	}
-	_, err := v.source.Lstat(host.Join(r.gitDir, "index.lock"))
-	return err == nil
-}
-
 // SweptOut returns a denied file that a new index for the path to leaves out along with other files, or "".
 // The two are compared only if untracks reports that the caller is untracking files.
 func (v *View) SweptOut(ctx context.Context, incoming *tables.Subject, to string, untracks func() bool) string {
@@ -64,15 +55,13 @@ func (v *View) SweptOut(ctx context.Context, incoming *tables.Subject, to string
 	if r == nil || !r.announced.Load() || incoming.Stat == nil || !untracks() {
 		return ""
 	}
-	var next reading
-	next.parse(v.source.Tree, incoming.Path, incoming.Stat)
-	last := v.read(ctx, r)
-	if last.index == nil || next.index == nil {
+	last, next := v.read(ctx, r).index, v.indexIn(incoming)
+	if next == nil {
 		return ""
 	}
 	walk, denied, others := v.places.Descent(r.top), "", false
-	for entry := range last.index.All() {
-		if _, kept := next.index.Lookup(entry.Path); kept {
+	for entry := range last.All() {
+		if _, kept := next.Lookup(entry.Path); kept {
 			continue
 		}
 		if p := walk.To(entry.Path); v.hiddenFromGit(ctx, &p) {

@@ -25,15 +25,10 @@ func (v *View) Renaming(ctx context.Context, incoming *tables.Subject, to string
 	}
 	v.keepOrphans(ctx, r)
 	newest, last := v.newestDenied(ctx, r), r.latest.Load()
-	if newest.IsZero() || last.stat == nil || incoming.Stat == nil {
+	if newest.IsZero() || last.stat == nil {
 		return
 	}
-	var next reading
-	next.parse(v.source.Tree, incoming.Path, incoming.Stat)
-	if next.index == nil {
-		return
-	}
-	allMarked := v.markEdits(ctx, r, next.index, last.stat.Mtime, mayChange)
+	allMarked := v.markEdits(ctx, r, v.indexIn(incoming), last.stat.Mtime, mayChange)
 	if !allMarked {
 		// With the old index's time, the host's git still reads the files of that second.
 		_ = v.source.Touch(incoming.Path, last.stat.Mtime) // The view has just made it, so it may.

@@ -45,12 +45,9 @@ func expectsBelow(index *gitfiles.Index, folder string) bool {
 
 func fileStandIn(entry gitfiles.Entry) *tables.Stat {
 	// The agent chooses the entry's mode, so only what git itself would write is taken from it.
-	mode := uint32(unix.S_IFREG | 0o644)
-	switch {
-	case entry.Mode&unix.S_IFMT == unix.S_IFLNK:
-		mode = unix.S_IFLNK | 0o777
-	case entry.Mode&unix.S_IXUSR != 0:
-		mode |= 0o111
+	mode := gitfiles.ModeOf(entry.Mode)
+	if mode == unix.S_IFLNK {
+		mode |= 0o777
 	}
 	return &tables.Stat{
 		Identity: tables.Identity{Ino: uint64(entry.Ino)}, Mode: mode, Nlink: 1, UID: entry.UID, GID: entry.GID,
