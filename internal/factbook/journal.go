@@ -35,10 +35,7 @@ var errDamaged = errors.New("the book is damaged")
 type head []uint64
 
 func (h head) encode() []byte {
-	var body []byte
-	for _, number := range h {
-		body = binary.BigEndian.AppendUint64(body, number)
-	}
+	body, _ := binary.Append(nil, binary.BigEndian, []uint64(h)) // It fails only for a type of no fixed size.
 	return appendFrame([]byte(firstLine), body)
 }
 

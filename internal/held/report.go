@@ -57,10 +57,9 @@ func List(stateDir, folder string) ([]Behind, error) {
 		if err != nil {
 			continue // The view that shows the file refuses it, with the reason.
 		}
-		_, err = host.Machine.Lstat(c.WorkTree)
 		entry, tracked := l.entry(c)
 		switch {
-		case err != nil:
+		case !host.Machine.Has(c.WorkTree):
 			if state.restedFor(keptWithoutWorkTree) {
 				ended = append(ended, c)
 			}

@@ -33,8 +33,8 @@ const (
 // A Store has a user's held changes. It is safe for concurrent use, also by many processes. The nil Store is empty.
 type Store struct {
 	dir string
-	// size is the number of changes, so that a view with none takes no lock.
-	size atomic.Int64
+	// folders is the length of byFolder, so that a view with no changes takes no lock.
+	folders atomic.Int64
 
 	// writing is held along with the lock on the disk, and is taken before mu.
 	writing sync.Mutex
@@ -62,7 +62,7 @@ func Open(stateDir string) (*Store, error) {
 }
 
 // Empty reports whether nothing is held.
-func (s *Store) Empty() bool { return s == nil || s.size.Load() == 0 }
+func (s *Store) Empty() bool { return s == nil || s.folders.Load() == 0 }
 
 // Owns reports whether a path lies in the store.
 func (s *Store) Owns(path string) bool { return s != nil && host.Holds(s.dir, path) }
@@ -212,7 +212,7 @@ func (s *Store) load(count int64) error {
 	if err != nil {
 		return err
 	}
-	loaded, size := map[string]map[string]*Change{}, int64(0)
+	loaded := map[string]map[string]*Change{}
 	for _, entry := range entries {
 		if !strings.HasSuffix(entry.Name(), recordSuffix) {
 			continue
@@ -230,12 +230,11 @@ func (s *Store) load(count int64) error {
 			c = s.changeFor(r)
 		}
 		file(loaded, c)
-		size++
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.byFolder = loaded
-	s.size.Store(size)
+	s.folders.Store(int64(len(s.byFolder)))
 	s.count.Store(count)
 	s.loads.Add(1)
 	return nil
@@ -285,7 +284,7 @@ func (s *Store) add(c *Change, makeFolder func() error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	file(s.byFolder, c)
-	s.size.Add(1)
+	s.folders.Store(int64(len(s.byFolder)))
 	return nil
 }
 
@@ -299,12 +298,11 @@ func (s *Store) remove(c *Change) error {
 	}
 	folder, name := host.Split(c.Path)
 	s.mu.Lock()
-	if s.byFolder[folder][name] != nil {
-		s.size.Add(-1)
-	}
-	if delete(s.byFolder[folder], name); len(s.byFolder[folder]) == 0 {
+	delete(s.byFolder[folder], name)
+	if len(s.byFolder[folder]) == 0 {
 		delete(s.byFolder, folder)
 	}
+	s.folders.Store(int64(len(s.byFolder)))
 	s.mu.Unlock()
 	return os.RemoveAll(c.Folder)
 }

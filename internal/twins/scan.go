@@ -61,7 +61,7 @@ func newScan(h *Search, on places.Filesystem) *scan {
 func (s *scan) run() {
 	last := s.previous.Load()
 	defer func() {
-		s.search.findings.byFilesystem.Put(s.on, s.denied)
+		s.search.findings.Put(s.on, s.denied)
 		s.took = s.search.now().Sub(s.started)
 		close(s.done)
 		s.previous.Store(nil)
@@ -87,7 +87,7 @@ func (s *scan) run() {
 
 // deniedBefore returns what the last scan under earlier rules found, as far as these rules deny it.
 func (s *scan) deniedBefore() map[tables.Identity][]*deniedFile {
-	before, _ := s.search.findings.byFilesystem.Get(s.on)
+	before, _ := s.search.findings.Get(s.on)
 	still := map[tables.Identity][]*deniedFile{}
 	for id, files := range before {
 		for _, file := range files {
@@ -173,7 +173,7 @@ func (s *scan) root(path string, before *scannedFolder) (*scannedFolder, error) 
 		p.Spot = p.Spot.Anchored()
 	}
 	if st.IsDir() {
-		return s.walk(s.search.tree, path, &p, before)
+		return s.walk(s.search.tree.Folder, path, &p, before)
 	}
 	if file := deniedAt(&p); file != nil {
 		file.id, file.born = st.Identity, st.Born
@@ -182,20 +182,15 @@ func (s *scan) root(path string, before *scannedFolder) (*scannedFolder, error) 
 	return nil, nil
 }
 
-// A container opens the folders in it: a tree by path, and a folder by name.
-type container interface {
-	Folder(string) (host.Folder, error)
-}
-
-// walk scans a folder, which is called name in parent.
-func (s *scan) walk(parent container, name string, p *places.Place, before *scannedFolder) (*scannedFolder, error) {
+// walk scans a folder, which open knows by name.
+func (s *scan) walk(open func(string) (host.Folder, error), name string, p *places.Place, before *scannedFolder) (*scannedFolder, error) {
 	if p.Path == s.search.places.Stores || !host.Holds(s.search.workspace(), p.Path) && !p.Spot.AnchoredBelow(tables.Write) {
 		return nil, nil
 	}
 	if before == nil {
 		before = &scannedFolder{}
 	}
-	dir, err := parent.Folder(name)
+	dir, err := open(name)
 	if err != nil {
 		return nil, s.missed(p.Path, err)
 	}
@@ -272,7 +267,7 @@ func (s *scan) enter(dir host.Folder, name string, parent *places.Place, before 
 		return before, nil
 	}
 	p := s.search.places.Child(parent, path, st.Identity)
-	return s.walk(dir, name, &p, before)
+	return s.walk(dir.Folder, name, &p, before)
 }
 
 func (s *scan) note(files ...*deniedFile) {

@@ -29,9 +29,7 @@ const (
 var errScanSlow = fmt.Errorf("the search for denied files has taken over %v", scanPatience)
 
 // Findings carries what the last scans found over to the search under the next rules.
-type Findings struct {
-	byFilesystem cache.Map[places.Filesystem, map[tables.Identity][]*deniedFile]
-}
+type Findings = cache.Map[places.Filesystem, map[tables.Identity][]*deniedFile]
 
 // A Search knows the denied files by identity, under one set of rules.
 // Nothing is looked at until a file with a second name is met.
@@ -139,9 +137,10 @@ func (h *Search) twinSince(w *Waiter, since time.Time, at *tables.Subject, among
 	if at.Stat.Ctime.Before(s.started.Add(-host.Tick(at.Stat.Ctime))) {
 		return nil, nil
 	}
-	beside, err := h.listBeside(w.ctx, at)
+	folder, _ := host.Split(at.Path)
+	beside, err := h.listBeside(w.ctx, folder, at.Folders)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s cannot be listed: %w", folder, err)
 	}
 	return among(beside.denied), nil
 }
@@ -157,20 +156,18 @@ func (h *Search) gone(f *deniedFile) bool {
 }
 
 // listBeside lists the folder that holds a subject.
-func (h *Search) listBeside(ctx context.Context, at *tables.Subject) (*listing, error) {
-	path, _ := host.Split(at.Path)
+func (h *Search) listBeside(ctx context.Context, path string, chain []tables.Identity) (*listing, error) {
 	dir, err := h.tree.Folder(path)
 	if err != nil {
-		return nil, fmt.Errorf("%s cannot be listed: %w", path, err)
+		return nil, err
 	}
 	defer dir.Close()
 	last, _ := h.beside.Get(path)
-	l, err := h.list(dir, h.places.Folder(ctx, path, at.Folders), last)
-	if err != nil {
-		return nil, fmt.Errorf("%s cannot be listed: %w", path, err)
+	l, err := h.list(dir, h.places.Folder(ctx, path, chain), last)
+	if err == nil {
+		h.beside.Put(path, l)
 	}
-	h.beside.Put(path, l)
-	return l, nil
+	return l, err
 }
 
 // scanSince returns a finished scan that started no earlier than since. Only one runs at a time.

@@ -39,7 +39,10 @@ func ProgramChanges(oldConfig, newConfig []byte, at Site) ([]Change, error) {
 		return nil, fmt.Errorf("the new git config cannot be read: %w", err)
 	}
 	before, _ := ParseConfig(oldConfig)
-	changed := changedKeys(before, after)
+	old, changed := byKey(before), map[string]bool{}
+	for key, settings := range byKey(after) {
+		changed[key] = !slices.Equal(settings, old[key])
+	}
 	var changes []Change
 	for _, s := range after {
 		if changed[s.Key] && runsProgram(s, at) {
@@ -47,14 +50,6 @@ func ProgramChanges(oldConfig, newConfig []byte, at Site) ([]Change, error) {
 		}
 	}
 	return changes, nil
-}
-
-func changedKeys(before, after []Setting) map[string]bool {
-	old, changed := byKey(before), map[string]bool{}
-	for key, settings := range byKey(after) {
-		changed[key] = !slices.Equal(settings, old[key])
-	}
-	return changed
 }
 
 func byKey(settings []Setting) map[string][]Setting {

@@ -54,9 +54,6 @@ const ModeGitlink = 0o160000
 // If the index is split, it calls readShared once, with the name of a file in
 // the same folder. Like git, it does not verify the trailing checksum.
 func ParseIndex(data []byte, readShared func(name string) ([]byte, error)) (*Index, error) {
-	if len(data) > MaxIndexSize {
-		return nil, errIndexSize
-	}
 	// The file does not name its object format, but the size of an id
 	// shifts every later field, so it only adds up under the right one.
 	text := string(data)

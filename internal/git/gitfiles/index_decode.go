@@ -76,6 +76,8 @@ func decodeIndex(data string, idSize int) (*indexFile, error) {
 	in := &reader{rest: data[:max(len(data)-idSize, 0)]}
 	signature, version, count := in.take(4), in.uint32(), in.uint32()
 	switch {
+	case len(data) > MaxIndexSize:
+		return nil, errIndexSize
 	case in.short || signature != "DIRC":
 		return nil, fmt.Errorf("%w: it has no header", errCorrupt)
 	case version < 2 || version > 4:

@@ -23,30 +23,23 @@ func (f *indexFile) joined(readShared func(name string) ([]byte, error)) ([]reco
 	if strings.Trim(id, "\x00") == "" {
 		return f.records, nil
 	}
-	shared, err := sharedRecords(ObjectID(id), readShared)
+	shared, err := readSharedIndex(ObjectID(id), readShared)
 	if err != nil {
 		return nil, fmt.Errorf("shared index: %w", err)
 	}
-	deleted, replaced := make([]bool, len(shared)), make([]bool, len(shared))
+	deleted, replaced := make([]bool, len(shared.records)), make([]bool, len(shared.records))
 	if link.rest != "" && (!readBitmap(link, deleted) || !readBitmap(link, replaced)) {
 		return nil, errSplit
 	}
-	return applySplit(shared, f.records, deleted, replaced)
+	return applySplit(shared.records, f.records, deleted, replaced)
 }
 
-func sharedRecords(id ObjectID, readShared func(name string) ([]byte, error)) ([]record, error) {
-	data, err := readShared("sharedindex." + id.String())
+func readSharedIndex(id ObjectID, read func(name string) ([]byte, error)) (*indexFile, error) {
+	data, err := read("sharedindex." + id.String())
 	if err != nil {
 		return nil, err
 	}
-	if len(data) > MaxIndexSize {
-		return nil, errIndexSize
-	}
-	file, err := decodeIndex(string(data), len(id))
-	if err != nil {
-		return nil, err
-	}
-	return file.records, nil
+	return decodeIndex(string(data), len(id))
 }
 
 // applySplit edits shared by own, which holds first one nameless record for

@@ -1,10 +1,9 @@
 package tokens
 
 import (
-	"regexp"
+	"cmp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/denyfs/denyfs/internal/git/gitfiles"
 	"github.com/denyfs/denyfs/internal/secretname"
@@ -17,7 +16,7 @@ var (
 	// keyNames look secret, but only say which key to use.
 	keyNames = []string{"signingkey", "sslkey", "proxysslkey"}
 	// inlinePassword finds a credential helper that is a script with the password in it.
-	inlinePassword = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`password=["']?[^\s"'$%` + "`]") })
+	inlinePassword = lazy(`password=["']?[^\s"'$%` + "`]")
 )
 
 // GitConfig is the [Stripper] of git's configuration.
@@ -91,7 +90,7 @@ func isGitCredential(s gitfiles.Setting) bool {
 }
 
 // A maskedLine is a line of the host's file, as the view showed it.
-type maskedLine struct{ section, shown, real string }
+type maskedLine struct{ section, real string }
 
 // RestoreGitConfig returns what to store for a config that git made from the mask of the host's:
 // the saved text, with the host's line in place of each that git left as it was shown.
@@ -107,7 +106,7 @@ func RestoreGitConfig(hosts, saved string) (string, error) {
 	unused := map[string][]maskedLine{}
 	for _, line := range before {
 		shown := strings.TrimSpace(shownLine(line))
-		unused[shown] = append(unused[shown], maskedLine{withoutWebLogins(line.Section), shown, line.Text})
+		unused[shown] = append(unused[shown], maskedLine{withoutWebLogins(line.Section), line.Text})
 	}
 	restored := make([]string, len(after))
 	restore := func(fits func(gitfiles.Line, maskedLine) bool) {
@@ -126,9 +125,7 @@ func RestoreGitConfig(hosts, saved string) (string, error) {
 		return line.Setting != nil && strings.HasPrefix(line.Section, "remote.") && strings.HasPrefix(masked.section, "remote.")
 	})
 	for i, line := range after {
-		if restored[i] == "" {
-			restored[i] = line.Text
-		}
+		restored[i] = cmp.Or(restored[i], line.Text)
 	}
 	return strings.Join(restored, ""), nil
 }

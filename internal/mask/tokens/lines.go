@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // npm, pip and Go each read their own dialect of name=value lines, and no INI library reads any of them as they do.
@@ -22,13 +21,13 @@ type dialect struct {
 }
 
 var (
-	anyMark    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[^\\])[#;]`) })
-	spacedMark = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|\s)[#;]`) })
-	header     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\[[\w:. -]+\]`) })
+	anyMark    = lazy(`(^|[^\\])[#;]`)
+	spacedMark = lazy(`(^|\s)[#;]`)
+	header     = lazy(`^\[[\w:. -]+\]`)
 	// plainName is spelled as settings are, and as a pasted token or a line of a private key is not.
-	plainName   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([a-z]+([_-][a-z]+)*|GO[A-Z]+|CGO_[A-Z]+)$`) })
-	settingName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w@/][^\s"']*$`) })
-	quoted      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^("([^"\\]|\\.)*"|'[^']*')`) })
+	plainName   = lazy(`^([a-z]+([_-][a-z]+)*|GO[A-Z]+|CGO_[A-Z]+)$`)
+	settingName = lazy(`^[\w@/][^\s"']*$`)
+	quoted      = lazy(`^("([^"\\]|\\.)*"|'[^']*')`)
 )
 
 // Npmrc is the [Stripper] of a project's .npmrc.

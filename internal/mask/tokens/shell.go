@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -27,17 +26,13 @@ const (
 )
 
 var (
-	looseAssignment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b([A-Za-z_]\w*)(?:\+|:)?=(` + looseValue + `)`) })
-	anyAssignment   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b([A-Za-z_]\w*)(?:\+|:)?=`) })
+	looseAssignment = lazy(`\b([A-Za-z_]\w*)(?:\+|:)?=(` + looseValue + `)`)
+	anyAssignment   = lazy(`\b([A-Za-z_]\w*)(?:\+|:)?=`)
 	// setCommand is an assignment of fish, of its store of universal variables, or of csh.
-	setCommand = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\b(?:set|setenv|SETUVAR)(?:[ \t]+-[\w-]+)*[ \t]+([A-Za-z_]\w*)(?::|(?:[ \t]|\\\r?\n)+(?:=[ \t]*)?)` +
-			`((?:"(?:[^"\\]|\\(?s:.))*"|'(?:[^'\\]|\\(?s:.))*'|\([^()]*\)|\\(?s:.)|[^\n;&|'"()\\])+)`)
-	})
+	setCommand = lazy(`\b(?:set|setenv|SETUVAR)(?:[ \t]+-[\w-]+)*[ \t]+([A-Za-z_]\w*)(?::|(?:[ \t]|\\\r?\n)+(?:=[ \t]*)?)` +
+		`((?:"(?:[^"\\]|\\(?s:.))*"|'(?:[^'\\]|\\(?s:.))*'|\([^()]*\)|\\(?s:.)|[^\n;&|'"()\\])+)`)
 	// computed is a value that a variable or a command gives, perhaps with the rest of a path after it.
-	computed = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^\\?"?(\\?\$[\w@*]+|\\?\$\{\w+(:?-)?\}|\$?\(.*|\$$|` + "`.*" + `)(/[\w./-]*)?\\?"?\s*$`)
-	})
+	computed = lazy(`^\\?"?(\\?\$[\w@*]+|\\?\$\{\w+(:?-)?\}|\$?\(.*|\$$|` + "`.*" + `)(/[\w./-]*)?\\?"?\s*$`)
 )
 
 // Shell returns the [Stripper] of the start-up files of sh, bash, ksh and zsh.

@@ -22,8 +22,13 @@ const byteOrderMark = "\ufeff"
 // loginNames are the half of a login that does not look secret.
 var loginNames = []string{"username", "user", "goauth"}
 
+// lazy compiles an expression at its first use, which most runs never come to.
+func lazy(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
 // reference matches a value that only names variables, which the tool reads from its environment.
-var reference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^["']?(\$\{\w+(\?|:?-)?\}:?)+["']?$`) })
+var reference = lazy(`^["']?(\$\{\w+(\?|:?-)?\}:?)+["']?$`)
 
 // isCredential reports whether a setting holds a secret, going by its name.
 func isCredential(name, value string) bool {

@@ -77,17 +77,14 @@ func cleanTOML(name string, value any) any {
 		return cleanList(name, value)
 	case []any:
 		return cleanList(name, value)
-	case string:
-		if isCredential(name, value) {
-			return nil
-		}
-		return cleanValue(name, value)
-	default:
-		if isCredential(name, fmt.Sprint(value)) {
-			return nil
-		}
-		return value
 	}
+	if isCredential(name, fmt.Sprint(value)) {
+		return nil
+	}
+	if text, isText := value.(string); isText {
+		return cleanValue(name, text)
+	}
+	return value
 }
 
 func cleanList[T any](name string, list []T) []any {
