@@ -1,9 +1,11 @@
 package judge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -29,14 +31,12 @@ var errNoDesk = errors.New("there is no state folder to keep it in")
 
 // rowAsk is the ask of a row. A rule file cannot set a row's group, and so has no say in the class.
 func rowAsk(path string, face tables.Face, row *tables.Row) ask {
-	a := ask{path: path, face: face, row: row, reason: row.Reason}
+	a := ask{path: path, face: face, class: classUnknown, row: row, reason: row.Reason}
 	switch row.Group {
 	case tables.GroupData:
 		a.class = classSandboxLocal
 	case tables.GroupGit, tables.GroupAgents:
 		a.class = classExternalAuthority
-	default:
-		a.class = classUnknown
 	}
 	return a
 }
@@ -57,7 +57,7 @@ func (t *trial) raise(a ask) {
 	if a.changes == nil {
 		a.changes = merged.changes
 	}
-	if stronger(a.class, merged.class) != merged.class {
+	if a.class < merged.class {
 		*merged = a
 	}
 	merged.changes = a.changes
@@ -112,9 +112,9 @@ func (t *trial) approved(a ask) bool {
 func (t *trial) classOf(open []ask) askClass {
 	class := classSandboxLocal
 	for _, a := range open {
-		class = stronger(class, a.class)
+		class = min(class, a.class)
 		if t.judge.park != nil && t.judge.park.Parked(t.question(a)) {
-			class = stronger(class, classMandate)
+			class = min(class, classMandate)
 		}
 	}
 	return class
@@ -126,7 +126,7 @@ func (t *trial) admits(open []ask) bool {
 
 // parkAll refuses an operation, and parks its asks for a person to answer.
 func (t *trial) parkAll(open []ask) verdict {
-	slices.SortStableFunc(open, func(a, b ask) int { return int(a.class.weakness) - int(b.class.weakness) })
+	slices.SortStableFunc(open, func(a, b ask) int { return cmp.Compare(a.class, b.class) })
 	class := t.classOf(open)
 	if t.dry || t.checksOut() { // git cannot wait for an answer, so its change is held instead.
 		return t.asked(open[0], class, "The first try is parked, for a person to answer with `denyfs approve`.")
@@ -145,7 +145,7 @@ func (t *trial) parkAll(open []ask) verdict {
 		}
 		ids[i] = id
 	}
-	v := t.asked(open[0], class, howToApprove(ids))
+	v := t.asked(open[0], class, "Try again once a person has run `denyfs approve "+strings.Join(ids, "` and `denyfs approve ")+"`.")
 	v.record.Asks = ids
 	// Every other operation holds a lock in the kernel, which a wait would keep from the rest.
 	if t.op.Op == tables.OpOpen && t.op.Flags&unix.O_CREAT == 0 && desk.Attended() {

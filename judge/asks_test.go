@@ -38,12 +38,12 @@ func (r *rig) expectEach(want string, ops ...string) {
 }
 
 func TestClassesRunFromWeakestToStrongest(t *testing.T) {
-	order := []askClass{classSandboxLocal, classExternalAuthority, classHook, classMandate, {}}
+	order := []askClass{classSandboxLocal, classExternalAuthority, classHook, classMandate, 0}
 	var names []string
 	for i, class := range order {
 		names = append(names, class.String())
 		for _, weaker := range order[:i] {
-			if stronger(class, weaker) != class || stronger(weaker, class) != class {
+			if class >= weaker {
 				t.Errorf("%v does not beat %v", class, weaker)
 			}
 		}

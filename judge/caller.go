@@ -32,3 +32,9 @@ func (t *trial) callersSweep() gitnames.Sweep {
 	}
 	return gitnames.SweepOf(gitnames.Command(t.arguments(t.op.PID)))
 }
+
+// gitCommand returns the command of git's that a thread runs, or "".
+func (t *trial) gitCommand(pid uint32) string {
+	command, _ := gitnames.Command(t.arguments(pid))
+	return command
+}

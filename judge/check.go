@@ -2,6 +2,7 @@ package judge
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
@@ -69,7 +70,7 @@ func (j *Judge) try(ctx context.Context, op *tables.Operation) Record {
 		switch {
 		case v.record != nil:
 		case v.Allowed:
-			v.record = t.record(audit.Allow, op.Path, t.op.Face(), nil, allowedSentence(t.op.Face(), op.Path))
+			v.record = t.record(audit.Allow, op.Path, t.op.Face(), nil, fmt.Sprintf("Nothing stands in the way of a %s of `%s`.", op.Face(), op.Path))
 		case v.Await(ctx):
 			continue
 		default:

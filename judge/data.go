@@ -19,9 +19,7 @@ func (t *trial) raiseData(at *subject, a ask) {
 
 func (t *trial) losesData() bool {
 	switch t.op.Op {
-	case tables.OpUnlink, tables.OpRename, tables.OpFtruncate:
-		return true
-	case tables.OpLink: // The file could be emptied under its new name.
+	case tables.OpUnlink, tables.OpRename, tables.OpFtruncate, tables.OpLink: // A linked file could be emptied under its new name.
 		return true
 	case tables.OpOpen:
 		return t.op.Flags&unix.O_TRUNC != 0

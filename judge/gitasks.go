@@ -29,7 +29,6 @@ func (t *trial) raiseGit(at *subject, a ask) {
 	op, part := t.op.Op, a.row.Git
 	renamedIn := op == tables.OpRename && t.receives(at)
 	folder, _ := host.Split(at.Path)
-	var err error
 	switch {
 	case op == tables.OpUnlink && (part == tables.GitHook || part == tables.GitConfig) && !gitfiles.InDotGit(folder):
 		t.raise(a) // A checkout would remove it, and then be refused the new one.
@@ -39,14 +38,17 @@ func (t *trial) raiseGit(at *subject, a ask) {
 		t.screen = true
 	case isPointer(part) && op == tables.OpTruncate && t.op.Size == 0:
 	case isPointer(part) && renamedIn:
-		err = t.renamedPointer(at, a.row)
+		text, err := settledContent(t.incoming(at), gitfiles.MaxPointerSize)
+		if err == nil {
+			err = t.checkPointer(at.Path, a.row, text)
+		}
+		if err != nil {
+			t.raise(a.because(err.Error()))
+		}
 	case part == tables.GitConfig:
 		t.raiseConfig(at, a)
 	default:
 		t.raise(a)
-	}
-	if err != nil {
-		t.raise(a.because(err.Error()))
 	}
 }
 

@@ -15,11 +15,12 @@ import (
 
 // keepTrackedInPlace refuses a rename that takes a tracked denied file along, unless git is moving its entry too.
 func (t *trial) keepTrackedInPlace() *verdict {
-	moved := []*tables.Subject{&t.op.Subject}
+	moves := [][2]*tables.Subject{{&t.op.Subject, &t.op.To}}
 	if t.op.Exchanges() {
-		moved = append(moved, &t.op.To)
+		moves = append(moves, [2]*tables.Subject{&t.op.To, &t.op.Subject})
 	}
-	for _, folder := range moved {
+	for _, move := range moves {
+		folder, to := move[0], move[1]
 		if t.op.Op != tables.OpRename || !folder.Stat.IsDir() {
 			continue
 		}
@@ -32,10 +33,6 @@ func (t *trial) keepTrackedInPlace() *verdict {
 			return t.deny(audit.CauseRepository, folder.Path, tables.Write, nil,
 				"git tracks a denied file in it, and would take that for deleted once the folder had moved",
 				"Move the folder with `git mv`.")
-		}
-		to := &t.op.To
-		if folder == to {
-			to = &t.op.Subject
 		}
 		if row := t.epoch.git.Uncovers(t.ctx, folder.Path, to.Path); row != nil {
 			return t.deniedBy(audit.CauseFolderContent, folder.Path, tables.Write, row,

@@ -29,14 +29,6 @@ var (
 // isPointer reports whether a part is a file that names a git folder, and is judged by which.
 func isPointer(part tables.GitPart) bool { return part == tables.GitFile || part == tables.GitWorktree }
 
-func (t *trial) renamedPointer(at *subject, row *tables.Row) error {
-	text, err := settledContent(t.incoming(at), gitfiles.MaxPointerSize)
-	if err != nil {
-		return err
-	}
-	return t.checkPointer(at.Path, row, text)
-}
-
 // checkPointer accepts the text of a .git or commondir file if the folder that it names is guarded, and will stay so.
 func (t *trial) checkPointer(path string, row *tables.Row, text []byte) error {
 	parse := gitfiles.ParseGitFile
@@ -88,9 +80,6 @@ func (p *pointedAt) add(gitDir string, row *tables.Row) error {
 	top := gitDir[:max(0, strings.LastIndex(gitDir+"/", "/.git/"))]
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.tops == nil {
-		p.tops = map[string]*tables.Row{}
-	}
 	if len(p.tops) == maxPointedAt && p.tops[top] == nil {
 		return errTooManyPoints
 	}

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"time"
 
@@ -93,8 +94,7 @@ func (t *trial) obeyed(at *subject, isFolder bool) bool {
 		return false
 	}
 	return slices.ContainsFunc(at.Rows().Heads().Asks, isAgents) || slices.ContainsFunc(t.judge.held.In(at.Path), func(c *held.Change) bool {
-		_, name := host.Split(c.Path)
-		return t.obeyed(&subject{Place: t.epoch.places.Named(&at.Place, name), Path: c.Path}, false)
+		return t.obeyed(&subject{Place: t.epoch.places.Child(&at.Place, c.Path, tables.Identity{}), Path: c.Path}, false)
 	})
 }
 
@@ -235,7 +235,6 @@ func (t *trial) decideStored() verdict {
 	switch t.op.Op {
 	case tables.OpCreate, tables.OpMkdir, tables.OpSymlink: // These come only by name, and were judged there.
 		return verdict{Ruling: tables.Ruling{Allowed: true, Fleeting: true}}
-	default:
 	}
 	at, refusal := t.locate(&t.op.Subject)
 	if refusal != nil {
@@ -286,8 +285,7 @@ func (t *trial) listHeld(v *verdict) {
 	}
 	v.Steady = v.Extra == nil && v.Substitute == nil
 	for _, c := range changes {
-		_, name := host.Split(c.Path)
-		v.Extra = append(v.Extra, name)
+		v.Extra = append(v.Extra, path.Base(c.Path))
 	}
 	listing, ordinary := t.forEntries(), v.Entry
 	v.Entry = func(s *tables.Subject) tables.Ruling {

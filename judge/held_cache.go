@@ -12,7 +12,7 @@ import (
 // No event tells that another view has changed git's version of a file, or that the host's index has dropped one.
 // So the judge notes how it found each held change that it lets the kernel keep, and looks again whenever it follows the store.
 
-// keptChanges has the held changes of which the kernel may have kept a name or a listing. The zero value is empty.
+// keptChanges has the held changes of which the kernel may have kept a name or a listing.
 type keptChanges struct {
 	mu   sync.Mutex
 	kept map[*held.Change]keptChange
@@ -37,9 +37,6 @@ type heldFacts struct {
 func (k *keptChanges) keep(c *held.Change, git tables.Stat, look func() heldFacts) bool {
 	found := look()
 	k.mu.Lock()
-	if k.kept == nil {
-		k.kept = map[*held.Change]keptChange{}
-	}
 	if _, noted := k.kept[c]; !noted {
 		k.kept[c] = keptChange{found, look}
 	}

@@ -134,15 +134,12 @@ func (t *trial) removeHeld(c *held.Change) verdict {
 }
 
 func (t *trial) heldRecord(why *Record) *Record {
-	reason := "its content is withheld"
-	if why != nil {
-		reason = "the rules guard it"
+	const sentence = "Held git's change to `%s`, since %s. To git it is made; `denyfs status` tells a person how to take it."
+	if why == nil {
+		return t.record(audit.Held, t.op.Path, tables.Write, nil, fmt.Sprintf(sentence, t.op.Path, "its content is withheld"))
 	}
-	r := t.record(audit.Held, t.op.Path, tables.Write, nil, fmt.Sprintf(
-		"Held git's change to `%s`, since %s. To git it is made; `denyfs status` tells a person how to take it.", t.op.Path, reason))
-	if why != nil {
-		r.Cause, r.Rule, r.Source = why.Cause, why.Rule, why.Source
-	}
+	r := t.record(audit.Held, t.op.Path, tables.Write, nil, fmt.Sprintf(sentence, t.op.Path, "the rules guard it"))
+	r.Cause, r.Rule, r.Source = why.Cause, why.Rule, why.Source
 	return r
 }
 
@@ -210,7 +207,6 @@ func (t *trial) removeAddition(h *heldFile, at *subject) verdict {
 
 // removeFolder rules on an rmdir. h is the folder's own held change, if any.
 func (t *trial) removeFolder(h *heldFile) verdict {
-	notEmpty := verdict{Ruling: tables.Ruling{Err: unix.ENOTEMPTY}}
 	judge, store, folder := t.judge, t.judge.held, t.op.Path
 	inside := store.In(folder)
 	if h == nil && len(inside) == 0 {
@@ -224,11 +220,8 @@ func (t *trial) removeFolder(h *heldFile) verdict {
 	}
 	at.isDir = true
 	byGit := t.checksOut()
-	if t.keepsHeldFile(&at, inside, byGit) {
-		return notEmpty
-	}
-	if byGit && !t.emptyToGit(&at) {
-		return notEmpty
+	if t.keepsHeldFile(&at, inside, byGit) || byGit && !t.emptyToGit(&at) {
+		return *failWith(unix.ENOTEMPTY)
 	}
 	if h != nil && h.isAddition() {
 		return t.removeAddition(h, &at)
@@ -249,8 +242,7 @@ func (t *trial) removeFolder(h *heldFile) verdict {
 func (t *trial) keepsHeldFile(folder *subject, inside []*held.Change, byGit bool) bool {
 	entries := t.forEntries()
 	return slices.ContainsFunc(inside, func(c *held.Change) bool {
-		_, name := host.Split(c.Path)
-		h, err := entries.findHeld(c, &subject{Place: t.epoch.places.Named(&folder.Place, name), Path: c.Path})
+		h, err := entries.findHeld(c, &subject{Place: t.epoch.places.Child(&folder.Place, c.Path, tables.Identity{}), Path: c.Path})
 		return err != nil || h != nil && h.Git != nil && (byGit || !h.hidden && entries.showsGits(h))
 	})
 }

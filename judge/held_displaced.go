@@ -124,7 +124,6 @@ func (t *trial) watchForPlaceholder(v *verdict) {
 		creation := &tables.Operation{Op: op.Op, Subject: tables.Subject{Path: op.Path}, Flags: op.Flags, PID: op.PID}
 		later := trial{judge: j, ctx: t.ctx, op: creation, snapshot: t.snapshot, epoch: t.epoch}
 		v.Intercept = later.interceptPlaceholder
-	default:
 	}
 }
 

@@ -68,10 +68,8 @@ func (j *Judge) gitCaller(pid uint32) *gitCaller {
 	if program != "git" && program != "" {
 		return nil
 	}
-	return &gitCaller{seen: program != "", command: sync.OnceValue(func() string {
-		command, _ := gitnames.Command((&trial{judge: j, ctx: j.life}).arguments(pid))
-		return command
-	})}
+	later := trial{judge: j, ctx: j.life}
+	return &gitCaller{seen: program != "", command: sync.OnceValue(func() string { return later.gitCommand(pid) })}
 }
 
 // beginGit notes a git that begins its work, which it does by opening HEAD or a .git file.
@@ -128,28 +126,21 @@ func (t *trial) checksOut() bool {
 	if program == "" || gitDir == "" {
 		return gitDir != "" && t.indexIsLocked(gitDir)
 	}
-	commandOf := func(pid uint32) string {
-		command, _ := gitnames.Command(t.arguments(pid))
-		return command
-	}
-	command := commandOf(pid)
-	return gitnames.ChecksOut(command, func() string { return commandOf(j.processes().Parent(pid)) }) || t.resolvesByRemoving(command)
+	command := t.gitCommand(pid)
+	return gitnames.ChecksOut(command, func() string { return t.gitCommand(j.processes().Parent(pid)) }) || t.resolvesByRemoving(command)
 }
 
 func (t *trial) indexIsLocked(gitDir string) bool {
-	_, err := t.judge.source.Lstat(host.Join(gitDir, "index.lock"))
-	return err == nil
+	return t.judge.source.Has(host.Join(gitDir, "index.lock"))
 }
 
 // writesPlaceholder reports whether git is checking out a withheld blob, given the file's content.
 func (t *trial) writesPlaceholder(content []byte) bool {
-	_, withheld := gitfiles.ParsePlaceholder(content)
-	if !withheld {
+	if _, withheld := gitfiles.ParsePlaceholder(content); !withheld {
 		return false
 	}
-	command, _ := gitnames.Command(t.arguments(t.op.PID))
 	_, gitDir := t.epoch.git.WorkTreeOf(t.ctx, t.op.Path)
-	return t.checksOut() || command == "apply" && gitDir != ""
+	return t.checksOut() || gitDir != "" && t.gitCommand(t.op.PID) == "apply"
 }
 
 // keepStashed comes before git stash takes a lock, as it must to drop an entry. That entry may have the only copy of a file
@@ -159,7 +150,7 @@ func (t *trial) keepStashed() error {
 	if j.held.Empty() || t.op.Op != tables.OpCreate || !strings.HasSuffix(t.op.Path, "/refs/stash.lock") && !strings.HasSuffix(t.op.Path, "/tables.list.lock") {
 		return nil
 	}
-	if command, _ := gitnames.Command(t.arguments(t.op.PID)); command != "stash" && command != "" {
+	if command := t.gitCommand(t.op.PID); command != "stash" && command != "" {
 		return nil
 	}
 	repository := path.Dir(path.Dir(t.op.Path))

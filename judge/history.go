@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"github.com/denyfs/denyfs/internal/audit"
 	"github.com/denyfs/denyfs/internal/escape"
 	"github.com/denyfs/denyfs/internal/git/history"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/twins"
 	"github.com/denyfs/denyfs/tables"
 )
@@ -70,10 +72,19 @@ func (j *Judge) aside(e *epoch, waiter twins.Waiter) *trial {
 }
 
 // beginHistory has the project's repository scanned while the view starts.
+// It tells of the mount of a linked worktree, whose git reads its objects round the view.
 func (j *Judge) beginHistory() {
 	t := j.aside(nil, twins.Waiter{})
-	if t.begin() == nil && t.withholdsHistory() {
-		t.epoch.history.Begin()
+	if t.begin() != nil || !t.withholdsHistory() {
+		return
+	}
+	go t.epoch.history.Begin()
+	if j.options.Scope != nil {
+		return
+	}
+	top, gitDir := t.epoch.git.WorkTreeOf(t.ctx, host.Join(j.source.Path, "file"))
+	if top == j.source.Path && !j.layout.Serves(gitDir) && t.epoch.git.FirstHidden(t.ctx, top) != "" {
+		j.tellTracked("those are outside the mounted folder. `denyfs run` withholds them there too.")
 	}
 }
 
@@ -112,10 +123,7 @@ func (t *trial) stoppedBy(a history.Answer) verdict {
 	if r.Why == "" {
 		return v
 	}
-	path := t.op.Path
-	if t.op.To.Path != "" {
-		path = t.op.To.Path
-	}
+	path := cmp.Or(t.op.To.Path, t.op.Path)
 	cause, source := audit.CauseHistory, historySource
 	if !t.withholdsHistory() {
 		cause, source = audit.CauseMask, ""

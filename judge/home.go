@@ -68,7 +68,6 @@ func (t *trial) endAt(at *subject) (end, *verdict) {
 		at.Scope.Shown, at.Scope.Writable, at.Scope.Pinned = true, true, false
 	case way:
 		at.Scope.Writable = false
-	default:
 	}
 	return end{at, side}, nil
 }
@@ -149,7 +148,7 @@ func (t *trial) sendToStore(at *subject) *verdict {
 		if at.Stat != nil && !at.Scope.AnchoredOnly && denyRow(at, tables.Read) == nil {
 			t.judge.options.Home.NoteSought(at.Path, func() string { return t.judge.processes().Process(t.op.PID) })
 		}
-	case op == tables.OpCreate, op == tables.OpMkdir, op == tables.OpMknod, op == tables.OpSymlink, t.op.Flags&unix.O_CREAT != 0:
+	case op == tables.OpMknod, t.makesName():
 		err = t.makeRoom(at)
 	}
 	if err != nil {

@@ -100,6 +100,9 @@ func New(o Options) (*Judge, error) {
 		Ledger:     ledger.In(o.StateDir),
 	})
 	j.screenings.running = make(chan struct{}, maxHooksRunning)
+	j.placeholders.byPath = map[string]*tables.Substitute{}
+	j.pointedAt.tops = map[string]*tables.Row{}
+	j.keptHeld.kept = map[*held.Change]keptChange{}
 	j.life, j.end = context.WithCancel(context.Background())
 	j.history = j.newHistory()
 	if err := j.start(); err != nil {

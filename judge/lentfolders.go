@@ -63,21 +63,16 @@ func (f *folderTake) list(at subject) bool {
 	if !at.isDir {
 		return true
 	}
-	dir, err := t.judge.source.Folder(at.Path)
-	if err != nil {
-		return false
-	}
-	defer dir.Close()
-	entries, err := dir.Entries(maxTakenEntries + 1)
+	entries, err := t.judge.source.List(at.Path, maxTakenEntries+1)
 	if err != nil || len(entries) > maxTakenEntries {
 		return false
 	}
 	for _, entry := range entries {
-		st, err := dir.Stat(entry.Name())
+		path := host.Join(at.Path, entry.Name())
+		st, err := t.judge.source.Lstat(path)
 		if err != nil {
 			return false
 		}
-		path := host.Join(at.Path, entry.Name())
 		child, refusal := t.locate(t.judge.source.Subject(path, st))
 		taken, err := t.judge.options.Home.Overrides(path, st)
 		if refusal != nil || err != nil || !taken && !f.list(child) {

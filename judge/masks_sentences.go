@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"path"
 
 	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/internal/audit"
@@ -50,9 +51,8 @@ func (t *trial) shownRecord(at *subject) *Record {
 }
 
 // maskWouldServe is true of a hidden env file for which --mask would work.
-func maskWouldServe(path string, deny *tables.Row) bool {
-	_, name := host.Split(path)
-	return deny.YieldsToMask(false) && deny.Group != tables.GroupCredentials && mask.IsDotenv(name)
+func maskWouldServe(file string, deny *tables.Row) bool {
+	return deny.YieldsToMask(false) && deny.Group != tables.GroupCredentials && mask.IsDotenv(path.Base(file))
 }
 
 func (t *trial) suggestMask(path string) string {

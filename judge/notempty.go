@@ -34,18 +34,13 @@ func (t *trial) explainNotEmpty() func(error) {
 
 // tellIfAllHidden reports a folder that looks empty and is not. The sentence gives no rule, which could spell a name.
 func (t *trial) tellIfAllHidden(folder *tables.Subject) {
-	dir, err := t.judge.source.Folder(folder.Path)
-	if err != nil {
-		return
-	}
-	defer dir.Close()
-	entries, _ := dir.Entries(maxExplained)
+	entries, _ := t.judge.source.List(folder.Path, maxExplained)
 	folders := slices.Concat(folder.Folders, []tables.Identity{folder.Stat.Identity})
 	var row *tables.Row
 	for _, listed := range entries {
-		name := listed.Name()
-		st, err := dir.Stat(name)
-		entry := t.judge.source.Subject(host.Join(folder.Path, name), st)
+		path := host.Join(folder.Path, listed.Name())
+		st, err := t.judge.source.Lstat(path)
+		entry := t.judge.source.Subject(path, st)
 		entry.Folders = folders // or each entry would be looked up from the root
 		if err != nil || !t.entry(entry).Hidden {
 			return

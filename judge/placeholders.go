@@ -39,12 +39,9 @@ func (p *placeholders) find(path string) *tables.Substitute {
 func (p *placeholders) put(path string, s *tables.Substitute) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch {
-	case s == nil:
+	if s == nil {
 		delete(p.byPath, path)
-	case p.byPath == nil:
-		p.byPath = map[string]*tables.Substitute{path: s}
-	default:
+	} else {
 		p.byPath[path] = s
 	}
 	p.count.Store(int32(len(p.byPath)))
@@ -52,8 +49,7 @@ func (p *placeholders) put(path string, s *tables.Substitute) {
 
 // wantsPlaceholder reports whether an operation on a guarded name is the making of a mount point.
 func (t *trial) wantsPlaceholder() bool {
-	makes := t.op.Op == tables.OpCreate || t.op.Op == tables.OpMkdir || t.op.Op == tables.OpOpen && t.op.Flags&unix.O_CREAT != 0
-	if !makes || t.dry || t.judge.options.Scope == nil {
+	if !t.makesName() || t.op.Op == tables.OpSymlink || t.dry || t.judge.options.Scope == nil {
 		return false
 	}
 	if !t.judge.scope(t.op.Path).Writable || t.judge.placeholders.count.Load() >= maxPlaceholders {

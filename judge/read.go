@@ -85,7 +85,7 @@ func (t *trial) conceal(at *subject, d denial) verdict {
 	standIn, err := t.epoch.git.StandIn(t.ctx, at.Subject, asFile, asFolder)
 	if standIn != nil && (t.op.Op == tables.OpLookup || t.op.Op == tables.OpList) {
 		if !t.withholdsHistory() {
-			t.judge.trackedNotice.Do(t.judge.tellTracked)
+			t.judge.trackedNotice.Do(func() { t.judge.tellTracked("the `history` group is off: if that is a secret, replace it.") })
 		}
 		return verdict{Ruling: tables.Ruling{Allowed: true, Substitute: &tables.Substitute{Stat: standIn}, Entry: noEntry}}
 	}

@@ -15,11 +15,8 @@ import (
 // It hides any real file of that name.
 const RefusalsFile = ".denyfs-refusals"
 
-const (
-	refusalsInode = 1<<53 - 1
-	// maxRefusalsOpen bounds the memory that readers' copies take, in the whole process.
-	maxRefusalsOpen = 64
-)
+// maxRefusalsOpen bounds the memory that readers' copies take, in the whole process.
+const maxRefusalsOpen = 64
 
 var refusalsOpen atomic.Int32
 
@@ -37,12 +34,11 @@ func (t *trial) onRefusalsFile() *verdict {
 		return &verdict{}
 	}
 	text, now := t.judge.options.Refusals(), t.judge.options.Now()
+	st := t.judge.madeUpStat(t.op.Path, false)
+	st.Size, st.Mtime, st.Ctime = int64(len(text)), now, now
 	v := allow
 	v.Substitute = &tables.Substitute{
-		Stat: &tables.Stat{
-			Identity: tables.Identity{Ino: refusalsInode}, Mode: unix.S_IFREG | 0o444, Nlink: 1,
-			UID: uint32(unix.Geteuid()), GID: uint32(unix.Getegid()), Size: int64(len(text)), Mtime: now, Ctime: now,
-		},
+		Stat: &st,
 		Open: func() (tables.Content, error) {
 			if refusalsOpen.Add(1) > maxRefusalsOpen {
 				refusalsOpen.Add(-1)

@@ -178,10 +178,6 @@ func (t *trial) asked(a ask, class askClass, advice string) verdict {
 
 const maxKeysNamed = 5
 
-func howToApprove(ids []string) string {
-	return "Try again once a person has run `denyfs approve " + strings.Join(ids, "` and `denyfs approve ") + "`."
-}
-
 func notParked(err error) string { return fmt.Sprintf("The ask could not be parked: %v.", err) }
 
 func (t *trial) admitted(a ask) *Record {
@@ -200,14 +196,10 @@ func readOnly(r Record) Record {
 	}
 }
 
-func allowedSentence(face tables.Face, path string) string {
-	return fmt.Sprintf("Nothing stands in the way of a %s of `%s`.", face, path)
-}
-
-func (j *Judge) tellTracked() {
+// tellTracked says why the past of a denied file can be read.
+func (j *Judge) tellTracked(why string) {
 	j.report(Record{
-		Notice: "permission.denied_file_tracked",
-		Sentence: "git tracks a file that the rules deny. The file cannot be opened, but what was committed " +
-			"can be read from git's objects, since the `history` group is off: if that is a secret, replace it.",
+		Notice:   "permission.denied_file_tracked",
+		Sentence: "git tracks a file that the rules deny. The file cannot be opened, but what was committed can be read from git's objects, since " + why,
 	})
 }

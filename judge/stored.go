@@ -113,7 +113,6 @@ func (t *trial) changeStored(at *subject) *verdict {
 			return refusal
 		}
 		t.dropBuiltinAsks()
-	default:
 	}
 	t.raiseOwnAsks(at, tables.Write)
 	return t.screenPaths(at.Path)

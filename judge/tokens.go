@@ -8,7 +8,6 @@ import (
 	"github.com/denyfs/denyfs/internal/audit"
 	"github.com/denyfs/denyfs/internal/environ"
 	"github.com/denyfs/denyfs/internal/git/gitfiles"
-	"github.com/denyfs/denyfs/internal/git/gitnames"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/mask"
 	"github.com/denyfs/denyfs/internal/mask/tokens"
@@ -87,7 +86,7 @@ func (t *trial) saveGitConfig(at *subject, d denial) *verdict {
 			"Change it with `git config`.")
 	}
 	// git init, run again, cannot chmod a mask, and would conclude that the disk keeps no modes.
-	if command, _ := gitnames.Command(t.arguments(t.op.PID)); command == "init" {
+	if t.gitCommand(t.op.PID) == "init" {
 		restored = string(hosts)
 	}
 	t.renamedAs, t.fleeting = []byte(restored), true

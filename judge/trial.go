@@ -228,7 +228,6 @@ func (t *trial) remember(at *subject) {
 	case tables.OpRename:
 		e.twins.Vouch(at.Stat, 0)
 		e.git.Renaming(t.ctx, at.Subject, t.op.To.Path, t.mayChange)
-	default:
 	}
 	if t.op.Face() == tables.Write {
 		e.git.Changing(at.Path)

@@ -101,15 +101,6 @@ func (j *Judge) followRules() error {
 
 // Attach is called by a filesystem before it serves a view. It fails if the judge was made for another.
 func (j *Judge) Attach(view tables.View) error {
-	err := j.attach(view)
-	if err == nil {
-		go j.beginHistory()
-		go j.tellOfOutsideGitFolder()
-	}
-	return err
-}
-
-func (j *Judge) attach(view tables.View) error {
 	j.attaching.Lock()
 	defer j.attaching.Unlock()
 	o := &j.options
@@ -123,15 +114,16 @@ func (j *Judge) attach(view tables.View) error {
 	case o.SoleUser && view.Shared:
 		return errors.New("the judge was made for a sole user, and the mount would serve others")
 	case view.Mountpoint == "" || view.Mountpoint == o.Mountpoint:
-		return nil
 	case o.Mountpoint != "":
 		return fmt.Errorf("the judge is for a mount at %q, not at %q: make one for each mount point", o.Mountpoint, view.Mountpoint)
-	}
-	if rules, live := o.Rules.(liveRules); live {
-		if err := rules.Guard(o.Source, view.Mountpoint); err != nil {
-			return err
+	default:
+		if rules, live := o.Rules.(liveRules); live {
+			if err := rules.Guard(o.Source, view.Mountpoint); err != nil {
+				return err
+			}
 		}
+		o.Mountpoint, j.source.Mountpoint = view.Mountpoint, view.Mountpoint
 	}
-	o.Mountpoint, j.source.Mountpoint = view.Mountpoint, view.Mountpoint
+	go j.beginHistory()
 	return nil
 }

@@ -38,11 +38,10 @@ func (t *trial) awaitGitView(at *subject) *verdict {
 		return nil
 	}
 	later := trial{judge: j, ctx: j.life, epoch: t.epoch, waiter: twins.Blocking(j.life)}
-	wait := git.BeginWork(t.ctx, r, later.mayChange)
-	if wait == nil {
-		return nil
+	if wait := git.BeginWork(t.ctx, r, later.mayChange); wait != nil {
+		return waitFor(wait)
 	}
-	return waitFor(wait)
+	return nil
 }
 
 // change judges an operation that makes, alters or removes one name.
@@ -63,7 +62,6 @@ func (t *trial) change(at *subject) *verdict {
 		}
 	case tables.OpUnlink, tables.OpRmdir:
 		refusal = t.keepWorktree(at)
-	default:
 	}
 	if refusal != nil {
 		return refusal
@@ -118,16 +116,12 @@ func (t *trial) placeSymlink(p *places.Place, path string) *verdict {
 func (t *trial) raiseWriteAsks(at *subject) {
 	for _, row := range at.Match(tables.Write, at.isDir).Asks {
 		a := rowAsk(at.Path, tables.Write, row)
-		switch row.Group {
-		case tables.GroupGit:
+		switch {
+		case row.Group == tables.GroupGit:
 			t.raiseGit(at, a)
-		case tables.GroupData:
+		case row.Group == tables.GroupData:
 			t.raiseData(at, a)
-		case tables.GroupAgents:
-			if !row.Direnv || t.direnvWouldLoad(at) {
-				t.raise(a)
-			}
-		default:
+		case !row.Direnv || t.direnvWouldLoad(at):
 			t.raise(a)
 		}
 	}

@@ -124,7 +124,6 @@ func (o *Operation) Face() Face {
 		if o.Flags&(unix.O_ACCMODE|unix.O_TRUNC) == unix.O_RDONLY {
 			return Read
 		}
-	default:
 	}
 	return Write
 }
