@@ -72,6 +72,8 @@ func (h homes) whole() bool { return h.answered && h.declared.unread == "" && h.
 
 // learnAuxiliary asks for the account's home and reads its chain. What was learned before outlives a failure.
 func (d *disk) learnAuxiliary(ctx context.Context, h homes) homes {
+	ctx, cancel := context.WithTimeout(ctx, auxiliaryPatience)
+	defer cancel()
 	home := h.auxiliary.given
 	if !h.answered {
 		answer, err := d.accounts.do(ctx, "", auxiliaryPatience, d.Account)

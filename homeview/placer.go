@@ -133,7 +133,9 @@ func (p *Placer) advance(ctx context.Context, next *learned, rows []tables.Row) 
 			return err
 		}
 	}
-	left := p.learnAuxiliary(ctx, next)
+	began := time.Now()
+	next.homes = p.disk.learnAuxiliary(ctx, next.homes)
+	left := auxiliaryPatience - time.Since(began)
 	if newRows || !next.homes.equal(last.homes) {
 		if next.layout, err = p.config.layOut(next.rows, next.patterns, next.homes); err != nil {
 			return err
@@ -149,15 +151,6 @@ func (p *Placer) advance(ctx context.Context, next *learned, rows []tables.Row) 
 	}
 	next.placement, err = p.compile(next, whole)
 	return err
-}
-
-// learnAuxiliary returns how much of its time the auxiliary home has left.
-func (p *Placer) learnAuxiliary(ctx context.Context, next *learned) time.Duration {
-	deadline := time.Now().Add(auxiliaryPatience)
-	ctx, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
-	next.homes = p.disk.learnAuxiliary(ctx, next.homes)
-	return time.Until(deadline)
 }
 
 func (p *Placer) followHeads(ctx context.Context, limit time.Duration, heads headTree, before destinations) *headPass {

@@ -167,14 +167,11 @@ func (l *Locator) Locate(ctx context.Context, m *Map, s *tables.Subject) Place {
 	if parent, _ := host.Split(s.Path); !l.last.isAt(parent, s.Folders) || l.last.in != m {
 		l.last = m.folder(ctx, parent, s.Folders)
 	}
-	return m.Child(&l.last.Place, s.Path, folderIdentity(s.Stat))
-}
-
-func folderIdentity(st *tables.Stat) tables.Identity {
-	if st.IsDir() {
-		return st.Identity
+	var id tables.Identity
+	if s.Stat.IsDir() {
+		id = s.Stat.Identity
 	}
-	return tables.Identity{}
+	return m.Child(&l.last.Place, s.Path, id)
 }
 
 // A Descent finds the places of sorted paths, by name. It keeps the folders above the last one.

@@ -59,7 +59,7 @@ func (v *View) Removing(ctx context.Context, path string) {
 // MayShift reports whether a file or folder that is being made may be shown with other attributes than its own.
 func (v *View) MayShift(path string, isDir bool) bool {
 	if isDir {
-		return v.untracked.used.Load()
+		return v.pads.Load()
 	}
 	return v.known.shifts(path)
 }
@@ -129,7 +129,7 @@ func (v *View) Shifted(ctx context.Context, at *tables.Subject) (st *tables.Stat
 		return v.padded(at.Stat), false
 	}
 	for _, r := range v.known.nowShifting() {
-		if name, ok := host.Below(r.gitDir, at.Path); ok && isIndexName(name) {
+		if name, ok := host.Below(r.gitDir, at.Path); ok && isIndexOrCopy(name) {
 			return v.shiftedIndex(ctx, r, at.Stat), true
 		}
 		if path, ok := host.Below(r.top, at.Path); ok && !strings.HasPrefix(path, ".git/") {
@@ -142,9 +142,9 @@ func (v *View) Shifted(ctx context.Context, at *tables.Subject) (st *tables.Stat
 	return nil, fleeting
 }
 
-// isIndexName takes in the copies that git works on. If it found a denied entry racy
+// isIndexOrCopy takes in the copies that git works on. If it found a denied entry racy
 // in one of those, it would mark the entry as changed and put the copy in place.
-func isIndexName(name string) bool {
+func isIndexOrCopy(name string) bool {
 	return (strings.HasPrefix(name, "index") || strings.HasPrefix(name, "next-index-")) && !strings.Contains(name, "/")
 }
 

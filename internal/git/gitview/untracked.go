@@ -2,7 +2,6 @@ package gitview
 
 import (
 	"context"
-	"sync/atomic"
 
 	"github.com/denyfs/denyfs/internal/git/gitfiles"
 	"github.com/denyfs/denyfs/tables"
@@ -16,30 +15,24 @@ import (
 // maxPadding bounds what is added to a folder's size.
 const maxPadding = 1 << 16
 
-type untrackedCache struct {
-	used atomic.Bool
-	// announced says that no sizes are cached from before it was used.
-	announced atomic.Bool
-}
-
 // padFolders is for a git that begins its work. It returns the wait that must come first, or nil.
 func (v *View) padFolders(ctx context.Context, r *Repo) Wait {
-	if v.untracked.announced.Load() {
+	if v.padsAnnounced.Load() {
 		return nil
 	}
 	if !v.read(ctx, r).index.CachesUntracked() && !v.settings.Any(ctx, r.gitDir, gitfiles.Setting.CachesUntracked) {
 		return nil
 	}
-	v.untracked.used.Store(true)
+	v.pads.Store(true)
 	return func() {
 		v.config.DropCaches()
-		v.untracked.announced.Store(true)
+		v.padsAnnounced.Store(true)
 	}
 }
 
 // padded returns the attributes to show for a folder, if they are not its own.
 func (v *View) padded(own *tables.Stat) *tables.Stat {
-	if !v.untracked.used.Load() {
+	if !v.pads.Load() {
 		return nil
 	}
 	st := *own

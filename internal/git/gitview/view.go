@@ -7,6 +7,7 @@ package gitview
 
 import (
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"github.com/denyfs/denyfs/internal/cache"
@@ -37,11 +38,12 @@ type Config struct {
 
 // A Store has what is known of a view's repositories, whatever the rules.
 type Store struct {
-	config    Config
-	source    *host.Source
-	settings  repos.Settings
-	known     registry
-	untracked untrackedCache
+	config   Config
+	source   *host.Source
+	settings repos.Settings
+	known    registry
+	// pads says that git uses its untracked cache, and padsAnnounced that no sizes are cached from before that.
+	pads, padsAnnounced atomic.Bool
 	// unstaged has the last entry with attributes that a hidden file has lost through the view.
 	unstaged cache.Map[string, gitfiles.Entry]
 	// orphans has the env files of the indexes that were deleted or replaced.

@@ -14,8 +14,8 @@ import (
 
 // An inventory has the files of a store that have been scanned.
 type inventory struct {
-	// loose has the objects of each fan-out folder that have been met, with their kinds. That of one which cannot be read is zero.
-	loose [256]map[objects.ID]objects.Kind
+	// loose has the objects that have been met, with their kinds. That of one which cannot be read is zero.
+	loose map[objects.ID]objects.Kind
 	packs map[string]*shownPack
 	// listed has each folder as it was when all in it had been scanned. One with a zero stamp is listed again, whatever the book says.
 	listed map[string]stamp
@@ -109,11 +109,11 @@ func (s *store) hasJudgedBook() bool { return s.readings == s.book.Readings() }
 
 // kindOfLoose reports whether an object has been scanned, and is covered by the verdicts.
 func (s *store) kindOfLoose(id objects.ID) (kind objects.Kind, known bool) {
-	if kind, known = s.loose[id[0]][id]; known || !s.hasJudgedBook() {
+	if kind, known = s.loose[id]; known || !s.hasJudgedBook() {
 		return kind, known
 	}
 	if kind = scannedAs(s.book.Facts(keyOf(id), nil)); kind != 0 {
-		s.knowLoose(id, kind)
+		s.loose[id] = kind
 	}
 	return kind, kind != 0
 }
@@ -124,13 +124,6 @@ func scannedAs(facts []factbook.Fact) objects.Kind {
 		return objects.Kind(pathOf(facts[i]))
 	}
 	return 0
-}
-
-func (s *store) knowLoose(id objects.ID, kind objects.Kind) {
-	if s.loose[id[0]] == nil {
-		s.loose[id[0]] = map[objects.ID]objects.Kind{}
-	}
-	s.loose[id[0]][id] = kind
 }
 
 // packsChanged reports whether the store's packs may not be those that were scanned.

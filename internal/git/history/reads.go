@@ -175,7 +175,7 @@ func (s *store) recheckStray(v *View, at *site) Answer {
 // lookAtDamaged is for a loose object that could not be read. git mends one by writing it anew.
 func (s *store) lookAtDamaged(v *View, at *site) Answer {
 	if _, _, err := s.readLoose(at.id); err == nil {
-		delete(s.loose[at.id[0]], at.id)
+		delete(s.loose, at.id)
 		s.listed[at.rest[:2]] = stamp{}
 		return s.scanFirst(v, true)
 	}
@@ -305,7 +305,7 @@ func (s *store) madeUpNames(v *View, at *site) (a Answer) {
 		return Answer{Extra: s.extractNames()}
 	}
 	if at.part == storeFolder {
-		for first := range len(s.loose) {
+		for first := range 256 {
 			if s.blanksAnyIn(byte(first)) {
 				a.Extra = append(a.Extra, fmt.Sprintf("%02x", first))
 			}
@@ -363,7 +363,7 @@ func (v *View) open(op *tables.Operation, at *site) Answer {
 // beginGit is for the open with which every git command starts. It need not wait for a scan yet,
 // unless the kernel may have kept the made-up objects of a pack that has gone.
 func (s *store) beginGit(v *View) Answer {
-	if !s.tryTurn() {
+	if !s.turn.TryLock() {
 		return Answer{}
 	}
 	defer s.endTurn()

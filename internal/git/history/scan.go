@@ -40,7 +40,7 @@ func (s *store) catchUp(v *View, whole bool) error {
 		return errRetired
 	}
 	if s.serial == 0 {
-		s.inventory = inventory{listed: map[string]stamp{}, indexes: map[string]stamp{}}
+		s.inventory = inventory{loose: map[objects.ID]objects.Kind{}, listed: map[string]stamp{}, indexes: map[string]stamp{}}
 	}
 	if s.serial < v.serial {
 		whole = true
@@ -168,7 +168,7 @@ func (sc *scan) settleFinds(packs []*objects.Pack) error {
 			return err
 		}
 		sc.book.Add(keyOf(id), scanned|factbook.Fact(objects.Blob))
-		sc.knowLoose(id, objects.Blob)
+		sc.loose[id] = objects.Blob
 	}
 	for _, p := range packs {
 		for _, position := range sc.blobsOf[p] {
@@ -288,7 +288,7 @@ func (sc *scan) writtenBlob(p *objects.Pack, id objects.ID, offset int64) error 
 func (sc *scan) looseObject(id objects.ID) error {
 	facts := sc.factsOf(id)
 	if kind := scannedAs(facts); kind != 0 {
-		sc.knowLoose(id, kind)
+		sc.loose[id] = kind
 		return nil
 	}
 	byView := slices.Contains(facts, written)
@@ -297,7 +297,7 @@ func (sc *scan) looseObject(id objects.ID) error {
 	case errors.Is(err, objects.ErrMissing):
 		return nil
 	case errors.Is(err, objects.ErrCorrupt), errors.Is(err, objects.ErrTooLarge):
-		sc.knowLoose(id, 0)
+		sc.loose[id] = 0
 		return nil
 	case err != nil:
 		return err
@@ -313,7 +313,7 @@ func (sc *scan) looseObject(id objects.ID) error {
 		return err
 	}
 	sc.book.Add(keyOf(id), scanned|factbook.Fact(kind))
-	sc.knowLoose(id, kind)
+	sc.loose[id] = kind
 	return sc.breathe()
 }
 

@@ -87,7 +87,7 @@ func (s *store) screenLater(file tables.Stat, check func() *Refusal) Answer {
 		return Answer{Refusal: refusal}
 	}
 	return Answer{Wait: func() {
-		s.turn <- struct{}{}
+		s.turn.Lock()
 		defer s.endTurn()
 		screened.Put(file, check())
 	}}

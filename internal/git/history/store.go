@@ -45,7 +45,7 @@ type store struct {
 	telling     atomic.Bool
 
 	// turn is held to use anything below.
-	turn   chan struct{}
+	turn   sync.Mutex
 	book   *factbook.Book
 	reader *objects.Store
 	// failure is why the last scan failed. There is no other before retryAt.
@@ -74,7 +74,7 @@ type findings struct {
 }
 
 func (g *Guard) newStore(folder string, st *tables.Stat, gitDir string) *store {
-	s := &store{guard: g, folder: folder, gitDir: gitDir, name: nameOf(st), identity: st.Identity, turn: make(chan struct{}, 1)}
+	s := &store{guard: g, folder: folder, gitDir: gitDir, name: nameOf(st), identity: st.Identity}
 	s.memory.book, s.book, s.reader = g.bookAt(s.name), g.bookAt(s.name+scanSuffix), objects.Open(g.source.Tree, folder)
 	s.serve(gitDir)
 	return s
@@ -97,36 +97,27 @@ func (s *store) gitDirs() []string {
 
 func (s *store) madeByView() bool { return s.memory.has(noteMade, "") }
 
-func (s *store) tryTurn() bool {
-	select {
-	case s.turn <- struct{}{}:
-		return true
-	default:
-		return false
-	}
-}
-
 func (s *store) endTurn() {
 	if s.retired.Load() {
 		s.book.Close()
 		s.findings, s.failure = findings{}, errRetired
 	}
-	<-s.turn
+	s.turn.Unlock()
 }
 
 // retire lets go of the book, now or at the end of the present turn.
 func (s *store) retire() {
 	s.retired.Store(true)
-	if s.tryTurn() {
+	if s.turn.TryLock() {
 		s.endTurn()
 	}
 }
 
 // inTurn calls answer with the turn held, or returns the wait for that.
 func (s *store) inTurn(answer func() Answer) Answer {
-	if !s.tryTurn() {
+	if !s.turn.TryLock() {
 		return s.waitFor(func() {
-			s.turn <- struct{}{}
+			s.turn.Lock()
 			s.endTurn()
 		})
 	}
@@ -187,7 +178,7 @@ func (s *store) ready(v *View) Answer {
 }
 
 func (s *store) catchUpInTurn(v *View, whole bool) {
-	s.turn <- struct{}{}
+	s.turn.Lock()
 	defer s.endTurn()
 	began := time.Now()
 	for try := range maxTries {

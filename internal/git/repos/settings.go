@@ -2,7 +2,6 @@ package repos
 
 import (
 	"context"
-	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -23,9 +22,13 @@ type Settings struct {
 
 	// The user's is read with one look at a time, since the home may hang. Only the first is waited for.
 	first sync.Once
-	user  atomic.Pointer[[]gitfiles.Setting]
-	// due is when to look again, in Unix nanoseconds. It is never while a look is under way.
-	due atomic.Int64
+	user  atomic.Pointer[userSettings]
+}
+
+type userSettings struct {
+	all   []gitfiles.Setting
+	read  time.Time
+	renew sync.Once
 }
 
 // Any reports whether a setting of the user's, or of a git folder's, matches. One that does not answer has no settings.
@@ -36,25 +39,22 @@ func (s *Settings) Any(ctx context.Context, gitDir string, matches func(gitfiles
 
 func (s *Settings) users() []gitfiles.Setting {
 	s.first.Do(func() {
-		s.due.Store(math.MaxInt64)
 		_, _ = host.Start(s.readUsers).Wait(context.Background(), host.Patience) // A late answer still counts.
 	})
-	if due := s.due.Load(); s.Now().UnixNano() > due {
-		if won := s.due.CompareAndSwap(due, math.MaxInt64); won {
-			host.Start(s.readUsers)
-		}
+	last := s.user.Load()
+	if last == nil {
+		return nil
 	}
-	if settings := s.user.Load(); settings != nil {
-		return *settings
+	if s.Now().Sub(last.read) > userSettingsLast {
+		last.renew.Do(func() { host.Start(s.readUsers) })
 	}
-	return nil
+	return last.all
 }
 
 func (s *Settings) readUsers() ([]gitfiles.Setting, error) {
-	settings := s.read("")
-	s.user.Store(&settings)
-	s.due.Store(s.Now().Add(userSettingsLast).UnixNano())
-	return settings, nil
+	all := s.read("")
+	s.user.Store(&userSettings{all: all, read: s.Now()})
+	return all, nil
 }
 
 // read returns a git folder's configuration or, given none, the user's.
