@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/denyfs/denyfs/internal/console"
+	"github.com/denyfs/denyfs/internal/git/repos"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/judge"
 	"github.com/denyfs/denyfs/rulesrc"
@@ -58,23 +59,10 @@ func (c *Config) findProject() (root string, sources rulesrc.Config, err error) 
 		return "", sources, fmt.Errorf("the project root %s is not a folder: name one with --workspace", root)
 	}
 	if c.Project == "" {
-		root = cmp.Or(workTreeOf(root), root)
+		root = cmp.Or(repos.NearestTop(root), root)
 	}
 	sources, err = c.ruleSources(asSpelled(given, root))
 	return root, sources, err
-}
-
-// workTreeOf returns the nearest folder with a .git, or "". Running git would run what the repository's config names,
-// and if a broken repository did not count, a confined program could widen its next root by breaking one.
-func workTreeOf(folder string) string {
-	for ; ; folder = filepath.Dir(folder) {
-		if _, err := os.Lstat(filepath.Join(folder, ".git")); err == nil {
-			return folder
-		}
-		if folder == "/" {
-			return ""
-		}
-	}
 }
 
 // asSpelled returns the part of given that leads to the canonical root. The folders above that spelling can hold rule files too.

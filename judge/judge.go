@@ -10,6 +10,7 @@ import (
 
 	"github.com/denyfs/denyfs/internal/asks"
 	"github.com/denyfs/denyfs/internal/cache"
+	"github.com/denyfs/denyfs/internal/dirs"
 	"github.com/denyfs/denyfs/internal/git/gitview"
 	"github.com/denyfs/denyfs/internal/git/history"
 	"github.com/denyfs/denyfs/internal/git/repos"
@@ -17,7 +18,6 @@ import (
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/ledger"
 	"github.com/denyfs/denyfs/internal/places"
-	"github.com/denyfs/denyfs/internal/projectdir"
 	"github.com/denyfs/denyfs/internal/twins"
 	"github.com/denyfs/denyfs/tables"
 )
@@ -91,7 +91,7 @@ func New(o Options) (*Judge, error) {
 	j.source = &host.Source{Tree: tree, Path: o.Source, Mountpoint: o.Mountpoint, Slots: make(host.Slots, maxLooks)}
 	j.layout = &places.Layout{Source: o.Source, Project: o.Project, Scope: j.scope, Mounts: &places.Mounts{Source: o.Source, BindsChanged: j.endEpoch}}
 	if o.StateDir != "" {
-		j.layout.Stores, _ = host.Canonical(projectdir.All(o.StateDir)) // One that cannot be found is searched like the rest.
+		j.layout.Stores, _ = host.Canonical(dirs.Projects(o.StateDir)) // One that cannot be found is searched like the rest.
 	}
 	j.repos = &repos.Finder{Source: j.source, Serves: j.layout.Serves, Started: j.started}
 	j.git = gitview.NewStore(gitview.Config{

@@ -38,24 +38,21 @@ type checkout struct {
 
 // findCheckout returns the nearest work tree at or above a canonical folder.
 func findCheckout(folder string) checkout {
-	for ; folder != "/"; folder = filepath.Dir(folder) {
-		dotGit := filepath.Join(folder, ".git")
-		if _, err := os.Lstat(dotGit); err != nil {
-			continue
-		}
-		c := checkout{top: folder, common: dotGit, main: folder}
-		if own, err := repos.Target(dotGit, host.Machine.ReadFile); err == nil {
-			c.common = filepath.Clean(own)
-		}
-		if parent := filepath.Dir(c.common); filepath.Base(parent) == "worktrees" {
-			c.common, c.main = filepath.Dir(parent), ""
-			if main, name := host.Split(c.common); name == ".git" {
-				c.main = main
-			}
-		}
-		return c
+	top := repos.NearestTop(folder)
+	if top == "" || top == "/" {
+		return checkout{}
 	}
-	return checkout{}
+	c := checkout{top: top, common: filepath.Join(top, ".git"), main: top}
+	if own, err := repos.Target(c.common, host.Machine.ReadFile); err == nil {
+		c.common = filepath.Clean(own)
+	}
+	if parent := filepath.Dir(c.common); filepath.Base(parent) == "worktrees" {
+		c.common, c.main = filepath.Dir(parent), ""
+		if main, name := host.Split(c.common); name == ".git" {
+			c.main = main
+		}
+	}
+	return c
 }
 
 // liesInWorktreeOf reports whether the project is a linked worktree inside the main checkout that key may lead to.

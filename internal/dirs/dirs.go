@@ -2,6 +2,7 @@
 package dirs
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -64,4 +65,22 @@ func makePrivate(path string, uid int) error {
 		return os.Chmod(path, private)
 	}
 	return nil
+}
+
+// Projects holds a folder for each project, for what its runs keep. The last name is the format's version.
+func Projects(stateDir string) string { return filepath.Join(stateDir, "projects/1") }
+
+// ProjectPath names the folder of a project, which is known by the canonical path of its main work tree. It creates nothing.
+func ProjectPath(stateDir, project string) string {
+	sum := sha256.Sum256([]byte(project))
+	return filepath.Join(Projects(stateDir), fmt.Sprintf("%.40s-%x", filepath.Base(project), sum[:16]))
+}
+
+// Project returns the canonical form of ProjectPath, created if need be and private to the user.
+func Project(stateDir, project string) (string, error) {
+	path := ProjectPath(stateDir, project)
+	if err := os.MkdirAll(path, private); err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
 }

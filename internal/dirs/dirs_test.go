@@ -52,3 +52,11 @@ func TestAnotherUsersFolderIsRefused(t *testing.T) {
 		t.Errorf("got %v; want a refusal", err)
 	}
 }
+
+// What earlier versions stored is found by this name alone.
+func TestProjectPathOfVersion1(t *testing.T) {
+	const want = "/state/projects/1/shop-4a68c726aa051718fe4af11f691cc40e"
+	if got := ProjectPath("/state", "/home/me/shop"); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -106,3 +106,16 @@ func (f *Finder) follow(ctx context.Context, target string) (host.Stop, error) {
 	r, err := f.Source.Follow(ctx, host.Route{}, target)
 	return r.At, err
 }
+
+// NearestTop returns the nearest folder with a .git, at or above a canonical one, or "". Running git would run what the repository's
+// config names, and if a broken repository did not count, a confined program could widen its next root by breaking one.
+func NearestTop(folder string) string {
+	for ; ; folder = path.Dir(folder) {
+		if dotGit, _, _ := host.Look(host.Join(folder, ".git")); dotGit != nil {
+			return folder
+		}
+		if folder == "/" {
+			return ""
+		}
+	}
+}

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/denyfs/denyfs/internal/dirs"
 	"github.com/denyfs/denyfs/internal/host"
-	"github.com/denyfs/denyfs/internal/projectdir"
 	"github.com/denyfs/denyfs/internal/sandbox/confine"
 	"github.com/denyfs/denyfs/tables"
 )
@@ -32,7 +32,7 @@ func (p *Plan) Describe() []Shown {
 		case confine.MountPrivate:
 			all = append(all, Shown{Path: m.Path, Access: "private", Reason: "empty, and gone when the command ends"})
 		case confine.MountKept:
-			all = append(all, Shown{Path: m.Path, Access: "private", Reason: "the project's own, kept in " + projectdir.Path(p.request.StateDir, p.listed.main)})
+			all = append(all, Shown{Path: m.Path, Access: "private", Reason: "the project's own, kept in " + dirs.ProjectPath(p.request.StateDir, p.listed.main)})
 		case confine.MountProc:
 			all = append(all, Shown{Path: m.Path, Access: "private", Reason: "the sandbox's processes only"})
 		}

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/denyfs/denyfs/internal/agents"
+	"github.com/denyfs/denyfs/internal/dirs"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/privatehome"
-	"github.com/denyfs/denyfs/internal/projectdir"
 	"github.com/denyfs/denyfs/internal/sandbox/confine"
 	"github.com/denyfs/denyfs/tables"
 )
@@ -20,15 +20,15 @@ func ProjectFolder(request Request, homes []string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return projectdir.Make(request.StateDir, s.main)
+	return dirs.Project(request.StateDir, s.main)
 }
 
 // OpenHome opens the project's private home, which Spec needs. Close it once the sandbox is closed.
 // tell is given what the person should know, with names escaped.
 func (p *Plan) OpenHome(ctx context.Context, tell func(sentence string)) (home *privatehome.Store, err error) {
-	projectDir, err := projectdir.Make(p.request.StateDir, p.listed.main)
+	p.folder, err = dirs.Project(p.request.StateDir, p.listed.main)
 	if err == nil {
-		home, err = privatehome.Open(projectDir, p.listed.ownHome, tell)
+		home, err = privatehome.Open(p.folder, p.listed.ownHome, tell)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the project's private home: %w; make room in the state folder, or set XDG_STATE_HOME", err)

@@ -65,6 +65,7 @@ type Plan struct {
 	extras []Shown
 	// filtered says why, for each system folder that is not native.
 	filtered map[string]string
+	folder   string // the project's in the state folder, once OpenHome has made it
 	dir      string
 	env      []string
 }

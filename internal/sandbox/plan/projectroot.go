@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/denyfs/denyfs/internal/escape"
+	"github.com/denyfs/denyfs/internal/git/repos"
 	"github.com/denyfs/denyfs/internal/host"
 )
 
@@ -14,7 +15,7 @@ func (s *survey) keepProjectRoot(request Request) {
 	const reason = "it decides the project root of the next run"
 	dotGit := filepath.Join(s.project, ".git")
 	startsBelow := !request.ProjectNamed && request.Dir != s.project
-	if s.exists(dotGit) && (startsBelow || s.outerRepository() != "") {
+	if s.exists(dotGit) && (startsBelow || repos.NearestTop(filepath.Dir(s.project)) != "") {
 		s.addCanonical(dotGit, kept, reason)
 	}
 	for dir := request.Dir; startsBelow && dir != s.project && host.Holds(s.project, dir); dir = filepath.Dir(dir) {
@@ -22,20 +23,9 @@ func (s *survey) keepProjectRoot(request Request) {
 	}
 }
 
-// outerRepository returns the nearest work tree above the project root, or "".
-func (s *survey) outerRepository() string {
-	for folder := s.project; folder != "/"; {
-		folder = filepath.Dir(folder)
-		if s.exists(filepath.Join(folder, ".git")) {
-			return folder
-		}
-	}
-	return ""
-}
-
 // doubtProjectRoot returns a notice if a run in an outer repository could have made the .git that was found.
 func (s *survey) doubtProjectRoot(request Request) []string {
-	outer := s.outerRepository()
+	outer := repos.NearestTop(filepath.Dir(s.project))
 	if request.ProjectNamed || outer == "" || !s.grantedBefore(outer, filepath.Join(s.project, ".git")) {
 		return nil
 	}

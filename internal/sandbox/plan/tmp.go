@@ -9,7 +9,6 @@ import (
 
 	"github.com/denyfs/denyfs/internal/escape"
 	"github.com/denyfs/denyfs/internal/host"
-	"github.com/denyfs/denyfs/internal/projectdir"
 	"github.com/denyfs/denyfs/internal/sandbox/confine"
 	"github.com/denyfs/denyfs/internal/scratch"
 )
@@ -17,7 +16,7 @@ import (
 // tmpFolder is the private folder that outlives the sandbox.
 const tmpFolder = "/tmp"
 
-// TakeTmp gives the plan the project's /tmp, which Spec needs. Call release once the sandbox is closed.
+// TakeTmp gives the plan the project's /tmp, which Spec needs. Call it after OpenHome, and release once the sandbox is closed.
 // tell is given what the person should know, with names escaped.
 func (p *Plan) TakeTmp(tell func(sentence string)) (release func(), err error) {
 	at := slices.IndexFunc(p.mounts, func(m confine.Mount) bool { return m.Kind == confine.MountKept && m.Path == tmpFolder })
@@ -25,11 +24,7 @@ func (p *Plan) TakeTmp(tell func(sentence string)) (release func(), err error) {
 		return func() {}, nil // The host's is shown.
 	}
 	const failed = "cannot prepare the project's /tmp: %w; make room in the state folder, or set XDG_STATE_HOME"
-	projectDir, err := projectdir.Make(p.request.StateDir, p.listed.main)
-	if err != nil {
-		return nil, fmt.Errorf(failed, err)
-	}
-	folder, err := scratch.Take(projectDir)
+	folder, err := scratch.Take(p.folder)
 	if err != nil {
 		return nil, fmt.Errorf(failed, err)
 	}
