@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"slices"
 
 	"github.com/denyfs/denyfs/internal/git/gitnames"
 	"github.com/denyfs/denyfs/internal/host"
@@ -23,7 +22,11 @@ func (j *Judge) processes() host.Processes {
 func (t *trial) arguments(pid uint32) []string {
 	j := t.judge
 	arguments, _ := host.Bounded(t.ctx, j.source.Slots, func() ([]string, error) { return j.processes().Arguments(pid), nil })
-	return slices.DeleteFunc(arguments, func(argument string) bool { return argument == "" })
+	// Only the end is padding. An empty word before that is an option's value, as in git's own `--shallow-file ""`.
+	for len(arguments) > 0 && arguments[len(arguments)-1] == "" {
+		arguments = arguments[:len(arguments)-1]
+	}
+	return arguments
 }
 
 func (t *trial) callersSweep() gitnames.Sweep {

@@ -77,7 +77,8 @@ func TestHeldChangesLetGitFinish(t *testing.T) {
 		before := w.sh(w.src, sourceState)
 		for _, step := range []struct{ script, version string }{
 			{"git switch -q team", "teammate"},
-			{"git switch -q main; git merge -q --no-edit team", "teammate"},
+			{"git -C '' switch -q main", "main"},
+			{"git merge -q --no-edit team", "teammate"},
 			{"git reset -q --hard HEAD~", "main"},
 			{"git -c alias.pick=cherry-pick pick team > /dev/null", "teammate"},
 			{"git revert --no-edit HEAD > /dev/null", "main"},
