@@ -32,6 +32,10 @@ func (t *trial) decideUnheld() verdict {
 	if !v.Allowed && t.op.Op == tables.OpLink && t.byGit("clone") {
 		return verdict{Ruling: tables.Ruling{Err: unix.EXDEV}} // It then copies, so there is no refusal to tell of.
 	}
+	// The kernel may have kept the name of a held file that has ended since.
+	if !v.Allowed && !t.dry && t.op.Op == tables.OpUnlink && t.op.Stat == nil && t.seemsMissing() {
+		return verdict{Ruling: tables.Ruling{Hidden: true}}
+	}
 	if !v.Allowed {
 		t.adviseOnConflict(v.record)
 		return t.holdIfGit(v)

@@ -189,3 +189,14 @@ func TestHistoryJudgesWhatAnotherViewHasScanned(t *testing.T) {
 		}
 	})
 }
+
+// A held file that the host lacks goes with its work tree's .git file, which git worktree remove may take first.
+func TestKeptHeldNameCanBeRemovedOnceItHasEnded(t *testing.T) {
+	each(t, func(w *world) {
+		w.sh(w.src, heldVersions)
+		w.mount("--deny", "Edit(changed)", "--deny", "Edit(same)", "--debug")
+		w.sh(w.mnt, "git worktree add -q new team")
+		w.keptByKernel("ls -l new/locked")
+		w.sh(w.mnt, "rm -f new/.git new/locked/changed new/locked/same; rm -rf new")
+	})
+}
