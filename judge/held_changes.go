@@ -284,6 +284,7 @@ func (t *trial) amongHeld(v verdict) verdict {
 		t.partListings(&v)
 	case t.replacesIndex():
 		gitDir, _ := host.Split(op.Path)
+		judge.tellOfStore(t.endDropped(gitDir))
 		later := t.forEntries()
 		afterSuccess(&v.Ruling, func() { judge.tellOfStore(later.noteStaged(gitDir)) })
 	case op.Op == tables.OpMkdir && len(store.Below(op.Path)) > 0: // The host has removed the folder that they were in.
@@ -294,6 +295,17 @@ func (t *trial) amongHeld(v verdict) verdict {
 		afterSuccess(&v.Ruling, func() { judge.tellOfStore(store.Move(from, to)) })
 	}
 	return v
+}
+
+// endDropped ends the additions that the host's git has taken out of an index, before a new one hides who did.
+func (t *trial) endDropped(gitDir string) error {
+	return t.judge.held.End(slices.DeleteFunc(t.judge.held.Below("/"), func(c *held.Change) bool {
+		if c.GitDir != gitDir || !c.WasStaged() {
+			return true
+		}
+		state, err := c.State(t.judge.source.Tree)
+		return err != nil || !state.Outdated(func() bool { return t.epoch.git.Tracks(t.ctx, c.Path) })
+	})...)
 }
 
 // noteStaged is for a new index that the view has put in a git folder.

@@ -329,3 +329,12 @@ func TestHeldChangesOfACallerThatCannotBeSeen(t *testing.T) {
 		w.must(unix.Unmount(w.mnt, unix.MNT_DETACH))
 	})
 }
+
+// The view writes an index before anything there has looked at the name.
+func TestHeldAdditionThatTheHostDroppedOutlastsNoIndex(t *testing.T) {
+	inBothViews(t, heldVersions, func(w *world, in view) {
+		in("git switch -q team")
+		w.sh(w.src, "git switch -qf main")
+		w.equal("the status", in("git update-index --force-write-index; git status --porcelain"), "")
+	})
+}
