@@ -176,6 +176,10 @@ func TestVersion1Opens(t *testing.T) {
 	folder := t.TempDir()
 	must(t, os.CopyFS(folder, os.DirFS("testdata/version1")))
 	b := Open(folder)
+	must(t, b.Sync())
+	if kept := b.Select([]byte("three"), func(Fact) bool { return false }); !slices.Equal(kept, []Key{keyOf(3)}) {
+		t.Errorf("the kept selection is %x", kept)
+	}
 	expect(t, b, 12)
 	expect(t, Open(folder), 12) // With what the first has kept.
 }

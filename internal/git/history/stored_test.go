@@ -1,7 +1,9 @@
 package history
 
 import (
+	"bytes"
 	"crypto/sha1"
+	"encoding/binary"
 	"encoding/hex"
 	"os"
 	"testing"
@@ -36,7 +38,13 @@ func TestVersion1KeepsItsMeaning(t *testing.T) {
 	kept, _ := book.Recall("pack", factbook.Question(digest), func() ([]byte, error) { return nil, nil })
 	blanks := decodeBlanks(kept, sha1.Size)
 	if len(blanks) != 1 || blanks[0].id != blob("one version") || blanks[0].size != int64(len("one version\n")) {
-		t.Errorf("the mask is %+v", blanks)
+		t.Fatalf("the mask is %+v", blanks)
+	}
+	// This pack has no files, so the answer can only be the kept one.
+	sc := scan{store: &store{book: book}}
+	positions, err := sc.positionsOf(&objects.Pack{Name: "pack"}, factbook.Key{1}, []factbook.Key{keyOf(blanks[0].id)})
+	if want := binary.BigEndian.AppendUint64(nil, uint64(blanks[0].position)); err != nil || !bytes.Equal(positions, want) {
+		t.Errorf("the positions are %x: %v", positions, err)
 	}
 
 	m := memory{book: factbook.Open(folder + "/memory")}
