@@ -1,7 +1,6 @@
 package judge
 
 import (
-
 	"github.com/denyfs/denyfs/internal/git/gitnames"
 	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/tables"
