@@ -127,7 +127,7 @@ func (f *filesystem) changed(n *node, i *info, out *fuse.AttrOut) fuse.Status {
 	out.Attr = f.present(i, &tables.Ruling{})
 	f.nodes.Lock()
 	if f.nodes.adopt(n, i) {
-		n.told = i.stamp()
+		n.told, n.untouched = i.stamp(), false
 	}
 	f.nodes.Unlock()
 	f.expireTwins(i.Identity, n)

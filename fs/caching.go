@@ -64,6 +64,7 @@ func (n *node) wantsWatch() bool {
 
 // tell records the attributes that the kernel is about to get, and returns how long it may keep them.
 func (t *nodeTable) tell(n *node, i *info, limit time.Duration) time.Duration {
+	n.untouched = n.untouched && (n.told.links == 0 || n.told.size == i.Size)
 	n.told, n.expired = i.stamp(), false
 	switch {
 	case !n.attached():

@@ -38,6 +38,7 @@ type node struct {
 	hasPages  bool
 	hidden    bool  // the last ruling on it denied it, or made it a stand-in
 	forgotten bool  // the kernel has it no more
+	untouched bool  // it has never been opened, and the kernel has been told of one size only
 	restated  bool  // a ruling has had other attributes shown than its own
 	steady    bool  // it is made up or in a store, and the kernel may keep it
 	owed      bool  // a watch is about to follow
@@ -170,6 +171,7 @@ func (t *nodeTable) child(dir *node, name string, i *info) *node {
 		t.peak = max(t.peak, len(t.byID))
 		t.rekey(n, k)
 		t.attach(n, dir, name)
+		n.untouched = true
 	}
 	n.volume = i.volume
 	n.lookups++
@@ -263,6 +265,7 @@ func (t *nodeTable) rekey(n *node, k key) {
 		delete(t.byFile, n.key.Identity)
 	}
 	n.key, n.twin, n.prior, n.told, n.pages = k, nil, nil, stamp{rights: n.told.rights}, stamp{}
+	n.untouched = false
 	if n.madeUp() {
 		return
 	}

@@ -275,7 +275,11 @@ func (r *folderReview) correct(name string, n *node, missing bool, at *place, ru
 			r.notices = append(r.notices, notice{id: n.id})
 		}
 	case r.change.whole && n.expired && len(n.handles) == 0:
-	case n.key.kind == unix.S_IFLNK && n.hasPages, n.told != at.info.stamp(), events&unix.IN_CLOSE_WRITE != 0:
+	case n.key.kind == unix.S_IFLNK && n.hasPages, n.told != at.info.stamp():
 		r.notices = append(r.notices, n.rewritten())
+	case events&unix.IN_CLOSE_WRITE != 0: // Stores to a mapping can change the data alone.
+		if what := n.rewritten(); what.pages {
+			r.notices = append(r.notices, what)
+		}
 	}
 }
