@@ -46,20 +46,18 @@ type Mended struct {
 // Restage mends a new index for the path to.
 func (v *View) Restage(ctx context.Context, incoming *tables.Subject, to string, how Restaging) (m Mended) {
 	r := v.RepoOf(ctx, to)
-	if r == nil || incoming.Stat == nil {
+	if r == nil {
 		return m
 	}
-	var next reading
-	next.parse(v.source.Tree, incoming.Path, incoming.Stat)
-	last := v.read(ctx, r).index
-	if last == nil || next.index == nil {
+	last, next := v.read(ctx, r).index, v.indexIn(incoming)
+	if last == nil || next == nil {
 		return m
 	}
 	sides := sidesOf{reader: revisions.Open(ctx, v.config.Finder, r.gitDir), how: how}
 	defer sides.reader.Close()
 	entries, walk := map[string]*gitfiles.Entry{}, v.places.Descent(r.top)
 	m.Taken = map[string]gitfiles.Entry{}
-	for _, c := range uncheckedOut(last, next.index) {
+	for _, c := range uncheckedOut(last, next) {
 		name := cmp.Or(c.before.Path, c.after.Path)
 		if !how.Hidden(walk.To(name)) {
 			continue
@@ -68,7 +66,7 @@ func (v *View) Restage(ctx context.Context, incoming *tables.Subject, to string,
 		switch {
 		case choice == keep && c.before.ID == "":
 			entries[name] = nil
-		case choice == keep && fits(next.index, name):
+		case choice == keep && fits(next, name):
 			entries[name] = &c.before
 		case c.after.ID != "":
 			entries[name] = v.withAttributes(file, c.after)
@@ -82,7 +80,7 @@ func (v *View) Restage(ctx context.Context, incoming *tables.Subject, to string,
 	}
 	for _, side := range how.Resolved {
 		before, _ := last.Lookup(side.Path)
-		added, found := next.index.Lookup(side.Path)
+		added, found := next.Lookup(side.Path)
 		// Only an entry that was made from the file has its times.
 		if !found || added == before || added.Stage != 0 || added.Size != 0 || added.Mtime.Unix() == 0 {
 			continue
@@ -94,7 +92,7 @@ func (v *View) Restage(ctx context.Context, incoming *tables.Subject, to string,
 		entries[side.Path] = &added
 	}
 	if len(entries) > 0 {
-		m.Index = next.index.With(entries)
+		m.Index = next.With(entries)
 	}
 	return m
 }

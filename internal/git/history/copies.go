@@ -1,11 +1,7 @@
 package history
 
 import (
-	"crypto/sha1"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
-	"io"
 	"path"
 	"slices"
 
@@ -105,15 +101,9 @@ func (v *View) overwriteCopy(op *tables.Operation, at *site) Answer {
 	return Answer{}
 }
 
-// pointersTo returns the keys that the pointer to a file of LFS's would have, in either object format.
-func pointersTo(oid string, size int64) []factbook.Key {
-	pointer := fmt.Appendf(nil, "version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n", oid, size)
-	return []factbook.Key{keyOf(objects.BlobID(sha1.Size, pointer)), keyOf(objects.BlobID(sha256.Size, pointer))}
-}
-
 // lookAtLFS shows a file only if its pointer is shown.
 func (s *store) lookAtLFS(v *View, at *site) Answer {
-	keys := pointersTo(path.Base(at.Path), at.Stat.Size)
+	keys := keysOfBlob(fmt.Appendf(nil, "version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n", path.Base(at.Path), at.Stat.Size))
 	keptOut := slices.ContainsFunc(keys, func(key factbook.Key) bool { return s.withheld[key] || s.strays[key] })
 	named := slices.ContainsFunc(keys, func(key factbook.Key) bool { return slices.ContainsFunc(s.book.Facts(key, nil), vouches) })
 	if named && !keptOut {
@@ -143,13 +133,7 @@ func (v *View) arriveInLFS(at *site, incoming *tables.Subject) Answer {
 	st := *incoming.Stat
 	file := v.source.Subject(incoming.Path, &st)
 	return at.store.screenLater(st, func() *Refusal {
-		content, err := file.File.Open()
-		if err != nil {
-			return notShown.Refusal
-		}
-		defer content.Close()
-		digest := sha256.New()
-		if _, err := io.Copy(digest, content); err != nil || hex.EncodeToString(digest.Sum(nil)) != path.Base(name) {
+		if !st.IsRegular() || v.source.Digest(file) != path.Base(name) {
 			return notShown.Refusal
 		}
 		return nil
