@@ -1,9 +1,12 @@
 package judge
 
 import (
+	"path"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/host"
 	"github.com/denyfs/denyfs/internal/places"
 	"github.com/denyfs/denyfs/internal/twins"
 	"github.com/denyfs/denyfs/tables"
@@ -125,4 +128,19 @@ func (t *trial) raiseWriteAsks(at *subject) {
 			t.raise(a)
 		}
 	}
+}
+
+// direnvWouldLoad reports whether a new env file lies at or below a folder of the project that has an .envrc.
+// direnv asks the person again when its .envrc changes, but not when a file appears that the .envrc loads.
+func (t *trial) direnvWouldLoad(at *subject) bool {
+	if at.Stat != nil {
+		return false
+	}
+	for folder := at.Path; folder != t.judge.options.Project && host.Holds(t.judge.options.Project, folder); {
+		folder = path.Dir(folder)
+		if _, err := t.judge.source.Lstat(host.Join(folder, ".envrc")); !host.Absent(err) {
+			return true
+		}
+	}
+	return false
 }

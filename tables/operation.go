@@ -32,6 +32,8 @@ const (
 	OpSetattr  Op = "setattr"  // set mode, owner or times
 	OpSetxattr Op = "setxattr" // set or remove an extended attribute
 	OpWrite    Op = "write"    // change a file through a handle whose ruling had Screen set
+	// OpFtruncate empties a file through a handle. The handle's own ruling stands, so only the loss of data is judged.
+	OpFtruncate Op = "ftruncate"
 )
 
 // Identity tells one file from another, whatever their names.
@@ -179,4 +181,22 @@ type Ruling struct {
 	// Await, on a refusal, waits for something that may lift it, such as a person's answer.
 	// The filesystem calls it with no lock held, and judges the operation afresh if it returns true.
 	Await func(context.Context) bool
+}
+
+// Users is what a Subject's File can also be, so that a judge can tell a database's own program from one that tidies up.
+// Without it, nobody counts as using a database.
+type Users interface {
+	// Lockers returns the processes that have taken a record lock on a file, and have not closed it since.
+	Lockers(Identity) []uint32
+	// OpenForWriting reports whether any handle can change a file.
+	OpenForWriting(Identity) bool
+}
+
+// View describes a mount to the judge that is about to rule for it.
+type View struct {
+	// Source and Mountpoint are canonical. Mountpoint is empty if the view is mounted in another namespace.
+	Source, Mountpoint string
+	ReadOnly           bool
+	// Shared says that other users can use the view.
+	Shared bool
 }

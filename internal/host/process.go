@@ -3,50 +3,9 @@ package host
 import (
 	"fmt"
 	"os"
-	"os/user"
 	"path"
 	"strings"
 )
-
-// Env is an environment, as os.Environ gives one.
-type Env []string
-
-// Get returns a variable's value, or "". The last of its name counts.
-func (e Env) Get(name string) (value string) {
-	for _, variable := range e {
-		if rest, ok := strings.CutPrefix(variable, name+"="); ok {
-			value = rest
-		}
-	}
-	return value
-}
-
-// OrOwn returns e or, if that is nil, this process's environment. It is for where a configuration comes in.
-func (e Env) OrOwn() Env {
-	if e == nil {
-		return os.Environ()
-	}
-	return e
-}
-
-// Folder returns a variable's value if that is an absolute path, as the XDG specification requires, and else "".
-func (e Env) Folder(name string) string {
-	if folder := e.Get(name); path.IsAbs(folder) {
-		return folder
-	}
-	return ""
-}
-
-// Home returns $HOME, or else the account's home, since mount(8) and service managers may set none. It may be "".
-func (e Env) Home() string {
-	if home := e.Folder("HOME"); home != "" {
-		return home
-	}
-	if account, err := user.Current(); err == nil && path.IsAbs(account.HomeDir) {
-		return account.HomeDir
-	}
-	return ""
-}
 
 // Processes is the path of a proc filesystem. The empty one knows no process.
 type Processes string

@@ -3,6 +3,7 @@ package gitfiles
 import (
 	"crypto/sha1"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"iter"
@@ -184,3 +185,9 @@ func ModeOf(mode uint32) uint32 {
 	}
 	return unix.S_IFREG | 0o644
 }
+
+// ObjectID is the raw SHA-1 or SHA-256 name of a git object.
+type ObjectID string
+
+// String spells the id as git does.
+func (id ObjectID) String() string { return hex.EncodeToString([]byte(id)) }
