@@ -136,10 +136,7 @@ func (x *Index) All() iter.Seq[Entry] { return x.Below("") }
 // ChangedSince yields, in the order of All, the entries that an earlier index does not have with the same id, stage and marks.
 func (x *Index) ChangedSince(earlier *Index) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
-		var old []record
-		if earlier != nil {
-			old = earlier.records
-		}
+		old := earlier.from("")
 		for _, r := range x.records {
 			for len(old) > 0 && compareRecords(old[0], r) < 0 {
 				old = old[1:]
