@@ -2,6 +2,7 @@ package tables
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -117,7 +118,7 @@ type entryKey struct {
 
 func newBuilder(project string, size int) *builder {
 	b := &builder{
-		Tables:   &Tables{names: make(map[nameEdgeKey][]*trieNode, size), project: names(project)},
+		Tables:   &Tables{names: make(map[nameEdgeKey][]*trieNode, size), project: slices.Collect(names(project))},
 		children: make(map[childKey]*trieNode, size),
 		entries:  make(map[entryKey]*entry, size),
 	}
@@ -139,7 +140,7 @@ func (b *builder) add(p *Placed, order int) {
 	}
 	e := newEntry(p, order)
 	at := [...]*trieNode{FromRoot: b.root, FromAnyDepth: b.anyDepth, FromAnywhere: b.anywhere, LinkOnly: b.root}[p.Reach]
-	for _, name := range names(path.Clean(p.Head)) {
+	for name := range names(path.Clean(p.Head)) {
 		at = b.descend(at, segment{text: name}, e)
 		head := &at.heads[Ask]
 		if p.Row.Effect.Denies() {

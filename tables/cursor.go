@@ -2,6 +2,7 @@ package tables
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 
@@ -31,14 +32,22 @@ func (t *Tables) Root() Cursor {
 // At returns the cursor at a clean absolute path.
 func (t *Tables) At(absPath string) Cursor {
 	c := t.Root()
-	for _, name := range names(absPath) {
+	for name := range names(absPath) {
 		c = c.Step(name)
 	}
 	return c
 }
 
-// names returns the segments of a clean path.
-func names(clean string) []string { return slices.DeleteFunc(strings.Split(clean, "/"), isFiller) }
+// names yields the segments of a clean path.
+func names(clean string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for name := range strings.SplitSeq(clean, "/") {
+			if !isFiller(name) && !yield(name) {
+				return
+			}
+		}
+	}
+}
 
 // Step returns the cursor at the entry of this folder that is called name.
 func (c Cursor) Step(name string) Cursor {
