@@ -24,6 +24,8 @@ const (
 	// spinTime is how long a worker keeps polling before it sleeps. Waking a thread costs more
 	// than most requests do, and a busy program's next request comes sooner than this.
 	spinTime = 200 * time.Microsecond
+	// longSpinTime takes its place for as long as requests keep coming within this, as from an interpreter that loads its modules.
+	longSpinTime = 2 * time.Millisecond
 	// stallTime is how long a request waits behind slow ones before another worker is called.
 	stallTime = 2 * time.Millisecond
 	// soleCallerRun is how many requests in a row from one thread show that it is the only caller.
@@ -53,6 +55,7 @@ type Workers struct {
 	asleep       atomic.Int32 // listeners that have stopped polling
 	alive        atomic.Int32
 	backoffUntil atomic.Int64  // when polling may start again, in Unix nanoseconds
+	steady       atomic.Bool   // the last wait for a request was within longSpinTime
 	resume       chan struct{} // to a parked worker
 	woken        chan struct{} // to the supervisor
 	life         context.Context
@@ -211,22 +214,26 @@ func isPhantomLookup(in *fuse.InHeader, request []byte) bool {
 // listen returns the size of the next request, or 0 if this worker is not needed.
 func (w *Workers) listen(buf []byte) int {
 	w.listening.Add(1)
-	for since := time.Now(); ; {
+	began := time.Now()
+	for since, paused := began, false; ; {
 		size, err := w.device.take(buf)
 		switch {
 		case err == nil:
-			w.listening.Add(-1)
+			if w.listening.Add(-1); paused {
+				w.steady.Store(time.Since(began) < longSpinTime)
+			}
 			return size
 		case !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EINTR) && !errors.Is(err, unix.ENOENT):
 			w.stop()
 			return 0
 		}
 		now := time.Now()
-		idle := now.Sub(since) > spinTime || now.UnixNano() < w.backoffUntil.Load()
-		if w.leaveIfSpare(idle) {
+		waited, backingOff := now.Sub(since), now.UnixNano() < w.backoffUntil.Load()
+		paused = paused || waited > spinTime
+		if w.leaveIfSpare(waited > spinTime || backingOff) {
 			return 0
 		}
-		if idle {
+		if backingOff || waited > longSpinTime || waited > spinTime && !w.steady.Load() {
 			w.sleep()
 			since = time.Now()
 		} else {
