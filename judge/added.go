@@ -75,7 +75,7 @@ func (t *trial) onAdded() *verdict {
 		return nil
 	}
 	switch added := t.judge.added(&t.op.Subject); {
-	case added == nil:
+	case added == nil && (!t.op.Relocates() || t.judge.added(&t.op.To) == nil):
 		return nil
 	case t.op.Face() == tables.Write:
 		return &verdict{}

@@ -117,6 +117,14 @@ func TestEveryAgentsBriefingIsInTheViewAlone(t *testing.T) {
 	})
 }
 
+func TestNothingIsMovedBehindABriefingsFile(t *testing.T) {
+	each(t, func(w *world) {
+		const script = "cd .pi/agent/extensions; echo mine > work; mv -f work denyfs.js 2> /dev/null || cat work"
+		w.put(w.home+"/.pi/agent/extensions/other.js", "")
+		w.prints(w.atHome(script, "--agent", "pi"), "mine")
+	})
+}
+
 func TestBriefingLeavesRoomForThePersonsOwn(t *testing.T) {
 	each(t, func(w *world) {
 		w.prints(w.atHome("mkdir .gemini/extensions/new; ls .gemini/extensions", "--agent", "gemini"), "denyfs", "new")
