@@ -39,7 +39,7 @@ func (t *trial) readableText(s *tables.Subject) (text []byte, known bool) {
 		return nil, true
 	}
 	at, refusal := t.locate(s)
-	if refusal != nil || !s.Stat.IsRegular() || len(at.Match(tables.Read, false).Asks) > 0 || t.denial(&at, tables.Read).denies() {
+	if refusal != nil || !s.Stat.IsRegular() || !t.anyMayRead(&at) {
 		return nil, false
 	}
 	text, err := host.Content(s, asks.MaxCompared)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/denyfs/denyfs/internal/audit"
+	"github.com/denyfs/denyfs/internal/places"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -53,7 +54,7 @@ func (t *trial) keepTracked() *verdict {
 	denied := t.epoch.git.SweptOut(t.ctx, &t.op.Subject, t.op.To.Path, func() bool {
 		arguments := t.arguments(t.op.PID)
 		return slices.Contains(arguments, "rm") && slices.Contains(arguments, "--cached")
-	})
+	}, func(p places.Place) bool { return t.forEntries().hides(p) })
 	if denied == "" {
 		return nil
 	}

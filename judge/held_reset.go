@@ -7,7 +7,6 @@ import (
 	"github.com/denyfs/denyfs/internal/git/gitfiles"
 	"github.com/denyfs/denyfs/internal/git/gitnames"
 	"github.com/denyfs/denyfs/internal/git/gitview"
-	"github.com/denyfs/denyfs/internal/places"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -29,7 +28,7 @@ func (t *trial) restage() error {
 	if err != nil || st.Nlink > 1 && how.Resolved == nil {
 		return err
 	}
-	how.Hidden = t.forEntries().hiddenFromGit
+	how.Hidden = t.forEntries().hides
 	mended := t.epoch.git.Restage(t.ctx, t.judge.source.Subject(t.op.Path, st), t.op.To.Path, how)
 	for path, entry := range mended.Taken {
 		if err := t.holdEntry(path, entry); err != nil {
@@ -61,16 +60,6 @@ func restagingBy(command string, arguments []string) (how gitview.Restaging, res
 		return how, true
 	}
 	return how, false
-}
-
-func (t *trial) hiddenFromGit(p places.Place) bool {
-	if p.Match(tables.Read, false).Deny == nil {
-		return false
-	}
-	st, _ := t.judge.source.Find(p.Path) // What cannot be looked at is judged by its name.
-	at := &subject{Place: p, Subject: t.judge.source.Subject(p.Path, st), Path: p.Path}
-	d := t.denial(at, tables.Read)
-	return d.denies() && (!d.envAlone || st != nil && !t.committed(p.Path, at.Subject))
 }
 
 // holdEntry holds the change that an entry is to a hidden file, as if git had checked it out.

@@ -48,16 +48,12 @@ func (j *Judge) historyIn(e *epoch) *history.View {
 		Readable: func(file *tables.Subject) bool {
 			t := j.aside(e, twins.Blocking(j.life))
 			at, refusal := t.locate(file)
-			if refusal != nil || !at.Scope.Shown || len(at.Match(tables.Read, false).Asks) > 0 {
-				return false
-			}
-			d := t.denial(&at, tables.Read)
-			return !d.denies() || d.envAlone && t.committed(at.Path, file)
+			return refusal == nil && t.anyMayRead(&at)
 		},
 		HiddenUntracked: func(file *tables.Subject) bool {
 			t := j.aside(e, twins.Deferring(j.life))
 			at, refusal := t.locate(file)
-			if refusal != nil || t.denial(&at, tables.Read).row == nil || t.committed(at.Path, file) || e.git.Authored(file) {
+			if refusal != nil || t.denial(&at, tables.Read).row == nil || t.isPublic(at.Path, file) {
 				return false
 			}
 			standIn, _ := e.git.StandIn(j.life, file, true, false) // An index that cannot be read tracks nothing.
@@ -83,7 +79,7 @@ func (j *Judge) beginHistory() {
 		return
 	}
 	top, gitDir := t.epoch.git.WorkTreeOf(t.ctx, host.Join(j.source.Path, "file"))
-	if top == j.source.Path && !j.layout.Serves(gitDir) && t.epoch.git.FirstHidden(t.ctx, top) != "" {
+	if top == j.source.Path && !j.layout.Serves(gitDir) && t.epoch.git.FirstHidden(t.ctx, top, t.forEntries().hides) != "" {
 		j.tellTracked("those are outside the mounted folder. `denyfs run` withholds them there too.")
 	}
 }

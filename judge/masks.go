@@ -146,10 +146,7 @@ func (t *trial) readBeside(at *subject, name string) ([]byte, *tables.Stat, erro
 	file.Folders = at.Folders
 	other, refusal := t.locate(file)
 	// A built-in mask is ruled out by its row, since judging one reads the files beside it in turn.
-	if rows := other.Match(tables.Read, false); refusal != nil || !other.Scope.Shown || len(rows.Asks) > 0 || rows.Deny != nil && rows.Deny.Effect == tables.Mask {
-		return nil, nil, errNotReadable
-	}
-	if d := t.denial(&other, tables.Read); d.denies() && !t.envIsVisible(&other, d) {
+	if row := other.Match(tables.Read, false).Deny; refusal != nil || row != nil && row.Effect == tables.Mask || !t.anyMayRead(&other) {
 		return nil, nil, errNotReadable
 	}
 	text, err := host.Content(file, mask.MaxSize)

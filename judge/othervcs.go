@@ -22,9 +22,9 @@ func (t *trial) keepFromOtherVCS(at *subject) *verdict {
 		return t.deny(audit.CauseRepository, at.Path, tables.Write, nil,
 			tool.Command+" would record `"+file+"` "+how+", since it is tracked and denied", tool.Advice)
 	}
-	recordsMissing := tool.RecordsMissing(t.arguments(t.op.PID))
+	entries, recordsMissing := t.forEntries(), tool.RecordsMissing(t.arguments(t.op.PID))
 	if tool.FollowsGit {
-		if hidden := t.epoch.git.FirstHidden(t.ctx, top); hidden != "" {
+		if hidden := t.epoch.git.FirstHidden(t.ctx, top, entries.hides); hidden != "" {
 			return refuse(hidden, "as deleted")
 		}
 	}
@@ -40,8 +40,8 @@ func (t *trial) keepFromOtherVCS(at *subject) *verdict {
 		if !filepath.IsLocal(name) || name != path.Clean(name) {
 			continue
 		}
-		file := subject{Place: walk.To(name), Path: host.Join(top, name)}
-		switch d := t.trackedDenial(&file); {
+		file := walk.To(name)
+		switch d := entries.readDenial(file); {
 		case d.masked:
 			return refuse(file.Path, "as it reads here")
 		case d.denies() && recordsMissing:
@@ -49,21 +49,4 @@ func (t *trial) keepFromOtherVCS(at *subject) *verdict {
 		}
 	}
 	return nil
-}
-
-// trackedDenial says why a program cannot read a file that only has a place so far.
-func (t *trial) trackedDenial(file *subject) denial {
-	if file.Match(tables.Read, false).Deny == nil {
-		return denial{}
-	}
-	st, err := t.judge.source.Find(file.Path)
-	if err != nil {
-		return denial{err: err}
-	}
-	file.Subject = t.judge.source.Subject(file.Path, st)
-	d := t.denial(file, tables.Read)
-	if d.envAlone && (st == nil || t.envIsVisible(file, d)) {
-		return denial{}
-	}
-	return d
 }

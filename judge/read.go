@@ -5,6 +5,7 @@ import (
 
 	"github.com/denyfs/denyfs/internal/audit"
 	"github.com/denyfs/denyfs/internal/host"
+	"github.com/denyfs/denyfs/internal/places"
 	"github.com/denyfs/denyfs/tables"
 )
 
@@ -38,6 +39,30 @@ func (t *trial) substitute(at *subject) *tables.Substitute {
 func (t *trial) envIsVisible(at *subject, d denial) bool {
 	return d.envAlone && (at.Created && at.Stat.IsRegular() || t.isPublic(at.Path, at.Subject))
 }
+
+// anyMayRead reports whether any program in the view could read a file that the operation does not name, with no ask.
+func (t *trial) anyMayRead(at *subject) bool {
+	if !at.Scope.Shown || len(at.Match(tables.Read, false).Asks) > 0 {
+		return false
+	}
+	d := t.denial(at, tables.Read)
+	return !d.denies() || d.envAlone && t.isPublic(at.Path, at.Subject)
+}
+
+// readDenial says why a tracked file cannot be read. The env group does not keep a missing one from being checked out.
+func (t *trial) readDenial(p places.Place) denial {
+	if p.Match(tables.Read, false).Deny == nil {
+		return denial{}
+	}
+	st, _ := t.judge.source.Find(p.Path) // What cannot be looked at is judged by its name.
+	at := &subject{Place: p, Subject: t.judge.source.Subject(p.Path, st), Path: p.Path}
+	if d := t.denial(at, tables.Read); !d.envAlone || st != nil && !t.isPublic(p.Path, at.Subject) {
+		return d
+	}
+	return denial{}
+}
+
+func (t *trial) hides(p places.Place) bool { return t.readDenial(p).denies() }
 
 // read refuses an operation that would take anything from a read-denied subject.
 func (t *trial) read(at *subject) *verdict {

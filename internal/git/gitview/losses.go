@@ -50,7 +50,7 @@ func (v *View) isPlain(row *tables.Row, path string) bool {
 
 // SweptOut returns a denied file that a new index for the path to leaves out along with other files, or "".
 // The two are compared only if untracks reports that the caller is untracking files.
-func (v *View) SweptOut(ctx context.Context, incoming *tables.Subject, to string, untracks func() bool) string {
+func (v *View) SweptOut(ctx context.Context, incoming *tables.Subject, to string, untracks func() bool, hidden func(places.Place) bool) string {
 	r := v.RepoOf(ctx, to)
 	if r == nil || !r.announced.Load() || incoming.Stat == nil || !untracks() {
 		return ""
@@ -64,7 +64,7 @@ func (v *View) SweptOut(ctx context.Context, incoming *tables.Subject, to string
 		if _, kept := next.Lookup(entry.Path); kept {
 			continue
 		}
-		if p := walk.To(entry.Path); v.hiddenFromGit(ctx, &p) {
+		if p := walk.To(entry.Path); hidden(p) {
 			denied = p.Path
 		} else {
 			others = true
@@ -77,26 +77,16 @@ func (v *View) SweptOut(ctx context.Context, incoming *tables.Subject, to string
 }
 
 // FirstHidden returns a tracked file of a work tree that no listing shows, or "".
-func (v *View) FirstHidden(ctx context.Context, top string) string {
+func (v *View) FirstHidden(ctx context.Context, top string, hidden func(places.Place) bool) string {
 	r := v.RepoOf(ctx, host.Join(top, ".git"))
 	if r == nil {
 		return ""
 	}
 	walk := v.places.Descent(r.top)
 	for entry := range v.read(ctx, r).index.All() {
-		if p := walk.To(entry.Path); expected(entry) && v.hiddenFromGit(ctx, &p) {
+		if p := walk.To(entry.Path); expected(entry) && hidden(p) {
 			return p.Path
 		}
 	}
 	return ""
-}
-
-// hiddenFromGit reports whether git in the view could not add the file at p.
-func (v *View) hiddenFromGit(ctx context.Context, p *places.Place) bool {
-	row := p.Match(tables.Read, false).Deny
-	if !row.SparesPublic() && !row.SparesMost() {
-		return row != nil
-	}
-	st, err := v.source.Lstat(p.Path)
-	return err == nil && !v.isPlain(row, p.Path) && !v.Committed(ctx, p.Path, v.source.Subject(p.Path, st))
 }
