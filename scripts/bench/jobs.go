@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
+	"slices"
 )
 
 // prepareJobs makes a small project for each tool that is installed. It downloads from npm, and the jobs then run offline.
@@ -56,6 +56,10 @@ var jobs = []workload{
 	{name: "git-switch", tool: "git", project: "sources", script: `git switch -q fewer; git switch -q -`},
 	{name: "search", tool: "rg", project: "sources", script: `git status --porcelain; ` + search},
 	{name: "private", tool: "tar", project: "sources", script: `mkdir ~/.unpacked; tar -cf - net os | tar -C ~/.unpacked -xf -; rm -r ~/.unpacked`},
+}
+
+// guardedJobs are also timed in a view that is already up.
+var guardedJobs = []workload{
 	{name: "masked", tool: "cat", project: "guarded", script: `for _ in {1..1000}; do read -r _ < .env; done`},
 	{name: "held", tool: "git", project: "guarded", script: `git switch -q other; git switch -q -`},
 	{name: "withheld", tool: "git", project: "guarded", script: `git log -p -- net | cksum`},
@@ -63,20 +67,24 @@ var jobs = []workload{
 
 // reportJobs compares denyfs run with a sandbox of bind mounts, which judges nothing and so is the floor.
 func reportJobs(folder string) {
-	home := filepath.Join(folder, "home")
-	if _, err := os.Stat(home + "/guarded"); err != nil {
-		shell(home, prepareJobs)
+	guarded := folder + "/home/guarded"
+	if _, err := os.Stat(guarded); err != nil {
+		shell(folder, prepareJobs)
 	}
 	var possible []workload
-	for _, j := range jobs {
+	for _, j := range slices.Concat(jobs, guardedJobs) {
 		if exec.Command(j.tool, "--version").Run() == nil || exec.Command(j.tool, "version").Run() == nil {
 			possible = append(possible, j)
 		} else {
 			fmt.Printf("%s is left out: install %s.\n", j.name, j.tool)
 		}
 	}
-	disk := &place{name: "disk", dir: home}
+	disk := &place{name: "disk", dir: guarded}
 	table(possible, disk, disk,
-		&place{name: "run", dir: home, eachTime: "denyfs run --"},
-		&place{name: "bwrap", dir: home, eachTime: `bwrap --ro-bind / / --bind "$HOME" "$HOME" --dev /dev --proc /proc --tmpfs /tmp --unshare-pid`})
+		&place{name: "run", dir: guarded, eachTime: "denyfs run --"},
+		&place{name: "bwrap", dir: guarded, eachTime: `bwrap --ro-bind / / --bind "$HOME" "$HOME" --dev /dev --proc /proc --tmpfs /tmp --unshare-pid`})
+	point := folder + "/mounts/guarded"
+	table(guardedJobs, disk, disk,
+		&place{name: "mount", dir: point, server: append(slices.Clone(denyfs), guarded, point)},
+		&place{name: "run", dir: guarded, wrapper: []string{"denyfs", "run", "--"}})
 }

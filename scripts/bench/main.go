@@ -19,7 +19,9 @@ import (
 var (
 	rounds  = flag.Int("rounds", 5, "timed rounds of each workload; the median is shown")
 	pause   = flag.Duration("pause", 1500*time.Millisecond, "idle time before each round")
-	only    = flag.String("only", "", "the workloads to run, with commas between them; links, jobs and start are the last three reports")
+	only    = flag.String("only", "", "the workloads to run, with commas between them; links, jobs, history and start are the other reports")
+	commits = flag.Int("commits", 200_000, "the size of the history, from 20,001 on")
+	against = flag.String("against", "", "the absolute path of a denyfs to compare history with, in place of --no-builtin history")
 	prepped = flag.String("in", "", "measure in this prepared folder (used by bench itself)")
 )
 

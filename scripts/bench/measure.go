@@ -32,12 +32,15 @@ func report(folder string) {
 	if helper, statErr := os.Stat("/usr/bin/mergerfs-fusermount"); statErr != nil || helper.Mode()&os.ModeSetuid != 0 {
 		places = append(places, mount("mergerfs", mergerfs, "tree"))
 	}
-	table(workloads, disk, places...)
+	table(slices.DeleteFunc(workloads, func(work workload) bool { return !wanted(work.name) }), disk, places...)
 	if wanted("links") {
 		table(linkWorkloads, &place{name: "disk", dir: folder + "/linked"}, mount("plain", denyfs, "plain"), mount("linked", denyfs, "linked"))
 	}
 	if wanted("jobs") {
 		reportJobs(folder)
+	}
+	if wanted("history") {
+		reportHistory(folder)
 	}
 	if wanted("start") {
 		reportStart(tree)
@@ -53,9 +56,6 @@ func table(workloads []workload, disk *place, places ...*place) {
 	}
 	fmt.Println()
 	for _, work := range workloads {
-		if work.project == "" && !wanted(work.name) {
-			continue
-		}
 		medians := measure(work, disk, places)
 		fmt.Printf("%-12s%10d", work.name, medians[0].Milliseconds())
 		for _, took := range medians[1:] {
@@ -80,7 +80,11 @@ func measure(work workload, disk *place, places []*place) []time.Duration {
 		time.Sleep(*pause)
 		for i, p := range places {
 			// Untimed, so that no place pays for memory that has gone cold during the pause.
-			want, _ := disk.do(work)
+			before := disk
+			if work.warm {
+				before = p
+			}
+			want, _ := before.do(work)
 			got, took := p.do(work)
 			if got != want {
 				panic(fmt.Errorf("%s prints %q on %s, and %q on the disk", work.name, got, p.name, want))

@@ -62,7 +62,7 @@ func (p *place) do(work workload) (output string, took time.Duration) {
 	if work.project == "" {
 		return p.run(work.script)
 	}
-	return p.run(fmt.Sprintf("cd %s; %s bash -eo pipefail -c %s 2>/dev/null", work.project, p.eachTime, escape.Shell(work.script)))
+	return p.run(fmt.Sprintf("cd ../%s; %s bash -eo pipefail -c %s 2>/dev/null", work.project, p.eachTime, escape.Shell(work.script)))
 }
 
 // run has the shell run a script, and returns its output and the time that it took.

@@ -43,7 +43,9 @@ type workload struct {
 	name, script string
 	// fresh has the mounts made anew before each round.
 	fresh bool
-	// project is the folder of the home in which a job starts.
+	// warm has each place do the work once before it is timed there, and not the disk.
+	warm bool
+	// project is the folder in which a job starts. It lies beside the place's own.
 	project string
 	// tool must answer --version, or the job is left out.
 	tool string
