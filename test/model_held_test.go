@@ -126,6 +126,8 @@ type gitModel struct {
 	host, twin, view       *shell
 	story                  []string
 	held, succeeded, kills int
+	// copyEdited says that a patch, or a checkout that was killed, may have left copy as no index has it.
+	copyEdited bool
 }
 
 func (m *gitModel) pick(choices ...string) string { return choices[m.random.IntN(len(choices))] }
@@ -223,6 +225,11 @@ func (m *gitModel) playRound() {
 	if m.random.IntN(5) == 0 {
 		m.story = append(m.story, "host: takes what is held")
 		m.takeHeld()
+		// No command is offered for such a file, once a placeholder is held over it.
+		if m.copyEdited && strings.Contains(m.denyfs("status").stdout, "/copy (changed)\n    The host's file has edits") {
+			m.mustDo(m.host, "git restore copy")
+		}
+		m.copyEdited = false
 		m.sameAsTwin("the host's status", m.host, "git status --porcelain")
 		m.onBoth("host", m.host, m.draw(hostSteps))
 	}
@@ -234,6 +241,7 @@ func (m *gitModel) playRound() {
 		step = "git checkout -fB " + m.pick("main", "one") + " " + m.pick("team", "team~", "team~2")
 		m.killDuring(step)
 	}
+	m.copyEdited = m.copyEdited || strings.Contains(step, "git apply")
 	_, hadCopy := m.host.do(hasCopy)
 	if m.onBoth("view", m.view, "git rev-parse -q --verify HEAD > /dev/null; "+step) { // Other programs may lag the host.
 		m.succeeded++
@@ -247,7 +255,7 @@ func (m *gitModel) playRound() {
 // killDuring kills the daemon at some point of a step that can be made again, and starts another.
 func (m *gitModel) killDuring(step string) {
 	m.story = append(m.story, "view: killed during "+step)
-	m.kills++
+	m.kills, m.copyEdited = m.kills+1, true
 	_, err := fmt.Fprintln(m.view.input, step)
 	m.must(err)
 	time.Sleep(time.Duration(m.random.IntN(30_000)) * time.Microsecond)
