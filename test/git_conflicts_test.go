@@ -51,6 +51,18 @@ func TestConflictInAWithheldFile(t *testing.T) {
 	}
 }
 
+func TestResolvedConflictCanBeBroughtBack(t *testing.T) {
+	each(t, func(w *world) {
+		w.sh(w.src, gitKey+`git init -q -b main; mkdir secrets; key a > secrets/db; echo 1 > notes; git add -A; git commit -qm base
+			git switch -qc side; key b > secrets/db; echo 2 > notes; git commit -qam theirs
+			git switch -q main; rm secrets/db; echo 3 > notes; git commit -qam ours`)
+		w.mount(denySecrets...)
+		got := w.sh(w.mnt, `git cherry-pick side > /dev/null || git checkout -q --theirs notes secrets/db
+			git add -A; git checkout -qm notes; git status --porcelain notes`)
+		w.equal("the status", got, "UU notes\n")
+	})
+}
+
 func TestConflictThatGitCannotWriteDownCanBeAborted(t *testing.T) {
 	each(t, func(w *world) {
 		w.sh(w.src, gitKey+`git init -q -b main; mkdir secrets; key a > secrets/db; git add -A; git commit -qm a

@@ -27,6 +27,7 @@ const (
 type Index struct {
 	records         []record // in git's order: by path, then by stage
 	idSize          int
+	resolved        string
 	cachesUntracked bool
 }
 
@@ -74,7 +75,7 @@ func ParseIndex(data []byte, readShared func(name string) ([]byte, error)) (*Ind
 			return nil, fmt.Errorf("%w: entry %d is out of order or has an invalid path", errCorrupt, i+1)
 		}
 	}
-	return &Index{records: records, idSize: file.idSize, cachesUntracked: file.cachesUntracked}, nil
+	return &Index{records: records, idSize: file.idSize, resolved: file.resolved, cachesUntracked: file.cachesUntracked}, nil
 }
 
 func staysInWorkTree(path string) bool {

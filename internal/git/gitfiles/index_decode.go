@@ -69,6 +69,7 @@ type indexFile struct {
 	idSize          int
 	records         []record
 	link            string // the split index extension, if any
+	resolved        string // the extension with the conflicts that were resolved, if any
 	cachesUntracked bool
 }
 
@@ -134,6 +135,8 @@ func (f *indexFile) readExtensions(in *reader) error {
 			return fmt.Errorf("%w: an extension is cut short", errCorrupt)
 		case name == "link":
 			f.link = content
+		case name == "REUC":
+			f.resolved = content
 		case name == "UNTR":
 			f.cachesUntracked = true
 		case name == "sdir": // only announces collapsed folders

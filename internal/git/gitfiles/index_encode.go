@@ -37,6 +37,9 @@ func (x *Index) With(entries map[string]*Entry) []byte {
 		out = append(out, r.path...)
 		out = append(out, make([]byte, 8-(len(out)-start)&7)...)
 	}
+	if x.resolved != "" {
+		out = append(binary.BigEndian.AppendUint32(append(out, "REUC"...), uint32(len(x.resolved))), x.resolved...)
+	}
 	if slices.ContainsFunc(records, func(r record) bool { return strings.HasSuffix(r.path, "/") }) {
 		out = append(out, "sdir\x00\x00\x00\x00"...)
 	}
