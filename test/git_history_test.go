@@ -198,7 +198,7 @@ func TestHistoryNeverHarmsTheHost(t *testing.T) {
 		w.mount(denySecrets...)
 		w.equal("the noise of automatic upkeep", w.sh(w.mnt, "git commit -q --allow-empty -m next 2>&1"), "")
 		for _, script := range []string{
-			"git gc --prune=now", "git repack -adf", "git multi-pack-index write", "git merge --no-edit side", "git push ../empty.git main",
+			"git gc --prune=now", "git repack -adf", "git multi-pack-index write", "git update-server-info", "git merge --no-edit side", "git push ../empty.git main",
 			"git show HEAD:secrets/db | git hash-object -w --stdin", "git bundle create ../bundle main", "rm -r .git/objects/pack",
 			"git show HEAD:secrets/db > ../text; git -c core.bigFileThreshold=1 hash-object -w ../text",
 		} {

@@ -33,6 +33,9 @@ func (v *View) change(op *tables.Operation, at site) Answer {
 	if op.Op == tables.OpCreate && op.Stored == "" && strings.HasSuffix(op.Path, "/ORIG_HEAD.lock") {
 		return v.beginMerge(op)
 	}
+	if op.Op == tables.OpCreate && at.part == harmless && strings.HasPrefix(at.rest, "info/packs") {
+		return v.ifGuarded(at.store, appendOnly) // It would name packs that the host does not have.
+	}
 	if at.part == 0 || at.part == harmless || at.part == head {
 		return Answer{}
 	}
