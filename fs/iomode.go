@@ -47,7 +47,8 @@ func (p *pass) grant(h *handle, out *fuse.OpenOut) (openPlan, error) {
 	plan.ahead = p.ruling.Ahead
 	plan.retimed = p.waited && n.name == ".git"
 	alone, writeOnly := len(n.handles) == 0, !h.reads()
-	sizeUnsure := n.told.size != now.Size || time.Since(now.Ctime) < unrest && !(n.untouched && now.volume.local.Load())
+	oneSize := n.untouched && now.volume.local.Load()
+	sizeUnsure := n.told.size != now.Size || time.Since(now.Ctime) < unrest && !oneSize
 	n.untouched = false
 
 	switch {

@@ -14,14 +14,15 @@ var errCorrupt = errors.New("its dirstate is corrupt")
 func mercurialRecordsMissing(arguments []string) bool {
 	return slices.ContainsFunc(arguments, func(argument string) bool {
 		word := strings.TrimLeft(argument, "-")
+		abbreviates := func(name string) bool { return strings.HasPrefix(name, word) }
 		switch dashes := len(argument) - len(word); dashes {
 		case 0:
-			return len(word) > len("add") && strings.HasPrefix("addremove", word)
+			return len(word) > len("add") && abbreviates("addremove")
 		case 1:
 			options, _, _ := strings.Cut(word, "m") // The message may follow.
 			return strings.Contains(options, "A")
 		default:
-			return len(word) > 1 && (strings.HasPrefix("addremove", word) || strings.HasPrefix("after", word))
+			return len(word) > 1 && (abbreviates("addremove") || abbreviates("after"))
 		}
 	})
 }
