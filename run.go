@@ -220,7 +220,7 @@ func (r *run) serveSandbox(ctx context.Context, box *confine.Sandbox) (ended con
 		return ended, err
 	}
 	r.tellHiddenLogins(ctx)
-	options.SoleOwner = true
+	options.SoleOwner, options.Proc = true, proc
 	releaseTmp, err := r.plan.TakeTmp(func(sentence string) { r.notice(noticeTmp, sentence) })
 	if err != nil {
 		return ended, err

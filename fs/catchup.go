@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 // git trusts lstat to say that a file is unchanged, and a failed lookup to say that a ref is packed. If the kernel answers
@@ -27,10 +29,12 @@ func beginsGit(name string) bool { return name == "HEAD" || name == ".git" }
 // catchUp returns once the kernel has cached nothing that the host had changed before the call.
 func (f *filesystem) catchUp() error {
 	f.watcher.begin()
-	f.watcher.drain()
-	f.catchingUp.Lock()
-	f.expire(f.nodes.takeBriefs())
-	f.catchingUp.Unlock()
+	host.Aside(func() {
+		f.watcher.drain()
+		f.catchingUp.Lock()
+		defer f.catchingUp.Unlock()
+		f.expire(f.nodes.takeBriefs())
+	})
 	// A review that is under way may have taken over a notice that it has not queued yet.
 	f.reviewing.Lock()
 	delivered := f.notifier.flush()

@@ -3,6 +3,7 @@ package fs
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -78,13 +79,19 @@ func (f *filesystem) admit(cancel <-chan struct{}, who *fuse.InHeader, op tables
 		if await == nil {
 			return nil, status
 		}
-		if ctx := (&fuse.Context{Caller: who.Caller, Cancel: cancel}); !await(ctx) {
+		if ctx := (&fuse.Context{Caller: who.Caller, Cancel: cancel}); !sitOut(ctx, await) {
 			if ctx.Err() != nil {
 				return nil, fuse.EINTR
 			}
 			return nil, status
 		}
 	}
+}
+
+// sitOut runs a ruling's Await, which may be work of any length.
+func sitOut(ctx context.Context, await func(context.Context) bool) (again bool) {
+	host.Aside(func() { again = await(ctx) })
+	return again
 }
 
 // enter tries once. Unless it succeeds, it closes p, also if the judge panics, and leaves the judge's memo for the next try.
@@ -114,8 +121,7 @@ func (p *pass) enter(at, to ref, memo *any) (status fuse.Status, await func(cont
 	for again := true; again && err == nil; {
 		p.op.Op, p.op.Flags = asked, flags
 		if err = p.complete(); err == nil {
-			// Any signal to the caller cancels its request. That must not turn into a refusal, so only Await hears of it.
-			p.ruling = p.fs.opts.Judge.Judge(p.fs.life, &p.op)
+			p.judge()
 			again, err = p.redirect()
 		}
 	}
@@ -124,6 +130,18 @@ func (p *pass) enter(at, to ref, memo *any) (status fuse.Status, await func(cont
 	}
 	return p.verdict(), p.ruling.Await
 }
+
+// judge gets the ruling. That on a folder's move, or on git's index, takes a look at each file in it.
+func (p *pass) judge() {
+	if p.op.Op == tables.OpRename && (p.at.info.IsDir() || p.to.name == "index") || p.op.Op == tables.OpOpen && strings.HasSuffix(p.op.Path, "/index") {
+		host.Aside(p.ask)
+	} else {
+		p.ask()
+	}
+}
+
+// ask does not pass on that a signal to the caller has cancelled its request. That must not turn into a refusal, so only Await hears of it.
+func (p *pass) ask() { p.ruling = p.fs.opts.Judge.Judge(p.fs.life, &p.op) }
 
 // complete adds to the question what can only be known once its path is resolved.
 func (p *pass) complete() (err error) {

@@ -64,7 +64,7 @@ func (f *filesystem) ReadDirPlus(cancel <-chan struct{}, in *fuse.ReadIn, out *f
 			status = p.list(in, out)
 			await, op.Memo = p.entryAwait, p.op.Memo
 		}()
-		if await == nil || !await(f.life) {
+		if await == nil || !sitOut(f.life, await) {
 			return status
 		}
 	}

@@ -65,7 +65,7 @@ func (p *pass) open(in *fuse.OpenIn, out *fuse.OpenOut) error {
 	// Both come after the gate, since they can wait for the kernel.
 	f.prepare(h, plan)
 	if plan.retimed {
-		f.expireEverything()
+		host.Aside(f.expireEverything)
 	}
 	if plan.catchUp {
 		err = f.catchUp()

@@ -52,6 +52,8 @@ type Options struct {
 	// Replayer lets [Serve] tell file watchers of the host's changes. It is a socket to a thread that runs [replay.Serve]
 	// in the PID namespace that mounted the connection, and in another process than this. [Mount] starts its own.
 	Replayer *os.File
+	// Proc returns the path of the proc filesystem that knows the callers, if that is not /proc. It serves only for speed.
+	Proc func() string
 }
 
 // Server serves one FUSE connection.
@@ -182,7 +184,7 @@ func (f *filesystem) serve(fd int, detach func() error) (*Server, error) {
 	f.device = dev
 	f.notifier = newNotifier(dev, f.nodes)
 	s := &Server{fs: f, detach: detach}
-	s.workers = device.NewWorkers(dev, fuse.NewProtocolServer(f.operations(), f.protocolOptions()), f.source.rootInfo.volume.local.Load())
+	s.workers = device.NewWorkers(dev, fuse.NewProtocolServer(f.operations(), f.protocolOptions()), f.source.rootInfo.volume.local.Load(), f.processorOf)
 	f.life = s.workers.Life()
 	f.watcher = newWatcher(f)
 	if f.watchFrom.IsZero() {
@@ -197,6 +199,14 @@ func (f *filesystem) serve(fd int, detach func() error) (*Server, error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+// processorOf returns where a caller last ran, or -1.
+func (f *filesystem) processorOf(thread uint32) int {
+	if f.opts.Proc == nil {
+		return host.Processes("/proc").Processor(thread)
+	}
+	return host.Processes(f.opts.Proc()).Processor(thread)
 }
 
 func (f *filesystem) protocolOptions() *fuse.MountOptions {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"strconv"
 	"strings"
 )
 
@@ -32,6 +33,18 @@ func (p Processes) Arguments(pid uint32) []string {
 
 // Parent returns the process that started a thread's, or 0.
 func (p Processes) Parent(pid uint32) uint32 { return p.number(pid, "PPid") }
+
+// Processor returns the one that a thread last ran on, or -1.
+func (p Processes) Processor(pid uint32) int {
+	const afterName = 36
+	stat := p.read(pid, "stat")
+	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
+	if len(fields) <= afterName {
+		return -1
+	}
+	processor, _ := strconv.Atoi(fields[afterName])
+	return processor
+}
 
 func (p Processes) number(pid uint32, field string) (number uint32) {
 	_, rest, _ := strings.Cut(p.read(pid, "status"), "\n"+field+":")

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/denyfs/denyfs/fs/mounting"
+	"github.com/denyfs/denyfs/internal/host"
 )
 
 const (
@@ -58,13 +59,15 @@ type Workers struct {
 	steady       atomic.Bool   // the last wait for a request was within longSpinTime
 	resume       chan struct{} // to a parked worker
 	woken        chan struct{} // to the supervisor
+	follower     follower
 	life         context.Context
 	stop         func()
 	running      sync.WaitGroup
 }
 
 // NewWorkers prepares to serve dev. local says that the source is on a disk of this machine.
-func NewWorkers(dev *Device, protocol *fuse.ProtocolServer, local bool) *Workers {
+// processorOf returns where a caller last ran, or -1.
+func NewWorkers(dev *Device, protocol *fuse.ProtocolServer, local bool, processorOf func(uint32) int) *Workers {
 	w := &Workers{
 		device:       dev,
 		protocol:     protocol,
@@ -75,6 +78,9 @@ func NewWorkers(dev *Device, protocol *fuse.ProtocolServer, local bool) *Workers
 	}
 	if !local {
 		w.maxBusy = maxWorkers // they wait for a server, not for a processor
+	}
+	if local && runtime.GOMAXPROCS(0) > 1 {
+		w.follower = follower{processorOf: processorOf, isBusy: host.IsBusy, begin: make(chan struct{})}
 	}
 	w.recent.Store(new(atomic.Int32))
 	life, end := context.WithCancel(context.Background())
@@ -89,7 +95,7 @@ func NewWorkers(dev *Device, protocol *fuse.ProtocolServer, local bool) *Workers
 // Start begins to answer. afterReply is called after each reply.
 func (w *Workers) Start(afterReply func()) error {
 	w.afterReply = afterReply
-	if err := w.spawn(); err != nil {
+	if err := w.spawn(w.work); err != nil {
 		return fmt.Errorf("cannot start a thread to serve the mount: %w", err)
 	}
 	w.running.Go(w.supervise)
@@ -106,8 +112,9 @@ func (w *Workers) Stop() { w.stop() }
 func (w *Workers) Wait() { w.running.Wait() }
 
 // supervise calls another worker whenever a request is waiting, nobody is listening, and the workers are few or held up.
+// It cuts a spell short if the follower has answered nothing since the last look.
 func (w *Workers) supervise() {
-	for {
+	for answers := int64(0); ; {
 		if w.asleep.Load() > 0 {
 			select {
 			case <-w.woken:
@@ -119,6 +126,13 @@ func (w *Workers) supervise() {
 			return
 		}
 		inProgress := w.recent.Swap(new(atomic.Int32)).Load()
+		before := answers
+		if answers = w.follower.answers.Load(); w.follower.active.Load() {
+			if answers == before {
+				w.cutSpell()
+			}
+			continue
+		}
 		if inProgress >= w.maxBusy || w.listening.Load() > 0 {
 			continue
 		}
@@ -133,12 +147,12 @@ func (w *Workers) addWorker() {
 	case w.resume <- struct{}{}:
 	default:
 		if w.alive.Load() < maxWorkers {
-			_ = w.spawn() // the next round tries again
+			_ = w.spawn(w.work) // the next round tries again
 		}
 	}
 }
 
-func (w *Workers) spawn() error {
+func (w *Workers) spawn(work func(request, reply []byte)) error {
 	ready := make(chan error)
 	w.running.Go(func() {
 		w.alive.Add(1)
@@ -154,7 +168,7 @@ func (w *Workers) spawn() error {
 		if ready <- err; err != nil {
 			return
 		}
-		w.work(buffers[:bufferSize], buffers[bufferSize:])
+		work(buffers[:bufferSize], buffers[bufferSize:])
 		_ = unix.Munmap(buffers)
 	})
 	return <-ready
@@ -166,7 +180,7 @@ func (w *Workers) work(request, reply []byte) {
 		in[0] = request[:w.listen(request)]
 		needed := false
 		if len(in[0]) > 0 {
-			needed = w.answer(in, out)
+			needed = w.answer(in, out) && !w.handOver()
 		}
 		if !needed {
 			needed = w.park()

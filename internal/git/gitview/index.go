@@ -51,7 +51,7 @@ func (v *View) reread(r *Repo) *reading {
 		next.stat, next.index, next.err = st, last.index, last.err
 		next.closed = last.closed
 	default:
-		next.parse(v.source.Tree, path, st)
+		host.Aside(func() { next.parse(v.source.Tree, path, st) })
 		v.known.weigh(r, next.index)
 		if last != nil {
 			next.closed = last.closed
