@@ -141,7 +141,7 @@ func (p *pass) sift(entries []dirent, room int, batch []listed) ([]listed, sifti
 			found.irregular = found.irregular || !e.ruling.Allowed || !e.at.exists
 			found.steady = found.steady && !e.ruling.Fleeting && !e.at.unread && (!e.at.madeUp || p.ruling.Steady) && (e.at.store == "" || e.ruling.Steady)
 			if !e.ruling.Allowed || !e.at.exists && !e.at.unread {
-				p.fs.relay.withhold(p.at.node, d.name)
+				p.fs.relay.leftOut(p.at.node, d.name, e.ruling.Allowed)
 				batch = batch[:len(batch)-1]
 				continue
 			}

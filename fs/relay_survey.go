@@ -63,12 +63,21 @@ type surveys struct {
 
 // withhold notes a name that the view does not show.
 func (r *relay) withhold(dir *node, name string) {
+	r.fs.nodes.Lock()
+	defer r.fs.nodes.Unlock()
+	dir.folder.relayed.note(name, false)
+}
+
+// leftOut notes a name that a listing has left out. One that has only just gone stays as it was known, or its removal would not be told.
+func (r *relay) leftOut(dir *node, name string, gone bool) {
 	if r == nil {
 		return
 	}
 	r.fs.nodes.Lock()
 	defer r.fs.nodes.Unlock()
-	dir.folder.relayed.note(name, false)
+	if known := &dir.folder.relayed; !gone || !known.listed && !known.shown[name] {
+		known.note(name, false)
+	}
 }
 
 func (f *relayedFolder) note(name string, shown bool) {

@@ -64,6 +64,30 @@ func TestRaceRelayingNeverChangesTheSource(t *testing.T) {
 	})
 }
 
+func TestRaceARemovalDuringAListingIsHeard(t *testing.T) {
+	each(t, func(w *world) {
+		w.sh(w.src, "touch {1..300}")
+		w.mount()
+		l := w.listen(w.mnt, ".")
+		w.sh(w.mnt, "ls > /dev/null")
+		// A listing is read whole and answered in parts, so one that is left half way has a name that may go meanwhile.
+		for n := range 20 {
+			name := fmt.Sprint("new", n)
+			w.put(w.src+"/"+name, "")
+			l.settle()
+			folder, err := os.Open(w.mnt)
+			w.must(err)
+			_, err = folder.Readdirnames(1)
+			w.must(errors.Join(err, os.Chmod(w.src+"/1", 0o600))) // The next event is read only after a pause.
+			time.Sleep(time.Millisecond)
+			w.must(os.Remove(w.src + "/" + name))
+			_, err = folder.Readdirnames(-1)
+			w.must(errors.Join(err, folder.Close()))
+			w.contains(strings.Join(l.settle(), "\n"), "DELETE "+name)
+		}
+	})
+}
+
 func TestRaceLateRemovalSparesWhatTheViewMadeAgain(t *testing.T) {
 	each(t, func(w *world) {
 		w.mount()
