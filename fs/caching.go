@@ -40,8 +40,11 @@ func isSteady(ruling *tables.Ruling) bool {
 	return ruling.Substitute != nil && ruling.Substitute.Steady || ruling.Substitute == nil && ruling.Steady
 }
 
-// shelfLife is how long the answer about name in dir may be cached. The node table is locked.
+// shelfLife notes that an answer about name in dir is being given, and returns how long it may be cached. The node table is locked.
 func (p *pass) shelfLife(dir *node, name string, ruling *tables.Ruling) time.Duration {
+	if dir != nil {
+		dir.folder.answered = time.Now()
+	}
 	steady := isSteady(ruling)
 	switch {
 	case ruling.Fleeting, ruling.Substitute != nil && !steady, readUnderLock(dir, name):

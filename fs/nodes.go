@@ -62,7 +62,9 @@ type folder struct {
 	given bool
 	// irregular is set once the kernel may have a listing that is not just children, so that no ruling on those covers it.
 	irregular bool
-	route     *route
+	// answered is when the kernel was last told of the folder's listing, or of a name in it.
+	answered time.Time
+	route    *route
 	// gitLooked is set once git has asked whether this is a repository.
 	gitLooked bool
 	relayed   relayedFolder

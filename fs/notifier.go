@@ -61,15 +61,16 @@ func newNotifier(dev *device.Device, nodes *nodeTable) *notifier {
 
 // now sends notices, and again later, since the kernel may be about to cache an answer that we gave just before.
 func (n *notifier) now(notices []notice) {
-	if len(notices) > 0 {
-		n.later(notices...)
-		n.send(notices)
-	}
+	n.later(notices...)
+	n.send(notices)
 }
 
+// send uses up its argument.
 func (n *notifier) send(notices []notice) {
-	var slow []notice
-	attrs := make([]uint64, 0, len(notices))
+	if len(notices) == 0 {
+		return
+	}
+	slow, attrs := notices[:0], make([]uint64, 0, len(notices))
 	for _, what := range notices {
 		if what.name != "" || what.pages {
 			slow = append(slow, what)
@@ -187,6 +188,9 @@ func (n *notifier) deliver(what notice) {
 
 // later sends notices within half a second.
 func (n *notifier) later(notices ...notice) {
+	if len(notices) == 0 {
+		return
+	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.young == nil {
@@ -209,7 +213,7 @@ func (n *notifier) turn() {
 		n.timer = time.AfterFunc(lap, n.turn)
 	}
 	n.mu.Unlock()
-	n.send(slices.Collect(maps.Keys(due)))
+	n.send(slices.AppendSeq(make([]notice, 0, len(due)), maps.Keys(due)))
 }
 
 // stop gives the notices that are inside the kernel a moment to return. A thread that waits there cannot be killed.

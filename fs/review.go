@@ -71,11 +71,13 @@ func (f *filesystem) review(n *node, c *change) {
 func (f *filesystem) reviewFolders(dirs []*node, c *change) (deeper []*node) {
 	f.reviewing.RLock()
 	defer f.reviewing.RUnlock()
-	r := &folderReview{fs: f, change: c}
+	r, _ := folderReviews.Get().(*folderReview)
+	defer r.recycle()
+	r.fs, r.change = f, c
 	for _, r.dir = range dirs {
 		r.run()
 	}
-	f.notifier.now(r.notices)
+	f.notifier.send(r.notices)
 	return r.deeper
 }
 
@@ -106,6 +108,14 @@ type folderReview struct {
 	subject tables.Subject
 }
 
+var folderReviews = sync.Pool{New: func() any { return new(folderReview) }}
+
+// recycle keeps only the room for notices and entries.
+func (r *folderReview) recycle() {
+	*r = folderReview{notices: r.notices[:0], entries: r.entries[:0]}
+	folderReviews.Put(r)
+}
+
 // reviewedEntry is a name with the node that it had before the look, or a file made just after that would pass for missing.
 type reviewedEntry struct {
 	name string
@@ -118,6 +128,7 @@ type reviewedEntry struct {
 
 func (r *folderReview) run() {
 	r.relist, r.entries = false, r.entries[:0]
+	earlier := len(r.notices)
 	r.gather()
 	if len(r.entries) > 0 || r.change.verdicts {
 		r.compare()
@@ -131,6 +142,10 @@ func (r *folderReview) run() {
 	// A listing is dropped only in its turn, and attributes at once. A new ruling on a folder is found in the one above.
 	if r.change.whole && (!r.change.verdicts || r.dir.parent == nil) || !r.relist && r.change.self != 0 {
 		r.notices = append(r.notices, notice{id: r.dir.id})
+	}
+	// The kernel may be about to cache an answer that we gave just before. Rulings reach it only in answers about their folder.
+	if !r.change.verdicts || r.dir.parent == nil || time.Since(r.dir.folder.answered) < 2*lap {
+		r.fs.notifier.later(r.notices[earlier:]...)
 	}
 }
 

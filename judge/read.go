@@ -121,12 +121,14 @@ func (t *trial) conceal(at *subject, d denial) verdict {
 
 func noEntry(*tables.Subject) tables.Ruling { return tables.Ruling{Hidden: true} }
 
+// entryLookup is the operation in the trial of any listing's entries. Nothing changes it.
+var entryLookup = &tables.Operation{Op: tables.OpLookup, Quiet: true}
+
 func (t *trial) list(at *subject) verdict {
 	if d := t.denial(at, tables.Read); !at.Offered() || d.denies() {
 		return t.conceal(at, d)
 	}
-	listing := trial{judge: t.judge, ctx: t.ctx, snapshot: t.snapshot, epoch: t.epoch, waiter: t.waiter}
-	listing.op = &tables.Operation{Op: tables.OpLookup, Quiet: true}
+	listing := trial{judge: t.judge, ctx: t.ctx, op: entryLookup, snapshot: t.snapshot, epoch: t.epoch, waiter: t.waiter}
 	v := allow
 	t.mergeListing(at, &v.Ruling)
 	op := t.op

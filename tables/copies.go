@@ -69,7 +69,7 @@ func beforeCopyMark(stem string) string {
 	if at := strings.LastIndex(stem, " ("); at > 0 && slices.Contains([]string{")", "copy)", "Copy)"}, strings.Trim(stem[at+2:], digits)) {
 		return strings.TrimSuffix(stem[:at], " - Copy")
 	}
-	rest := strings.TrimRight(stem, digits+" _")
+	rest := strings.TrimRightFunc(stem, func(c rune) bool { return '0' <= c && c <= '9' || c == ' ' || c == '_' })
 	for _, mark := range copyMarks {
 		if original, found := strings.CutSuffix(rest, mark); found {
 			return original
