@@ -18,6 +18,11 @@ type AttachedJudge interface {
 	OnChange(changed func())
 }
 
+// guessingJudge can say which names its latest change has most likely hidden. Its first call only starts the count.
+type guessingJudge interface {
+	NewlyHidden() func(name string) bool
+}
+
 // attach makes the source canonical, and checks that the view is one which the judge can guard.
 func (o *Options) attach(point string) error {
 	if o.Judge == nil || !filepath.IsAbs(o.Source) {

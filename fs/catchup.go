@@ -2,7 +2,6 @@ package fs
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -18,9 +17,6 @@ import (
 
 // catchUpLimit is how long such an open waits for the kernel to take its notices.
 const catchUpLimit = 40 * time.Second
-
-// expiryStride is how many things are expired at once, so that requests get the table's lock in between.
-const expiryStride = 512
 
 var errBehind = errors.New("the kernel's cache could not be brought up to date")
 
@@ -48,15 +44,6 @@ func (f *filesystem) catchUp() error {
 		f.opts.Log.Errorf("git was stopped, since %v in %v: a folder of the mount is locked by an operation that hangs", errBehind, catchUpLimit)
 		return errBehind
 	}
-}
-
-// cached is something that the kernel has: a node's attributes, its listing or link text, or the absence of a name in it.
-type cached struct {
-	node   *node
-	pages  bool
-	absent string
-	// name says that the node's name is no surer than its attributes.
-	name bool
 }
 
 // briefAnswer is one that was given for a short time only, because no event would tell of a change.
@@ -95,73 +82,4 @@ func (t *nodeTable) takeBriefs() []cached {
 	}
 	t.briefs = slices.DeleteFunc(t.briefs, func(answer briefAnswer) bool { return !answer.name })
 	return answers
-}
-
-// expireEverything expires all that the kernel has cached for long.
-func (f *filesystem) expireEverything() {
-	f.nodes.Lock()
-	nodes := slices.AppendSeq(make([]*node, 0, len(f.nodes.byID)), maps.Values(f.nodes.byID))
-	f.nodes.Unlock()
-	shareOut(nodes, expiryStride, func(some []*node) { f.expire(f.nodes.cachedOf(some)) })
-}
-
-func (t *nodeTable) cachedOf(nodes []*node) []cached {
-	t.Lock()
-	defer t.Unlock()
-	all := make([]cached, 0, len(nodes)*5/4)
-	for _, n := range nodes {
-		all = append(all, cached{node: n})
-		if n.folder == nil {
-			continue
-		}
-		all = append(all, cached{node: n, pages: true})
-		for name := range n.folder.absent {
-			all = append(all, cached{node: n, absent: name})
-		}
-	}
-	return all
-}
-
-// expire has the kernel ask again about things that may have changed, with no look at the disk for most of them:
-// a request for a node's attributes also finds out whether it still has its name.
-func (f *filesystem) expire(things []cached) {
-	doubtful := map[*node]*change{}
-	for some := range slices.Chunk(things, expiryStride) {
-		f.reviewing.RLock()
-		f.notifier.send(f.nodes.noticesFor(some, doubtful))
-		f.reviewing.RUnlock()
-	}
-	for dir, c := range doubtful {
-		f.review(dir, c)
-	}
-}
-
-// noticesFor also adds to doubtful the names whose nodes would go on answering if they lost them.
-func (t *nodeTable) noticesFor(things []cached, doubtful map[*node]*change) []notice {
-	notices := make([]notice, 0, len(things))
-	t.Lock()
-	defer t.Unlock()
-	for _, what := range things {
-		n := what.node
-		switch {
-		case !n.known():
-		case what.absent != "":
-			t.dropAbsent(n, what.absent)
-			notices = append(notices, notice{id: n.id, name: what.absent})
-		case what.pages:
-			if n.folder != nil {
-				n.folder.listing = nil
-			}
-			notices = append(notices, notice{id: n.id, pages: true})
-		default:
-			if !n.expired {
-				n.expired = true
-				notices = append(notices, n.rewritten())
-			}
-			if n.parent != nil && (len(n.handles) > 0 || n.watch != 0 && n.parent.watch == 0) && n.attached() {
-				changeOf(doubtful, n.parent).add(n.name, unix.IN_MODIFY)
-			}
-		}
-	}
-	return notices
 }

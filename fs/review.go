@@ -39,6 +39,22 @@ func (c *change) add(name string, events uint32) {
 	c.whole = c.whole || events&unix.IN_IGNORED != 0
 }
 
+// rejudge reviews every verdict. In a large tree that takes over a second,
+// so the kernel is first made to ask again about the names that a new rule is likely to hide.
+func (f *filesystem) rejudge() {
+	if likely := f.newlyHidden(); likely != nil {
+		f.expireEach(func(n *node, all []cached) []cached { return n.cachedEntries(likely, all) })
+	}
+	f.review(f.nodes.root, &change{whole: true, verdicts: true})
+}
+
+func (f *filesystem) newlyHidden() func(name string) bool {
+	if judge, guesses := f.opts.Judge.(guessingJudge); guesses {
+		return judge.NewlyHidden()
+	}
+	return nil
+}
+
 // review compares what the kernel was told of n and its entries with the disk and the judge, and corrects
 // only what differs. So the echo of the mount's own changes costs the kernel nothing, and a change of rules little.
 func (f *filesystem) review(n *node, c *change) {

@@ -52,6 +52,7 @@ func shareOut[T any](things []T, size int, do func(some []T)) {
 				return
 			}
 			do(things[from:min(from+size, len(things))])
+			runtime.Gosched() // A request would otherwise wait up to 10 ms for a processor.
 		}
 	}
 	const maxSharers = 4 // More would only queue for the node table.

@@ -69,7 +69,8 @@ func newWatcher(f *filesystem) *watcher {
 	}
 	w.running.Go(func() { w.comparing.serve(f.life, func() { f.review(f.nodes.root, &change{whole: true}) }) })
 	w.running.Go(func() {
-		w.rejudging.serve(f.life, func() { f.review(f.nodes.root, &change{whole: true, verdicts: true}) })
+		f.newlyHidden()
+		w.rejudging.serve(f.life, f.rejudge)
 	})
 	return w
 }

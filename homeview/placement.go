@@ -29,6 +29,26 @@ func (p *Placement) SameRows(other *Placement) bool {
 	return p == other || slices.Equal(p.rows, other.rows)
 }
 
+// ReadDeniesSince returns the rows that deny reading, whose text no such row of an earlier placement has.
+func (p *Placement) ReadDeniesSince(before *Placement) (added []tables.Row) {
+	if p.SameRows(before) {
+		return nil
+	}
+	deniesReading := func(row *tables.Row) bool { return row.Face == tables.Read && row.Effect.Denies() && row.Guards() }
+	known := map[string]bool{}
+	for _, row := range before.rows {
+		if deniesReading(&row) {
+			known[row.Rule] = true
+		}
+	}
+	for _, row := range p.rows {
+		if deniesReading(&row) && !known[row.Rule] {
+			added = append(added, row)
+		}
+	}
+	return added
+}
+
 // Homes returns each spelling of each home, the declared one's first.
 func (p *Placement) Homes() []string {
 	return slices.Concat(p.homes.declared.spellings(), p.homes.auxiliary.spellings())

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/denyfs/denyfs/homeview"
 	"github.com/denyfs/denyfs/internal/asks"
 	"github.com/denyfs/denyfs/internal/cache"
 	"github.com/denyfs/denyfs/internal/dirs"
@@ -40,6 +41,8 @@ type Judge struct {
 	history  *history.Guard
 	findings twins.Findings
 	epoch    atomic.Pointer[epoch]
+	// guessedFor is the placement at the last call of NewlyHidden.
+	guessedFor atomic.Pointer[homeview.Placement]
 
 	attaching     sync.Mutex
 	trackedNotice sync.Once

@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"runtime/debug"
@@ -37,6 +38,9 @@ var caseLimit = time.Duration(setting("MINUTES", 3)) * time.Minute
 var scratch string
 
 func TestMain(m *testing.M) {
+	if signal.Ignored(syscall.SIGHUP) { // Under nohup, the programs that the tests start would ignore it too.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	if folder := os.Getenv(caseFolderVar); folder != "" {
 		clearUpIfOrphaned(folder)
 		m.Run()

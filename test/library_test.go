@@ -16,11 +16,13 @@ type wiring struct {
 	judge judge.Options
 	fs    fs.Options
 	point string
+	// wrap, if set, makes the mount's judge.
+	wrap func(*judge.Judge) fs.Judge
 }
 
 // serveHere mounts from this process, which must then use the view only through other programs.
 func (w *world) serveHere(change func(*wiring)) (*rulesrc.Rules, *judge.Judge, error) {
-	c := wiring{rulesrc.Config{Root: w.src}, judge.Options{Source: w.src}, fs.Options{Source: w.src}, w.mnt}
+	c := wiring{rulesrc.Config{Root: w.src}, judge.Options{Source: w.src}, fs.Options{Source: w.src}, w.mnt, nil}
 	change(&c)
 	rules, err := rulesrc.Open(w.Context(), c.rules)
 	w.must(err)
@@ -30,7 +32,9 @@ func (w *world) serveHere(change func(*wiring)) (*rulesrc.Rules, *judge.Judge, e
 		return nil, nil, err
 	}
 	w.Cleanup(func() { _ = j.Close() })
-	c.fs.Judge = j
+	if c.fs.Judge = j; c.wrap != nil {
+		c.fs.Judge = c.wrap(j)
+	}
 	server, err := fs.Mount(c.point, c.fs)
 	if err == nil {
 		w.Cleanup(func() { _ = server.Close() })

@@ -36,6 +36,14 @@ func TestScaleLag(t *testing.T) {
 			return err != nil
 		})
 
+		w.warm()
+		w.put(rules, `{"permissions": {"deny": ["Read(*.key)", "Read(file-*2.go)"]}}`)
+		follows("a new row hides a file in every folder", 2, func(name string) bool {
+			_, err := os.Lstat(w.mnt + name + ".go")
+			return err != nil
+		})
+
+		w.warm()
 		w.must(w.daemon.Process.Signal(syscall.SIGSTOP))
 		w.sh(w.src, "for round in 1 2 3 4; do find tree -type f -print0 | xargs -0 touch -d @$round; done; find tree -type f -print0 | xargs -0 truncate -s 1")
 		w.must(w.daemon.Process.Signal(syscall.SIGCONT))
