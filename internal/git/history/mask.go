@@ -333,7 +333,7 @@ func (p *shownPack) masked(tree *host.Tree, at *site) *tables.Substitute {
 	}
 	shown := onDisk
 	shown.Born = p.made
-	return &tables.Substitute{Stat: &shown, Listed: true, Open: func() (tables.Content, error) {
+	return &tables.Substitute{Stat: &shown, Listed: true, Steady: true, Open: func() (tables.Content, error) {
 		file, err := tree.OpenFile(path, &onDisk)
 		if err != nil {
 			return nil, err
