@@ -43,6 +43,15 @@ func (f *filesystem) canPassThrough(fd int) bool {
 	return id != 0
 }
 
+// openCopy opens a file that has a substitute's bytes, to be passed through. It returns -1 if there is none.
+func (f *filesystem) openCopy(path string) int {
+	if path == "" || f.passthrough.off.Load() {
+		return -1
+	}
+	fd, _ := unix.Open(path, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	return fd
+}
+
 // openBacking returns the kernel's id for fd's file, or 0 if it will not pass that file through.
 func (f *filesystem) openBacking(fd int) int32 {
 	if f.passthrough.off.Load() {

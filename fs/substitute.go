@@ -106,13 +106,24 @@ func (p *pass) openMadeUp(out *fuse.OpenOut) error {
 	if err != nil {
 		return err
 	}
-	out.OpenFlags = fuse.FOPEN_KEEP_CACHE // Other bytes would have another node.
-	if p.at.info.Born.IsZero() {
-		out.OpenFlags = fuse.FOPEN_DIRECT_IO
+	n, copied := p.at.substitute, p.fs.openCopy(p.ruling.Substitute.SameAs)
+	if copied >= 0 {
+		defer closeFD(copied)
 	}
-	out.OpenFlags |= fuse.FOPEN_NOFLUSH // It has no writes to report and no locks to end.
 	p.fs.nodes.Lock()
 	defer p.fs.nodes.Unlock()
-	out.Fh = p.fs.nodes.register(&handle{fd: -1, content: content, size: p.at.info.Size, node: p.at.substitute, volume: noVolume})
+	if len(n.handles) == 0 && copied >= 0 {
+		n.backing = p.fs.openBacking(copied)
+	}
+	switch {
+	case n.backing != 0:
+		out.OpenFlags, out.BackingID = fuse.FOPEN_PASSTHROUGH, n.backing
+	case p.at.info.Born.IsZero():
+		out.OpenFlags = fuse.FOPEN_DIRECT_IO
+	default:
+		out.OpenFlags = fuse.FOPEN_KEEP_CACHE // Other bytes would have another node.
+	}
+	out.OpenFlags |= fuse.FOPEN_NOFLUSH // It has no writes to report and no locks to end.
+	out.Fh = p.fs.nodes.register(&handle{fd: -1, content: content, size: p.at.info.Size, node: n, volume: noVolume})
 	return nil
 }

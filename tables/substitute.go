@@ -21,6 +21,9 @@ type Substitute struct {
 	Stat *Stat
 	// Open gives one reader the file's bytes. Without it the file is a stand-in, which has only attributes.
 	Open func() (Content, error)
+	// SameAs, if set, is the path of a file that has the same bytes as Open gives, and that nothing changes.
+	// For as long as that is there, the kernel may read it instead. It needs Born.
+	SameAs string
 	// Listed has it shown in its folder's listing.
 	Listed bool
 	// Steady says that it changes only with its name on the disk, or when the judge has the caches dropped.

@@ -2,8 +2,10 @@ package test
 
 import (
 	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -72,6 +74,56 @@ func TestHistoryReplacesItsMadeUpPack(t *testing.T) {
 		stillReads("HEAD~3:docs/db")
 		w.sh(w.src, "git repack -adfq")
 		stillReads("HEAD~30:docs/db")
+	})
+}
+
+// gitLargeIndex has a pack whose index is large enough to be copied, with a secret and the allowed file old.
+const gitLargeIndex = gitKey + `git init -q -b main
+	commit() { printf 'commit refs/heads/main\ncommitter a <a@example.com> 1 +0000\ndata 0\n'; }
+	{ commit; printf 'M 644 inline secrets/db\ndata <<END\n%s\nEND\nM 644 inline old\ndata 5\nfirst\n' "$(key a)"
+		commit; echo D old; for i in $(seq 40000); do commit; done; } | git fast-import --quiet
+	git reset -q --hard; echo '{}' > .denyfs.json
+	`
+
+func TestHistoryShowsOneIndexWithOrWithoutItsCopy(t *testing.T) {
+	each(t, func(w *world) {
+		w.sh(w.src, gitLargeIndex)
+		index := strings.TrimSpace(w.sh(w.src, "ls .git/objects/pack/*.idx"))
+		hasID := func(name string) bool {
+			id, err := hex.DecodeString(strings.TrimSpace(w.sh(w.src, "git rev-parse "+name)))
+			w.must(err)
+			return strings.Contains(w.read(w.mnt+"/"+index), string(id))
+		}
+		copies := func() []string {
+			found, _ := filepath.Glob(w.tmp + "/state/denyfs/history/*/*.plain1-*")
+			return found
+		}
+		w.mount(denySecrets...)
+		w.withheld(".", "HEAD:secrets/db")
+		w.equal("the index names the secret, and the allowed file", []bool{hasID("HEAD:secrets/db"), hasID("HEAD~40001:old")}, []bool{false, true})
+
+		held, err := os.Open(w.mnt + "/" + index)
+		w.must(err)
+		defer held.Close()
+		w.put(w.src+"/.denyfs.json", `{"permissions": {"deny": ["Read(/old)"]}}`)
+		w.eventually("the new rule reaches the index", func() bool { return !hasID("HEAD~40001:old") })
+		w.withheld(".", "HEAD~40001:old")
+		if os.Geteuid() != 0 {
+			w.equal("an ordinary user's copies", copies(), []string(nil))
+			return
+		}
+		shown, kept := w.read(w.mnt+"/"+index), copies()
+		if len(kept) != 1 {
+			w.Fatalf("the copies are %q", kept)
+		}
+		w.equal("the copy is what is shown", w.read(kept[0]) == shown, true)
+		w.must(os.Remove(kept[0]))
+		w.equal("the same is shown without it", w.read(w.mnt+"/"+index) == shown, true)
+		w.withheld(".", "HEAD:secrets/db")
+
+		w.sh(w.src, "git repack -adq")
+		w.withheld(".", "HEAD:secrets/db")
+		w.equal("copies after a repack", len(copies()), 1)
 	})
 }
 

@@ -51,7 +51,8 @@ func recall(folder, name string, question Question, workOut func() ([]byte, erro
 func (b *Book) KeepOnly(wanted func(name string) bool) {
 	entries, _ := os.ReadDir(b.folder)
 	for _, entry := range entries {
-		if name, isResult := strings.CutPrefix(entry.Name(), resultPrefix); isResult && !wanted(name) {
+		name, isResult := strings.CutPrefix(entry.Name(), resultPrefix)
+		if name, _, _ = strings.Cut(name, plainMark); isResult && !wanted(name) {
 			_ = os.Remove(filepath.Join(b.folder, entry.Name()))
 		}
 	}

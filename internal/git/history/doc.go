@@ -7,7 +7,7 @@
 //   - A stray blob is one that nothing names and the view did not write, so its path is unknown. It is absent.
 //   - Any other is shown.
 //
-// No file of a store is opened before it has been scanned (reads.go). A pack is shown with those blobs blanked (mask.go),
+// No file of a store is opened before it has been scanned (reads.go). A pack is shown with those blobs blanked (mask.go, maskedfiles.go),
 // and beside it a pack of the allowed blobs that were built on them (extracts.go).
 // A store that shows a placeholder or a masked pack is guarded: it can only be added to (changes.go), with objects
 // that are what their names say (screen.go). copies.go has the places beside the objects where git leaves a file's bytes.

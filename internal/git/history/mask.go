@@ -16,8 +16,6 @@ import (
 
 	"github.com/denyfs/denyfs/internal/factbook"
 	"github.com/denyfs/denyfs/internal/git/objects"
-	"github.com/denyfs/denyfs/internal/host"
-	"github.com/denyfs/denyfs/tables"
 )
 
 // A pack is shown with each blob that is kept out blanked, and each delta that is built on one. The index has an unused id
@@ -41,6 +39,8 @@ type shownPack struct {
 	inFile []int32
 	// extract has the allowed ones, or is nil.
 	extract *objects.Extract
+	// indexCopy is the path of a file that has the masked index, or "".
+	indexCopy string
 	// unblanked has the sizes of the objects that only earlier masks had. A git that has the old index open still asks for those.
 	unblanked map[objects.ID]int64
 }
@@ -72,12 +72,6 @@ func decodeBlanks(data []byte, idSize int) []blank {
 		blanks[i] = blank{number(0), number(1), number(2), number(3), ids[:idSize], ids[idSize:]}
 	}
 	return blanks
-}
-
-// An overlay covers a stretch of a file with some bytes, and then zeroes.
-type overlay struct {
-	start, end int64
-	bytes      string
 }
 
 func (s *store) anyPack(matches func(*shownPack) bool) bool {
@@ -141,7 +135,7 @@ func (sc *scan) mask(p *shownPack, keptOut []factbook.Key) error {
 	}
 	p.digest, p.made = digest, time.Now()
 	p.cover(blanks)
-	p.extract = sc.extractOf(p)
+	p.extract, p.indexCopy = sc.extractOf(p), sc.copyIndex(p)
 	return nil
 }
 
@@ -307,60 +301,4 @@ func (s *store) hasUnblanked() bool {
 
 func (s *store) blanksAnyIn(first byte) bool {
 	return s.anyPack(func(p *shownPack) bool { return len(p.blanksIn(first)) > 0 })
-}
-
-// masked returns what is shown of one of the pack's two files, or nil if that is the file itself.
-func (p *shownPack) masked(tree *host.Tree, at *site) *tables.Substitute {
-	pack, blanks, inFile, path, onDisk := p.Pack, p.blanks, p.inFile, at.Path, *at.Stat
-	if len(blanks) == 0 {
-		return nil
-	}
-	masked := maskedFile{count: len(blanks), overlay: func(i int) overlay {
-		b := &blanks[inFile[i]]
-		return overlay{b.start, b.end, blankHeader}
-	}}
-	if at.part == packIndex {
-		// All the ids come before the first checksum.
-		masked = maskedFile{count: 2 * len(blanks), overlay: func(i int) overlay {
-			b := &blanks[i%len(blanks)]
-			if i < len(blanks) {
-				start := pack.IDOffset(int(b.position))
-				return overlay{start, start + int64(len(b.id)), string(b.unusedID)}
-			}
-			start := pack.ChecksumOffset(int(b.position))
-			return overlay{start: start, end: start + 4}
-		}}
-	}
-	shown := onDisk
-	shown.Born = p.made
-	return &tables.Substitute{Stat: &shown, Listed: true, Steady: true, Open: func() (tables.Content, error) {
-		file, err := tree.OpenFile(path, &onDisk)
-		if err != nil {
-			return nil, err
-		}
-		return &maskedFile{file, masked.count, masked.overlay}, nil
-	}}
-}
-
-// A maskedFile has count overlays, in the order of their places.
-type maskedFile struct {
-	tables.Content
-	count   int
-	overlay func(int) overlay
-}
-
-func (f *maskedFile) ReadAt(p []byte, offset int64) (int, error) {
-	n, err := f.Content.ReadAt(p, offset)
-	end := offset + int64(n)
-	for i := sort.Search(f.count, func(i int) bool { return f.overlay(i).end > offset }); i < f.count; i++ {
-		o := f.overlay(i)
-		if o.start >= end {
-			break
-		}
-		from := max(o.start, offset)
-		covered := p[from-offset : min(o.end, end)-offset]
-		clear(covered)
-		copy(covered, o.bytes[min(from-o.start, int64(len(o.bytes))):])
-	}
-	return n, err
 }
