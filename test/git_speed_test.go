@@ -77,6 +77,19 @@ func TestHistoryReplacesItsMadeUpPack(t *testing.T) {
 	})
 }
 
+func TestHistoryFollowsAPackThroughItsOtherName(t *testing.T) {
+	each(t, func(w *world) {
+		w.sh(w.src, gitChain+"ln .git/objects/pack/*.pack ../linked")
+		pack := strings.TrimSpace(w.sh(w.src, "ls .git/objects/pack/*.pack"))
+		w.mount(denySecrets...)
+		w.withheld(".", "HEAD:secrets/db")
+		w.warm()
+		w.sh(w.mnt, "stat "+pack)
+		w.sh(w.tmp, "chmod 400 linked")
+		w.eventually("the new mode shows", func() bool { return w.sh(w.mnt, "stat -c %a "+pack) == "400\n" })
+	})
+}
+
 // gitLargeIndex has a pack whose index is large enough to be copied, with a secret and the allowed file old.
 const gitLargeIndex = gitKey + `git init -q -b main
 	commit() { printf 'commit refs/heads/main\ncommitter a <a@example.com> 1 +0000\ndata 0\n'; }

@@ -51,7 +51,7 @@ func recall(folder, name string, question Question, workOut func() ([]byte, erro
 func (b *Book) KeepOnly(wanted func(name string) bool) {
 	entries, _ := os.ReadDir(b.folder)
 	for _, entry := range entries {
-		name, isResult := strings.CutPrefix(entry.Name(), resultPrefix)
+		name, isResult := strings.CutPrefix(strings.TrimPrefix(entry.Name(), "."), resultPrefix) // A killed writer leaves one with a dot.
 		if name, _, _ = strings.Cut(name, plainMark); isResult && !wanted(name) {
 			_ = os.Remove(filepath.Join(b.folder, entry.Name()))
 		}

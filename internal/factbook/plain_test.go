@@ -33,6 +33,9 @@ func TestPlainResultIsWholeOrAbsent(t *testing.T) {
 	keep(4, 4, "four")
 	b.KeepOnly(func(name string) bool { return name == "name" })
 	expect("a wanted result", keep(4, 4, "anew"), "four", 1)
+	if err := os.WriteFile(folder+"/."+resultPrefix+"other"+plainMark+"half", nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
 	b.KeepOnly(func(string) bool { return false })
 	expect("an unwanted result", "", "", 0)
 }

@@ -21,7 +21,8 @@ func (p *shownPack) masked(tree *host.Tree, at *site) *tables.Substitute {
 	}
 	shown := onDisk
 	shown.Born = p.made
-	return &tables.Substitute{Stat: &shown, Listed: true, Steady: true, SameAs: sameAs, Open: func() (tables.Content, error) {
+	steady := onDisk.Nlink == 1 // No event here tells of a change through another name.
+	return &tables.Substitute{Stat: &shown, Listed: true, Steady: steady, SameAs: sameAs, Open: func() (tables.Content, error) {
 		file, err := tree.OpenFile(path, &onDisk)
 		if err != nil {
 			return nil, err
