@@ -34,10 +34,17 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	t.Helper()
+	b := &rig{judge: allow}
+	b.start(t, &b.judge)
+	return b
+}
+
+func (b *rig) start(t *testing.T, judge Judge) {
+	t.Helper()
 	_, dir := testSource(t)
 	must(t, os.Mkdir(dir+"/d", 0o755), os.WriteFile(dir+"/d/f", []byte("text"), 0o644), os.Symlink("f", dir+"/d/l"))
-	b := &rig{t: t, dir: dir, judge: allow}
-	f, err := newFilesystem("", Options{Source: dir, Judge: &b.judge})
+	b.t, b.dir = t, dir
+	f, err := newFilesystem("", Options{Source: dir, Judge: judge})
 	must(t, err)
 	silent, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
 	must(t, err)
@@ -47,7 +54,6 @@ func newRig(t *testing.T) *rig {
 	b.filesystem = f
 	b.d = b.lookup(fuse.FUSE_ROOT_ID, "d")
 	b.f, b.l = b.lookup(b.d, "f"), b.lookup(b.d, "l")
-	return b
 }
 
 func on(id uint64) *fuse.InHeader { return &fuse.InHeader{NodeId: id} }
@@ -168,11 +174,26 @@ func TestScreenedHandleJudgesEachWrite(t *testing.T) {
 	}
 }
 
+// rememberMissing looks a name up in d until its absence is remembered, which it is not if an event arrives meanwhile.
+func (b *rig) rememberMissing(name string) {
+	b.t.Helper()
+	for range 100 {
+		status := b.Lookup(nil, on(b.d), name, new(fuse.EntryOut))
+		b.nodes.Lock()
+		_, remembered := b.nodes.byID[b.d].folder.absent[name]
+		b.nodes.Unlock()
+		if status.Ok() && remembered {
+			return
+		}
+	}
+	b.t.Fatalf("the absence of %s is not remembered", name)
+}
+
 func TestForgottenNodesAreFreed(t *testing.T) {
 	b := newRig(t)
 	must(t, os.Link(b.dir+"/d/f", b.dir+"/d/twin"))
 	twin := b.lookup(b.d, "twin")
-	b.lookup(b.d, "missing")
+	b.rememberMissing("missing")
 	for _, id := range []uint64{twin, b.f, b.l, b.d} {
 		b.Forget(id, 1)
 	}

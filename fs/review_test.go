@@ -15,8 +15,8 @@ func (lenient) Judge(context.Context, *tables.Operation) tables.Ruling {
 
 // The kernel can forget a file and keep its folder's listing, and no ruling on the nodes would then cover that name.
 func TestNewRulesDropAListingThatHasAForgottenName(t *testing.T) {
-	b := newRig(t)
-	b.opts.Judge = lenient{}
+	b := new(rig)
+	b.start(t, lenient{})
 	isDropped := func() bool {
 		r := &folderReview{fs: b.filesystem, dir: b.nodes.byID[b.d], change: &change{whole: true, verdicts: true}}
 		r.run()
