@@ -4,8 +4,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-
-	"golang.org/x/sys/unix"
 )
 
 // expiryStride is how many things are expired at once, so that requests get the table's lock in between.
@@ -110,10 +108,9 @@ func (t *nodeTable) noticesFor(things []cached, doubtful map[*node]*change) []no
 				n.expired = true
 				notices = append(notices, n.rewritten())
 			}
-			if n.parent != nil && (len(n.handles) > 0 || n.watch != 0 && n.parent.watch == 0) && n.attached() {
-				changeOf(doubtful, n.parent).add(n.name, unix.IN_MODIFY)
-			} else if what.passage && n.attached() {
-				changeOf(doubtful, n.parent).add(n.name, 0)
+			outlivesName := len(n.handles) > 0 || what.passage || n.parent != nil && n.watch != 0 && n.parent.watch == 0
+			if outlivesName && n.parent != nil && n.attached() {
+				changeOf(doubtful, n.parent).add(n.name, 0) // An event here would be relayed to watchers as the host's.
 			}
 		}
 	}

@@ -221,6 +221,7 @@ func TestWatchersHearTheHostThroughAnOverflow(t *testing.T) {
 		w.files("edited", "removed", "saved", "untouched", "d/gone/f", "noise/a", "noise/b")
 		w.mount()
 		w.list(w.mnt + "/noise")
+		w.followCommand(w.mnt, "sh", "-c", "exec 3< untouched; echo open; exec sleep 600").await("open")
 		l := w.listen(w.mnt, "-r", ".", "@./noise")
 		room, err := strconv.Atoi(strings.TrimSpace(w.read("/proc/sys/fs/inotify/max_queued_events")))
 		w.must(err)
@@ -233,6 +234,23 @@ func TestWatchersHearTheHostThroughAnOverflow(t *testing.T) {
 		l.await("MODIFY edited", "DELETE removed", "DELETE,ISDIR d/gone", "MOVED_TO saved", "MODIFY d/new")
 		heard := strings.Join(l.settle(), "; ")
 		w.equal("hidden or unchanged names in "+heard, strings.Contains(heard, ".env") || strings.Contains(heard, "untouched"), false)
+	})
+}
+
+// A watcher that answers a change of HEAD by running git would never rest.
+func TestWatchersHearNothingWhenGitOnlyReads(t *testing.T) {
+	each(t, func(w *world) {
+		w.files("code")
+		w.sh(w.src, "git init -q; git add -A; git commit -qm all")
+		// What the kernel is told at a run's start, before the source is watched, is expired by the first git.
+		script := `cat code .git/HEAD > /dev/null; exec 3< code; "$@" &
+			until [ -e mark ]; do sleep 0.01; done; git rev-parse HEAD > /dev/null; echo read; wait`
+		l := w.followCommand(w.src, slices.Concat([]string{"denyfs", "run", "--", "sh", "-c", script, "-"}, inotifywait, []string{".", ".git"})...)
+		l.await("Watches established.")
+		w.put(w.src+"/mark", "")
+		l.await("read")
+		heard := strings.Join(l.settle(), "; ")
+		w.equal("a change in "+heard, strings.Contains(heard, "MODIFY"), false)
 	})
 }
 
