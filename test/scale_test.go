@@ -112,9 +112,21 @@ func (w *world) forgets(top string, held, usual footprint) {
 	// Below this, what the files take is lost among the garbage.
 	const measurableMiB = 10
 	if grown := held.mib - usual.mib; grown > measurableMiB {
+		w.awaitRest() // The nodes of removed files are kept until watchers have been told of each.
 		w.eventually("a third of the growth is given back", func() bool { return w.footprint().mib < held.mib-grown/3 })
 		time.Sleep(time.Second)
 		w.Logf("with the files removed: %v", w.footprint())
+	}
+}
+
+// awaitRest returns after a second in which the daemon has hardly run.
+func (w *world) awaitRest() {
+	for {
+		before := w.footprint().cpu
+		time.Sleep(time.Second)
+		if w.footprint().cpu-before < 50*time.Millisecond {
+			return
+		}
 	}
 }
 
