@@ -30,6 +30,9 @@ var guardedFiles = []guardedFile{
 	{".denyfs.json", nil, false},
 }
 
+// repackAll drops a popped stash, which fsck would miss if the commit-graph still had it. That is so with no denyfs too.
+const repackAll = `git repack -ad && rm -f "$(git rev-parse --git-path objects/info/commit-graph)"`
+
 // In these steps, FILE is free, GUARDED is guarded, and SHAPE is a guarded name that may be a folder too.
 var (
 	// teamSteps are committed on the branch team, in a work tree that the view does not have.
@@ -54,7 +57,7 @@ var (
 		"git cherry-pick team || settle cherry-pick SIDE", "git rebase team || settle rebase SIDE",
 	}
 	// upkeepSteps leave the work tree alone, so the host makes them while changes are held.
-	upkeepSteps = []string{"git gc", "git gc --prune=now", "git repack -ad", "git repack", "git pack-refs --all", "git status", "true"}
+	upkeepSteps = []string{"git gc", "git gc --prune=now", repackAll, "git repack", "git pack-refs --all", "git status", "true"}
 	// hostSteps come after the host has taken what is held.
 	hostSteps = []string{"put GUARDED; git add -A; git commit -m TEXT", "git switch BRANCH", "git reset --hard team", "put FILE"}
 )
