@@ -126,6 +126,12 @@ func (t *trial) justClaimed(h *heldFile) bool {
 	return h.ClaimedBy(t.op.PID) && (t.judge.processes().Program(t.op.PID) != "" || t.indexIsLocked(h.GitDir))
 }
 
+// meetsUnstaged reports whether a checkout has come to an added file that no index entry stands in for,
+// as after one that was killed. git must find that, to spare it or to remove it before it writes another.
+func (t *trial) meetsUnstaged(h *heldFile) bool {
+	return h.isAddition() && !t.epoch.git.Tracks(t.ctx, h.Path) && t.byCheckout()
+}
+
 // decideHeld rules on a name that has a held change.
 func (t *trial) decideHeld(c *held.Change) verdict {
 	at, refusal := t.locate(&t.op.Subject)
@@ -175,7 +181,7 @@ func (t *trial) readHeld(h *heldFile, at *subject) verdict {
 		return *resolving
 	case !h.hidden:
 		return toStore(h.Change)
-	case looksUp && t.justClaimed(h):
+	case looksUp && (t.justClaimed(h) || t.meetsUnstaged(h)):
 		st := t.shownToGit(h)
 		return verdict{Ruling: tables.Ruling{Allowed: true, Stat: st, Substitute: &tables.Substitute{Stat: st}}}
 	}

@@ -112,10 +112,13 @@ func (t *trial) isCheckoutStep() bool {
 }
 
 // checksOut reports whether the operation is a step by which git updates a work tree.
+func (t *trial) checksOut() bool { return t.isCheckoutStep() && t.byCheckout() }
+
+// byCheckout reports whether the caller is a git that updates the work tree which has this name.
 // A caller that cannot be seen, as from another container, counts while git's index is locked.
-func (t *trial) checksOut() bool {
+func (t *trial) byCheckout() bool {
 	j, pid := t.judge, t.op.PID
-	if j.held == nil || t.dry || t.op.Stored != "" || !t.isCheckoutStep() || !j.scope(t.op.Path).Writable {
+	if j.held == nil || t.dry || t.op.Stored != "" || !j.scope(t.op.Path).Writable {
 		return false
 	}
 	program := j.processes().Program(pid)

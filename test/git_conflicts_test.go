@@ -111,3 +111,15 @@ func TestIntentToAddAHiddenFileCommitsNothing(t *testing.T) {
 		}
 	})
 }
+
+// A checkout that is killed leaves such a file.
+func TestCheckoutMeetsAHeldHiddenFileThatIsNotStaged(t *testing.T) {
+	const prepare = gitKey + `git init -q -b main; echo a > code; git add -A; git commit -qm a; git switch -qc side
+		mkdir secrets; key a > secrets/db; echo b > code; git add -A; git commit -qm b; git switch -q main`
+	inBothViews(t, prepare, func(w *world, in view) {
+		in("git restore --source side -- secrets/db")
+		w.contains(in("git switch side 2>&1 && exit 1; git status -sb; cat code"), "would be overwritten", "## main\na\n")
+		w.equal("after a forced switch", in("git switch -qf side; git status -sb; cat code; ! cat secrets/db 2> /dev/null"), "## side\nb\n")
+		w.equal("the host's hidden files", w.sh(w.src, "find . -name db"), "")
+	})
+}
