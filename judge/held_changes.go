@@ -224,7 +224,9 @@ func (t *trial) removeFolder(h *heldFile) verdict {
 	}
 	at.isDir = true
 	byGit := t.checksOut()
-	if t.keepsHeldFile(&at, inside, byGit) || byGit && !t.emptyToGit(&at) {
+	// git rm and git apply also try to remove the folder of a file, and count on that to fail unless it is empty.
+	knowsHidden := byGit || t.byGit("rm") || t.byGit("apply")
+	if t.keepsHeldFile(&at, inside, knowsHidden) || byGit && !t.emptyToGit(&at) {
 		return *failWith(unix.ENOTEMPTY)
 	}
 	if h != nil && h.isAddition() {

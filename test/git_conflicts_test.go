@@ -3,6 +3,7 @@ package test
 import (
 	"fmt"
 	"os"
+	"path"
 	"strings"
 	"testing"
 )
@@ -121,5 +122,30 @@ func TestCheckoutMeetsAHeldHiddenFileThatIsNotStaged(t *testing.T) {
 		w.contains(in("git switch side 2>&1 && exit 1; git status -sb; cat code"), "would be overwritten", "## main\na\n")
 		w.equal("after a forced switch", in("git switch -qf side; git status -sb; cat code; ! cat secrets/db 2> /dev/null"), "## side\nb\n")
 		w.equal("the host's hidden files", w.sh(w.src, "find . -name db"), "")
+	})
+}
+
+func TestSquashKeepsAHiddenPathThatChangedItsKind(t *testing.T) {
+	const file, folder = "key a > secrets/db", "mkdir secrets/db; key b > secrets/db/in"
+	for want, kinds := range map[string][2]string{"secrets/db": {folder, file}, "secrets/db/in": {file, folder}} {
+		t.Run(path.Base(want), func(t *testing.T) {
+			prepare := gitKey + `git init -q -b main; mkdir secrets;` + kinds[0] + `; git add -A; git commit -qm a; git switch -qc side
+				rm -r secrets/db;` + kinds[1] + `; git add -A; git commit -qm b; git switch -q main`
+			inBothViews(t, prepare, func(w *world, in view) {
+				in("git merge -q --ff-only side; git reset -q HEAD~; git add -A; git commit -qm squashed")
+				w.equal("the commit's files", in("git status -s; git ls-tree -r --name-only HEAD"), want+"\n")
+			})
+		})
+	}
+}
+
+func TestGitRmSparesTheFolderOfAHeldHiddenFile(t *testing.T) {
+	const prepare = gitKey + `git init -q -b main; echo a > code; git add -A; git commit -qm a; git switch -qc side
+		mkdir secrets; key a > secrets/db; git add -A; git commit -qm b; git switch -qc link; ln -sf elsewhere secrets/db; git commit -qam c
+		git switch -q side; key b > secrets/db; git commit -qam d; git switch -q main`
+	inBothViews(t, prepare, func(w *world, in view) {
+		in(`git switch -q side; git cherry-pick link > /dev/null 2>&1 && exit 1
+			git checkout -q --theirs secrets/db; git add secrets/db; git rm -q 'secrets/db~HEAD'; git commit -qm resolved`)
+		w.equal("the status and the files", in("git status -s; git ls-files"), "code\nsecrets/db\n")
 	})
 }

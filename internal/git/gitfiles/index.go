@@ -123,14 +123,6 @@ func (x *Index) Conflicts() iter.Seq[string] {
 	}
 }
 
-// HasFolder reports whether anything below path is tracked. The top is "".
-func (x *Index) HasFolder(path string) bool {
-	for range x.Below(path) {
-		return true
-	}
-	return false
-}
-
 // All yields every entry, ordered by path and then by stage.
 func (x *Index) All() iter.Seq[Entry] { return x.Below("") }
 

@@ -89,8 +89,9 @@ func TestIndexQueries(t *testing.T) {
 		"": {false, true}, "src": {false, true}, "src/deep": {false, true},
 		"sr": {}, "src/n": {}, "zzz": {},
 	} {
-		if _, tracked := index.Lookup(path); [2]bool{tracked, index.HasFolder(path)} != want {
-			t.Errorf("%q: tracked %v, folder %v, want %v", path, tracked, index.HasFolder(path), want)
+		isFolder := len(slices.Collect(index.Below(path))) > 0
+		if _, tracked := index.Lookup(path); [2]bool{tracked, isFolder} != want {
+			t.Errorf("%q: tracked %v, folder %v, want %v", path, tracked, isFolder, want)
 		}
 	}
 	if below := slices.Collect(index.Below("src/deep")); len(below) != 1 || below[0].Path != "src/deep/y" {

@@ -66,7 +66,7 @@ func (v *View) Restage(ctx context.Context, incoming *tables.Subject, to string,
 		switch {
 		case choice == keep && c.before.ID == "":
 			entries[name] = nil
-		case choice == keep && fits(next, name):
+		case choice == keep && fits(next, entries, name):
 			entries[name] = &c.before
 		case c.after.ID != "":
 			entries[name] = v.withAttributes(file, c.after)
@@ -112,6 +112,7 @@ func (v *View) withAttributes(file string, entry gitfiles.Entry) *gitfiles.Entry
 type entryChange struct{ before, after gitfiles.Entry }
 
 // uncheckedOut lists the files that the next index drops, or has with no attributes. An intent to add one stages nothing, and so counts as no entry.
+// The dropped ones come last, since whether they can be kept depends on what becomes of the others.
 func uncheckedOut(last, next *gitfiles.Index) (changes []entryChange) {
 	plain := func(e gitfiles.Entry) bool {
 		return e.Stage == 0 && expected(e) && e.Mode != gitfiles.ModeGitlink && !e.IntentToAdd
@@ -134,15 +135,24 @@ func uncheckedOut(last, next *gitfiles.Index) (changes []entryChange) {
 	return changes
 }
 
-// fits reports whether an index can have a file at a path: none of its entries is above or below that.
-func fits(index *gitfiles.Index, name string) bool {
+// fits reports whether an index can have a file at a path: no entry above or below that is left once it is mended.
+func fits(index *gitfiles.Index, mends map[string]*gitfiles.Entry, name string) bool {
+	isDropped := func(name string) bool {
+		entry, mended := mends[name]
+		return mended && entry == nil
+	}
 	for folder := path.Dir(name); folder != "."; folder = path.Dir(folder) {
 		_, isFile := index.Lookup(folder)
-		if _, collapsed := index.Lookup(folder + "/"); isFile || collapsed {
+		if _, collapsed := index.Lookup(folder + "/"); isFile && !isDropped(folder) || collapsed {
 			return false
 		}
 	}
-	return !index.HasFolder(name)
+	for entry := range index.Below(name) {
+		if !isDropped(entry.Path) {
+			return false
+		}
+	}
+	return true
 }
 
 // A choice says which entry a hidden file gets.
