@@ -30,10 +30,17 @@ func Beneath(dir int, path string, flags int, mode uint32) (fd int, err error) {
 		Mode:    uint64(mode),
 		Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS,
 	}
-	err = Uninterrupted(func() error {
-		fd, err = unix.Openat2(dir, path, &how)
-		return err
-	})
+	// The kernel also says EXDEV of a folder that is moved out of dir during the lookup. Another try finds what is there now.
+	const tries = 8
+	for range tries {
+		err = Uninterrupted(func() error {
+			fd, err = unix.Openat2(dir, path, &how)
+			return err
+		})
+		if !errors.Is(err, unix.EXDEV) {
+			break
+		}
+	}
 	return fd, err
 }
 
